@@ -1,0 +1,1 @@
+"""Data files that ship with the program. Private, like the rest of the package."""

@@ -1,0 +1,7 @@
+"""Watching, launching and teams, with no knowledge of trays or terminals.
+
+Private: no Python name in this package is a stable interface. docs/stability.md lists what is.
+"""
+
+__all__: list[str] = []
+__version__ = "0.1.0"

@@ -1,0 +1,74 @@
+"""The tray's end of the control channel, and the lock that allows one copy for each user."""
+
+import contextlib
+import functools
+import logging
+import os
+import socket
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from opencode_tray.core import channel, control, paths
+from opencode_tray.core.errors import BadInput, TrayError, explain
+from opencode_tray.core.files import private_dir
+from opencode_tray.core.workers import start_thread
+
+# Command, arguments, and a way to learn the caller's PID.
+Dispatch = Callable[[str, Mapping[str, Any], Callable[[], int | None]], Any]
+log = logging.getLogger(__name__)
+
+
+class AlreadyRunning(TrayError):
+    def __init__(self) -> None:
+        super().__init__("opencode-tray is already running. See its icon, or run `opencode-tray status`.")
+
+
+def claim_only_copy() -> None:
+    """Held until the process ends. Not filelock, whose import would stay in memory all day."""
+    descriptor = os.open(private_dir(paths.state_dir()) / "tray.lock", os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        os.close(descriptor)
+        raise AlreadyRunning from None
+
+
+class ControlServer:
+    def __init__(self, dispatch: Dispatch) -> None:
+        self._dispatch = dispatch
+        self._listener = channel.Listener(control.address_file())
+        self._closed = False
+        start_thread("control", self._accept)
+
+    def close(self) -> None:
+        self._closed = True
+        self._listener.close()
+
+    def _accept(self) -> None:
+        while not self._closed:
+            try:
+                connection, _ = self._listener.socket.accept()
+                start_thread("command", functools.partial(self._serve, connection))
+            except (OSError, RuntimeError):
+                time.sleep(0.5)  # out of descriptors or threads, for now
+
+    def _serve(self, connection: socket.socket) -> None:
+        with connection, contextlib.suppress(OSError):
+            message = self._listener.greet(connection)
+            try:
+                caller = functools.partial(channel.peer_pid, connection)
+                reply = {"result": self._dispatch(message["command"], message["arguments"], caller)}
+            except Exception as error:
+                if not isinstance(error, TrayError):
+                    log.exception("command failed")
+                reply = {"error": explain(error), "bad_input": isinstance(error, BadInput)}
+            channel.send(connection, reply)

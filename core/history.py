@@ -1,0 +1,62 @@
+"""The bounded history of events: a version line, then one event a line."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from opencode_tray.core import paths
+from opencode_tray.core.files import change_stamp, read_tail
+from opencode_tray.core.logs import MAX_BYTES, append_line, older
+from opencode_tray.core.redact import redact
+from opencode_tray.core.state.model import Event
+from opencode_tray.core.text import clip, printable
+
+_HEADER = b'{"format":"opencode-tray-history","version":1}\n'
+_MAX_TEXT = 4000
+_FOLLOW_SECONDS = 0.2
+_decoder = msgspec.json.Decoder(Event)
+
+
+def path() -> Path:
+    return paths.state_dir() / "history.jsonl"
+
+
+def encode(event: Event) -> bytes:
+    """The event as it leaves the program, for the history, the hook or standard output."""
+    fields = msgspec.to_builtins(event)
+    fields["text"] = redact(clip(event.text, _MAX_TEXT))
+    try:
+        return msgspec.json.encode(fields)
+    except UnicodeEncodeError:  # a folder name that is not UTF-8
+        return msgspec.json.encode({k: printable(v) if isinstance(v, str) else v for k, v in fields.items()})
+
+
+def append(event: Event) -> None:
+    append_line(path(), encode(event), _HEADER)
+
+
+def read(limit_bytes: int = 2 * MAX_BYTES) -> list[Event]:
+    """Oldest first. The version line and any line torn by a crash are passed over."""
+    newer = read_tail(path(), limit_bytes)
+    events = []
+    for line in f"{read_tail(older(path()), limit_bytes - len(newer))}\n{newer}".split("\n"):
+        try:
+            events.append(_decoder.decode(line))
+        except msgspec.DecodeError:
+            continue
+    return events
+
+
+def follow() -> Iterator[Event]:
+    """The history, then each new event, across rotations and restarts of the tray."""
+    stamp: object = None
+    known: list[Event] = []
+    while True:
+        if (current := change_stamp(path())) != stamp:
+            stamp, events = current, read()
+            shown = set(known)
+            yield from (event for event in events if event not in shown)
+            known = events or known
+        time.sleep(_FOLLOW_SECONDS)

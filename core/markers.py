@@ -1,0 +1,12 @@
+"""Environment variables by which our processes recognise each other. None is a public setting."""
+
+# Tests: watch only the processes that carry the same value as the tray.
+SCOPE = "OPENCODE_TRAY_SCOPE"
+# A token for each program that we start. It names its output file and marks its descendants.
+LAUNCH = "OPENCODE_TRAY_LAUNCH"
+# "team/name/port" on a teammate's server, inherited by its MCP servers and tools.
+TEAMMATE = "OPENCODE_TRAY_TEAMMATE"
+# On a teammate's server that is started again, so that it is not announced as new.
+WOKEN = "OPENCODE_TRAY_WOKEN"
+# On a server that we run for a moment to ask it something. It is not an instance.
+HELPER = "OPENCODE_TRAY_HELPER"

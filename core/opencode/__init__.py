@@ -1,0 +1,1 @@
+"""What OpenCode itself offers: its two HTTP APIs, its log, its database and its plugins."""

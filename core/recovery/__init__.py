@@ -1,0 +1,1 @@
+"""What follows a crash: the report, the restart and the resumed session."""

@@ -1,0 +1,37 @@
+"""Taking passwords, keys and tokens out of text that is stored or shared."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+MASK = "[redacted]"
+_SECRET_WORD = r"(?:password|passwd|passphrase|secret|token|api[_-]?key|[_-]key|credentials?|cookie|auth)"
+_VALUE = r"""\\?"[^"\n]*"|'[^'\n]*'|[^\s"',;&]+"""
+# Group 1 is what stays.
+_PATTERNS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
+        r"(://)[^/\s@]{1,512}(?=@)",
+        r"(\b(?:bearer|basic) +)[\w.~+/=-]{8,}",
+        rf"""((?:{_SECRET_WORD}|authorization|[?&]key)\\?["']? ?[=:] *)(?:{_VALUE})""",
+        rf"((?:--[\w-]{{0,30}}{_SECRET_WORD}|server password) +)(?:{_VALUE})",
+        r"()\b(?:sk|pk|rk|ghp|gho|ghs|ghu|github_pat|glpat|xox[a-z]|hf|npm|gsk|xai)[-_][\w-]{16,}",
+        r"()\b(?-i:AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+    )
+]
+_SECRET_NAME = re.compile(r"PASS|SECRET|TOKEN|KEY|CREDENTIAL|COOKIE|(^|_)AUTH($|_(?!SOCK))", re.IGNORECASE)
+# A shorter value, such as "1" or "yes", would blank out ordinary words.
+_SHORTEST_SECRET = 4
+
+
+def secrets_in(environment: Mapping[str, str]) -> list[str]:
+    return [value for name, value in environment.items() if _SECRET_NAME.search(name)]
+
+
+def redact(text: str, secrets: Iterable[str] = ()) -> str:
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, MASK)
+    for pattern in _PATTERNS:
+        text = pattern.sub(rf"\1{MASK}", text)
+    return text

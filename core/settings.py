@@ -1,0 +1,64 @@
+"""The settings, their defaults and their ranges."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+
+class OpenCode(Struct, frozen=True):
+    enabled: bool = True
+    health_port: Annotated[int, Meta(ge=0, le=65535)] = 4096
+    poll_interval_ms: Annotated[int, Meta(ge=10, le=600_000)] = 1000
+    health_timeout_ms: Annotated[int, Meta(ge=50, le=60_000)] = 2000
+    urls: Annotated[tuple[str, ...], Meta(max_length=200)] = ()
+
+
+class Notifications(Struct, frozen=True):
+    backend: Literal["auto", "native", "plyer"] = "auto"
+    crashed: bool = True
+    killed: bool = True
+    stopped: bool = True
+    started: bool = False
+    unresponsive: bool = True
+    recovered: bool = True
+    restarted: bool = True
+    gave_up: bool = True
+    memory: bool = True
+    permission: bool = True
+    question: bool = True
+    finished: bool = True
+    failed: bool = True
+    retrying: bool = True
+    stalled: bool = True
+    interrupted: bool = False
+    teammate_spawned: bool = False
+    teammate_ended: bool = True
+
+
+class Sessions(Struct, frozen=True):
+    stall_seconds: Annotated[int, Meta(ge=1, le=604_800)] = 300
+
+
+class Recovery(Struct, frozen=True):
+    auto_restart: bool = False
+    auto_resume: bool = False
+    max_restarts: Annotated[int, Meta(ge=0, le=100)] = 5
+    memory_warning_mb: Annotated[int, Meta(ge=0, le=10_000_000)] = 4096
+
+
+class Teams(Struct, frozen=True):
+    sleep_after_seconds: Annotated[int, Meta(ge=1, le=604_800)] = 600
+
+
+class Hook(Struct, frozen=True):
+    command: Annotated[tuple[str, ...], Meta(max_length=200)] = ()
+    timeout_seconds: Annotated[int, Meta(ge=1, le=600)] = 10
+
+
+class Settings(Struct, frozen=True):
+    opencode: OpenCode = OpenCode()
+    notifications: Notifications = Notifications()
+    sessions: Sessions = Sessions()
+    recovery: Recovery = Recovery()
+    teams: Teams = Teams()
+    hook: Hook = Hook()

@@ -1,0 +1,1 @@
+"""The immutable state, and the pure functions that change and read it."""

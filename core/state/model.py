@@ -1,0 +1,184 @@
+"""What the monitor knows. Nothing here is changed in place, and nothing here holds a password."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from opencode_tray.core.intents import Intent
+from opencode_tray.core.process import ProcessId
+from opencode_tray.core.settings import Settings
+from opencode_tray.core.watch.endings import Ending
+
+Kind = Literal["serve", "tui", "run", "web", "acp", "desktop", "remote"]
+Health = Literal["starting", "healthy", "locked", "no_api", "unresponsive"]
+# Where an instance's sessions come from. "hidden" is by its nature; "lost" is a fault.
+Sight = Literal["pending", "stream", "log", "hidden", "lost"]
+# Who else may restart it. "parent" is the private server of an OpenCode 2 terminal.
+Supervisor = Literal["service", "systemd", "desktop", "parent"]
+Activity = Literal["working", "retrying", "stalled", "failed", "idle"]
+
+SCRIPTED_KINDS = ("run", "acp")
+SERVER_KINDS = ("serve", "web", "remote")
+
+
+class Question(Struct, frozen=True):
+    key: str
+    text: str
+    options: Mapping[str, str] = {}  # label -> the value that OpenCode expects
+    multiple: bool = False
+    free_text: bool = True
+    value_type: str = "string"
+
+
+class Request(Struct, frozen=True):
+    """A permission, or with `questions`, a question."""
+
+    id: str
+    session: str
+    text: str
+    permission: str = ""
+    always: tuple[str, ...] = ()
+    preview: str = ""  # the diff of an edit
+    questions: tuple[Question, ...] = ()
+    tool_call: tuple[str, str] | None = None  # message id, call id
+    answerable: bool = True
+
+    @property
+    def is_command(self) -> bool:
+        return self.permission in ("bash", "shell")
+
+
+class SessionInfo(Struct, frozen=True):
+    """A field that is None was not part of the report."""
+
+    parent: str | None = None
+    title: str | None = None
+    directory: str | None = None
+    agent: str | None = None
+    cost: float | None = None
+    tokens: int | None = None
+
+
+class Session(Struct, frozen=True):
+    id: str
+    info: SessionInfo = SessionInfo()
+    activity: Activity = "idle"
+    trouble: str = ""  # why it retries, or the error that it met in this turn
+    aborted: bool = False
+    requests: tuple[Request, ...] = ()
+
+    @property
+    def is_active(self) -> bool:
+        return self.activity in ("working", "retrying", "stalled")
+
+
+class Teammate(Struct, frozen=True):
+    team: str
+    name: str
+
+
+class Instance(Struct, frozen=True):
+    key: str
+    kind: Kind
+    directory: str | None = None
+    process: ProcessId | None = None
+    started: float = 0.0
+    command_hash: int = 0
+    teammate: Teammate | None = None
+    supervisor: Supervisor | None = None
+    url: str | None = None
+    port: int | None = None
+    version: str | None = None
+    health: Health = "starting"
+    sight: Sight = "pending"
+    rss_bytes: int | None = None
+    memory_high: bool = False
+    dismissed: bool = False
+    sessions: Mapping[str, Session] = {}
+
+    @property
+    def pid(self) -> int | None:
+        return self.process.pid if self.process else None
+
+
+class Ended(Struct, frozen=True):
+    instance: Instance
+    ending: Ending
+    time: float
+    intent: Intent | None = None
+    alarm: Literal["down", "attention"] | None = None
+    successor: str | None = None
+
+
+class Interrupted(Struct, frozen=True):
+    """A session whose process ended in mid-turn."""
+
+    id: str
+    info: SessionInfo
+    time: float
+    instance_key: str
+    pid: int | None = None
+    version: str | None = None
+    teammate: Teammate | None = None
+    host_key: str | None = None  # the instance that took the dead one's place
+
+
+class Leftover(Struct, frozen=True):
+    process: ProcessId
+    name: str
+    rss_bytes: int
+    project: str
+
+
+class Member(Struct, frozen=True):
+    """A teammate as the team's files describe it."""
+
+    teammate: Teammate
+    backend: str
+    directory: str
+    phase: Literal["starting", "running", "sleeping", "gone", "foreign"]
+    process: ProcessId | None = None
+
+
+class Problem(Struct, frozen=True):
+    text: str
+    blinding: bool = False
+
+
+class Snapshot(Struct, frozen=True):
+    settings: Settings = Settings()
+    scanned: bool = False
+    instances: Mapping[str, Instance] = {}
+    ended: tuple[Ended, ...] = ()
+    interrupted: tuple[Interrupted, ...] = ()
+    leftovers: tuple[Leftover, ...] = ()
+    members: tuple[Member, ...] = ()
+    problems: Mapping[str, tuple[Problem, ...]] = {}
+    recent_projects: tuple[str, ...] = ()
+    recent_events: tuple["Event", ...] = ()
+    muted_until: float | None = None
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    """One line of the history; docs/cli.md is its contract."""
+
+    time: str
+    event: str
+    pid: int | None
+    kind: str
+    directory: str | None
+    reason: str | None = None
+    exit_code: int | None = None
+    signal: str | None = None
+    forced: bool | None = None
+    oom: bool | None = None
+    requested: bool | None = None
+    session: str | None = None
+    request: str | None = None
+    title: str | None = None
+    team: str | None = None
+    name: str | None = None
+    url: str | None = None
+    rss_bytes: int | None = None
+    text: str = ""

@@ -1,0 +1,153 @@
+"""Everything that can be told to the reducer."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from opencode_tray.core.intents import Intent
+from opencode_tray.core.settings import Settings
+from opencode_tray.core.state.model import (
+    Health,
+    Instance,
+    Leftover,
+    Member,
+    Problem,
+    Request,
+    SessionInfo,
+    Sight,
+)
+from opencode_tray.core.watch.endings import Ending
+
+
+class SessionChange(Struct, frozen=True):
+    """What both APIs, the plugin and the log reader are translated into."""
+
+    session: str
+
+
+class Described(SessionChange, frozen=True):
+    info: SessionInfo
+
+
+class TurnStarted(SessionChange, frozen=True):
+    pass
+
+
+class Output(SessionChange, frozen=True):
+    """The model or a tool produced something."""
+
+
+class Retrying(SessionChange, frozen=True):
+    message: str
+    until: float | None = None
+
+
+class Stalled(SessionChange, frozen=True):
+    pass
+
+
+class Errored(SessionChange, frozen=True):
+    message: str
+
+
+class TurnEnded(SessionChange, frozen=True):
+    aborted: bool = False
+
+
+class Asked(SessionChange, frozen=True):
+    request: Request
+
+
+class Answered(SessionChange, frozen=True):
+    request: str
+
+
+class Deleted(SessionChange, frozen=True):
+    pass
+
+
+class Observation(Struct, frozen=True):
+    pass
+
+
+class About(Observation, frozen=True):
+    """An observation about one live instance. It is dropped if that instance has gone."""
+
+    key: str
+
+
+class SessionsChanged(About, frozen=True):
+    changes: tuple[SessionChange, ...]
+    # The changes list every running turn and open request: any other is over.
+    complete: bool = False
+
+
+class Probed(About, frozen=True):
+    health: Health
+    url: str | None = None
+    port: int | None = None
+    version: str | None = None
+
+
+class Measured(About, frozen=True):
+    rss_bytes: int
+
+
+class SightChanged(About, frozen=True):
+    sight: Sight
+
+
+class Exited(About, frozen=True):
+    ending: Ending
+    intent: Intent | None = None
+    rss_bytes: int | None = None
+
+
+class Forgotten(About, frozen=True):
+    """No longer watched, though it may still run."""
+
+
+class Found(Observation, frozen=True):
+    instance: Instance
+    announce: bool = True
+
+
+class Scanned(Observation, frozen=True):
+    """The first look at the machine is done."""
+
+
+class Announced(Observation, frozen=True):
+    event: Literal["OpenCodeRestarted", "RecoveryGaveUp"]
+    instance: Instance
+    text: str
+
+
+class Dismissed(Observation, frozen=True):
+    """An instance's key or a session's id; None for every alarm."""
+
+    subject: str | None = None
+
+
+class Muted(Observation, frozen=True):
+    until: float | None
+
+
+class ProblemsSeen(Observation, frozen=True):
+    source: str
+    problems: tuple[Problem, ...] = ()
+
+
+class SettingsRead(Observation, frozen=True):
+    settings: Settings
+
+
+class MembersRead(Observation, frozen=True):
+    members: tuple[Member, ...]
+
+
+class LeftoversSeen(Observation, frozen=True):
+    leftovers: tuple[Leftover, ...]
+
+
+class ProjectUsed(Observation, frozen=True):
+    directory: str

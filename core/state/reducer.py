@@ -1,0 +1,181 @@
+"""The one place where state changes: (snapshot, observation) -> (snapshot, events)."""
+
+from msgspec.structs import replace
+
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.events import describe, make_event
+from opencode_tray.core.state.exits import reduce_exit, reduce_succession
+from opencode_tray.core.state.model import Event, Instance, Snapshot
+from opencode_tray.core.state.sessions import reduce_sessions
+from opencode_tray.core.text import megabytes
+
+RECENT_EVENTS = 12
+_RECENT_PROJECTS = 8
+# Sources whose problems no later success clears, so that only dismissing does.
+ONE_OFF_PROBLEMS = ("engine", "memory file")
+# The warning is armed again below this share of the limit, so that hovering at it warns once.
+_MEMORY_REARM = 0.9
+
+Step = tuple[Snapshot, list[Event]]
+
+
+def reduce(state: Snapshot, observation: seen.Observation, now: float) -> Step:
+    if isinstance(observation, seen.About):
+        instance = state.instances.get(observation.key)
+        state, events = _reduce_instance(state, instance, observation, now) if instance else (state, [])
+    else:
+        state, events = _reduce_general(state, observation, now)
+    if events:
+        state = replace(state, recent_events=(*state.recent_events, *events)[-RECENT_EVENTS:])
+    return state, events
+
+
+def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) -> Step:
+    match observation:
+        case seen.Found(instance=instance) if instance.key not in state.instances:
+            return _found(state, observation, now)
+        case seen.Announced(event=name, instance=instance, text=text):
+            return state, [make_event(name, instance, now, text=text)]
+        case seen.Scanned():
+            state = replace(state, scanned=True)
+        case seen.Dismissed(subject=subject):
+            state = _dismissed(state, subject)
+        case seen.Muted(until=until):
+            state = replace(state, muted_until=until)
+        case seen.ProblemsSeen(source=source, problems=problems):
+            merged = {**state.problems, source: problems}
+            state = replace(state, problems={key: found for key, found in merged.items() if found})
+        case seen.SettingsRead(settings=settings):
+            state = replace(state, settings=settings)
+        case seen.MembersRead(members=members):
+            gone = {each.teammate for each in state.members} - {each.teammate for each in members}
+            state = replace(
+                state,
+                members=members,
+                ended=tuple(each for each in state.ended if each.instance.teammate not in gone),
+                interrupted=tuple(each for each in state.interrupted if each.teammate not in gone),
+            )
+        case seen.LeftoversSeen(leftovers=leftovers):
+            state = replace(state, leftovers=leftovers)
+        case seen.ProjectUsed(directory=directory):
+            state = _with_project(state, directory)
+    return state, []
+
+
+def _reduce_instance(state: Snapshot, instance: Instance, observation: seen.About, now: float) -> Step:
+    match observation:
+        case seen.Exited():
+            return reduce_exit(state, instance, observation, now)
+        case seen.SessionsChanged():
+            return _sessions_changed(state, instance, observation, now)
+        case seen.Probed():
+            return _probed(state, instance, observation, now)
+        case seen.Measured(rss_bytes=size):
+            return _measured(state, instance, size, now)
+        case seen.SightChanged(sight=sight):
+            sessions = {} if sight == "hidden" else instance.sessions
+            state = _with(state, replace(instance, sight=sight, sessions=sessions))
+        case seen.Forgotten(key=key):
+            state = replace(state, instances={k: each for k, each in state.instances.items() if k != key})
+    return state, []
+
+
+def _with(state: Snapshot, instance: Instance) -> Snapshot:
+    return replace(state, instances={**state.instances, instance.key: instance})
+
+
+def _with_project(state: Snapshot, directory: str | None) -> Snapshot:
+    if not directory or state.recent_projects[:1] == (directory,):
+        return state
+    projects = dict.fromkeys((directory, *state.recent_projects))
+    return replace(state, recent_projects=tuple(projects)[:_RECENT_PROJECTS])
+
+
+def _is_in_a_project(instance: Instance) -> bool:
+    return instance.kind not in ("desktop", "remote") and not instance.teammate
+
+
+def _found(state: Snapshot, found: seen.Found, now: float) -> Step:
+    instance = found.instance
+    state, events = reduce_succession(_with(state, instance), instance, now)
+    if _is_in_a_project(instance) and instance.supervisor != "service":
+        state = _with_project(state, instance.directory)
+    if found.announce:
+        name = "TeammateSpawned" if instance.teammate else "OpenCodeStarted"
+        events.insert(0, make_event(name, instance, now, text=f"{describe(instance)} is running."))
+    return state, events
+
+
+def _probed(state: Snapshot, instance: Instance, probe: seen.Probed, now: float) -> Step:
+    was_down, is_down = instance.health == "unresponsive", probe.health == "unresponsive"
+    instance = replace(
+        instance,
+        health=probe.health,
+        url=probe.url or instance.url,
+        port=probe.port or instance.port,
+        version=probe.version or instance.version,
+        dismissed=instance.dismissed and was_down == is_down,
+    )
+    events = []
+    if was_down != is_down:
+        name, text = ("HealthCheckFailed", "has stopped answering") if is_down else ("HealthRecovered", "is back")
+        events.append(make_event(name, instance, now, text=f"{describe(instance)} {text}."))
+    return _with(state, instance), events
+
+
+def _measured(state: Snapshot, instance: Instance, size: int, now: float) -> Step:
+    limit = state.settings.recovery.memory_warning_mb * 2**20
+    high = 0 < limit * (_MEMORY_REARM if instance.memory_high else 1) <= size
+    events = []
+    if high and not instance.memory_high:
+        text = f"{describe(instance)} uses {megabytes(size)}, over your limit of {megabytes(limit)}."
+        events.append(make_event("MemoryHigh", instance, now, rss_bytes=size, text=text))
+    dismissed = instance.dismissed and not events
+    return _with(state, replace(instance, rss_bytes=size, memory_high=high, dismissed=dismissed)), events
+
+
+def _sessions_changed(state: Snapshot, instance: Instance, report: seen.SessionsChanged, now: float) -> Step:
+    sessions, news = reduce_sessions(instance.sessions, report)
+    state = _with(state, replace(instance, sessions=sessions))
+    for change in report.changes:
+        if isinstance(change, seen.TurnStarted | seen.Deleted) and state.interrupted:
+            state = replace(state, interrupted=tuple(i for i in state.interrupted if i.id != change.session))
+        if isinstance(change, seen.TurnStarted) and change.session in sessions and _is_in_a_project(instance):
+            directory = sessions[change.session].info.directory
+            if directory not in state.recent_projects:
+                state = _with_project(state, directory)
+    return state, [
+        make_event(
+            item.event,
+            instance,
+            now,
+            directory=item.tree.info.directory,
+            session=item.tree.id,
+            title=item.tree.title,
+            request=item.request.id if item.request else None,
+            text=item.text,
+        )
+        for item in news
+    ]
+
+
+def _dismissed(state: Snapshot, subject: str | None) -> Snapshot:
+    def chosen(*names: str | None) -> bool:
+        return subject is None or subject in names
+
+    def calmed(instance: Instance) -> Instance:
+        sessions = {
+            key: replace(each, activity="idle", trouble="")
+            if each.activity == "failed" and chosen(key, instance.key)
+            else each
+            for key, each in instance.sessions.items()
+        }
+        return replace(instance, sessions=sessions, dismissed=instance.dismissed or chosen(instance.key))
+
+    return replace(
+        state,
+        instances={key: calmed(instance) for key, instance in state.instances.items()},
+        ended=tuple(replace(each, alarm=None) if chosen(each.instance.key) else each for each in state.ended),
+        interrupted=tuple(i for i in state.interrupted if not chosen(i.id, i.instance_key, i.host_key)),
+        problems={key: found for key, found in state.problems.items() if key not in ONE_OFF_PROBLEMS or subject},
+    )

@@ -1,0 +1,66 @@
+"""Subagents folded into their root session: what the user thinks of as one session."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opencode_tray.core.state.model import Request, Session, SessionInfo
+
+SessionState = Literal[
+    "needs_permission", "needs_answer", "retrying", "stalled", "working", "failed", "interrupted", "idle"
+]
+_URGENCY = ("retrying", "stalled", "working")
+
+
+class Tree(Struct, frozen=True):
+    id: str
+    info: SessionInfo
+    state: SessionState
+    trouble: str = ""
+    requests: tuple[Request, ...] = ()
+
+    @property
+    def is_active(self) -> bool:
+        return self.state not in ("failed", "interrupted", "idle")
+
+    @property
+    def title(self) -> str:
+        title = self.info.title or ""
+        return "New session" if not title or title.startswith("New session - ") else title
+
+
+def root_of(sessions: Mapping[str, Session], session_id: str) -> str:
+    # Bounded, so that a loop of parents in bad data cannot hang the engine.
+    for _ in range(len(sessions)):
+        parent = sessions[session_id].info.parent if session_id in sessions else None
+        if parent is None or parent not in sessions:
+            break
+        session_id = parent
+    return session_id
+
+
+def families(sessions: Mapping[str, Session]) -> dict[str, list[Session]]:
+    grouped: dict[str, list[Session]] = {}
+    for session in sessions.values():
+        grouped.setdefault(root_of(sessions, session.id), []).append(session)
+    return grouped
+
+
+def fold(sessions: Mapping[str, Session]) -> list[Tree]:
+    return [fold_one(sessions[root], family) for root, family in families(sessions).items()]
+
+
+def fold_one(root: Session, family: Sequence[Session]) -> Tree:
+    info = root.info
+    if len(family) > 1:
+        cost = sum(session.info.cost or 0 for session in family)
+        info = replace(info, cost=cost, tokens=sum(session.info.tokens or 0 for session in family))
+    if requests := tuple(request for session in family for request in session.requests):
+        only_questions = all(request.questions for request in requests)
+        return Tree(root.id, info, "needs_answer" if only_questions else "needs_permission", "", requests)
+    active = [session for session in family if session.is_active]
+    # A subagent's failure is its parent's to deal with, so only the root can fail the tree.
+    shown = min(active, key=lambda session: _URGENCY.index(session.activity), default=root)
+    return Tree(root.id, info, shown.activity, "" if shown.activity == "working" else shown.trouble)

@@ -1,0 +1,180 @@
+"""Reading a snapshot: the icon's state, the headline and the document that `status` prints."""
+
+from typing import Any, Literal
+
+from opencode_tray.core.state.events import name_of
+from opencode_tray.core.state.model import Ended, Instance, Interrupted, Member, Request, Snapshot
+from opencode_tray.core.state.trees import Tree, fold
+from opencode_tray.core.text import count
+
+IconState = Literal["down", "attention", "working", "healthy", "off"]
+MemberHealth = Literal["alive", "dead", "hung", "unknown"]
+
+
+def interrupted_tree(session: Interrupted) -> Tree:
+    return Tree(session.id, session.info, "interrupted")
+
+
+def trees_of(state: Snapshot, instance: Instance) -> list[Tree]:
+    """Its sessions, with those that it inherited from the instance that it replaced."""
+    inherited = {each.id: interrupted_tree(each) for each in state.interrupted if each.host_key == instance.key}
+    return [*inherited.values(), *(tree for tree in fold(instance.sessions) if tree.id not in inherited)]
+
+
+def unhosted(state: Snapshot) -> list[Interrupted]:
+    return [each for each in state.interrupted if each.host_key not in state.instances]
+
+
+def interrupted_by(state: Snapshot, ended: Ended) -> list[Interrupted]:
+    return [each for each in unhosted(state) if ended.instance.key in (each.instance_key, each.host_key)]
+
+
+def notable_ends(state: Snapshot) -> list[Ended]:
+    return [each for each in state.ended if each.alarm or (not each.successor and interrupted_by(state, each))]
+
+
+def open_requests(state: Snapshot) -> list[tuple[Instance, Tree, Request]]:
+    return [
+        (instance, tree, request)
+        for instance in state.instances.values()
+        if any(session.requests for session in instance.sessions.values())
+        for tree in fold(instance.sessions)
+        for request in tree.requests
+    ]
+
+
+def busy_count(instance: Instance) -> int:
+    return sum(tree.is_active for tree in fold(instance.sessions))
+
+
+def is_blind(state: Snapshot) -> bool:
+    return any(problem.blinding for found in state.problems.values() for problem in found) or any(
+        each.sight == "lost" and each.health != "unresponsive" for each in state.instances.values()
+    )
+
+
+def summarize(state: Snapshot) -> tuple[IconState, str]:
+    """The worst state present, and one line that sums it all up."""
+    instances = state.instances.values()
+    states = [tree.state for instance in instances for tree in fold(instance.sessions)]
+    alarms = [each.alarm for each in state.ended]
+    heeded = [instance for instance in instances if not instance.dismissed]
+    waiting = states.count("needs_permission") + states.count("needs_answer")
+    counted: list[tuple[IconState, int, str]] = [
+        ("down", alarms.count("down"), "down"),
+        ("down", sum(each.health == "unresponsive" for each in heeded), "not answering"),
+        ("attention", waiting, "needs you" if waiting == 1 else "need you"),
+        ("attention", alarms.count("attention"), "ended"),
+        ("attention", len(state.interrupted), "interrupted"),
+        ("attention", states.count("failed"), "failed"),
+        ("attention", states.count("retrying"), "retrying"),
+        ("attention", states.count("stalled"), "stalled"),
+        ("attention", sum(each.memory_high for each in heeded), "high on memory"),
+        ("working", states.count("working"), "working"),
+    ]
+    present = [(colour, f"{number} {words}") for colour, number, words in counted if number]
+    if is_blind(state):
+        present.insert(sum(colour == "down" for colour, _ in present), ("attention", "Cannot see everything"))
+    if present:
+        return present[0][0], " · ".join(words for _, words in present)
+    if instances:
+        return "healthy", f"{count(len(instances), 'instance')} running"
+    return "off", "OpenCode is not running" if state.settings.opencode.enabled else "Watching is turned off"
+
+
+def instance_of(state: Snapshot, member: Member) -> Instance | None:
+    return next((each for each in state.instances.values() if each.teammate == member.teammate), None)
+
+
+def member_status(state: Snapshot, member: Member) -> tuple[MemberHealth, str]:
+    """Its health, and a word for what it is doing."""
+    instance = instance_of(state, member)
+    if instance is None:
+        if member.phase in ("starting", "sleeping"):
+            return "alive", member.phase
+        if member.phase == "foreign" or not state.settings.opencode.enabled:
+            return "unknown", "not watched"
+        return "dead", "ended"
+    if instance.health in ("starting", "unresponsive"):
+        return "alive" if instance.health == "starting" else "hung", instance.health
+    states = [tree.state for tree in trees_of(state, instance) if tree.state != "idle"]
+    return "hung" if "stalled" in states else "alive", states[0] if states else "idle"
+
+
+def status_document(state: Snapshot) -> dict[str, Any]:
+    colour, headline = summarize(state)
+    return {
+        "state": colour,
+        "summary": headline,
+        "instances": [_instance(state, each) for each in state.instances.values() if not each.teammate],
+        "teammates": [_member(state, member) for member in state.members],
+        "ended": [_ended(each) for each in notable_ends(state)],
+        "interrupted": [{**_session(interrupted_tree(each)), "pid": each.pid} for each in state.interrupted],
+        "leftovers": [
+            {"pid": each.process.pid, "name": each.name, "rss_bytes": each.rss_bytes, "project": each.project}
+            for each in state.leftovers
+        ],
+        "problems": [problem.text for found in state.problems.values() for problem in found],
+        "muted_until": state.muted_until,
+    }
+
+
+def _identity(instance: Instance) -> dict[str, Any]:
+    return {
+        "pid": instance.pid,
+        "kind": instance.kind,
+        "name": name_of(instance),
+        "directory": instance.directory,
+        "port": instance.port,
+        "url": instance.url,
+        "version": instance.version,
+        "rss_bytes": instance.rss_bytes,
+    }
+
+
+def _instance(state: Snapshot, instance: Instance) -> dict[str, Any]:
+    sessions = [_session(tree) for tree in trees_of(state, instance)]
+    return {**_identity(instance), "health": instance.health, "sight": instance.sight, "sessions": sessions}
+
+
+def _ended(ended: Ended) -> dict[str, Any]:
+    return {**_identity(ended.instance), "reason": ended.ending.reason, "text": ended.ending.long}
+
+
+def _session(tree: Tree) -> dict[str, Any]:
+    return {
+        "id": tree.id,
+        "title": tree.title,
+        "directory": tree.info.directory,
+        "state": tree.state,
+        "text": tree.trouble,
+        "cost": round(tree.info.cost or 0.0, 6),
+        "tokens": tree.info.tokens or 0,
+        "requests": [_request(request) for request in tree.requests],
+    }
+
+
+def _request(request: Request) -> dict[str, Any]:
+    return {
+        "id": request.id,
+        "type": "question" if request.questions else "permission",
+        "text": request.text,
+        "always": list(request.always),
+        "questions": [{"text": each.text, "options": list(each.options)} for each in request.questions],
+        "answerable": request.answerable,
+    }
+
+
+def _member(state: Snapshot, member: Member) -> dict[str, Any]:
+    health, doing = member_status(state, member)
+    instance = instance_of(state, member)
+    return {
+        "team": member.teammate.team,
+        "name": member.teammate.name,
+        "backend": member.backend,
+        "health": health,
+        "state": doing,
+        "pid": instance.pid if instance else None,
+        "directory": member.directory,
+        "sessions": [_session(tree) for tree in trees_of(state, instance)] if instance else [],
+    }

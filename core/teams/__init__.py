@@ -1,0 +1,1 @@
+"""Teams: their files, and the one spawner that every front end uses."""

@@ -1,0 +1,49 @@
+"""Showing other people's text as text."""
+
+import re
+import time
+
+# Control codes, lone surrogates, and the invisible or direction marks that can disguise a command.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]"
+)
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(re.sub(r"\s*[\r\n\t]\s*", " ", text).strip())
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` UTF-16 units, the strictest measure that any system applies."""
+    units = text[: limit + 1].encode("utf-16-le", "replace")
+    if len(units) <= 2 * limit:
+        return text
+    return units[: 2 * (limit - 1)].decode("utf-16-le", "ignore") + "…"
+
+
+def folder_name(directory: str) -> str:
+    separators = "/" if directory.startswith("/") else "/\\"
+    name = re.split(f"[{re.escape(separators)}]", directory.rstrip(separators))[-1]
+    return name or directory
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 2**20:,.0f} MB"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def clock(moment: float) -> str:
+    return time.strftime("%H:%M", time.localtime(moment))
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min" if minutes else f"{seconds} s"

@@ -1,0 +1,1 @@
+"""Finding OpenCode processes, probing them and learning how they end."""

@@ -1,0 +1,89 @@
+"""From what the OS reports about an exit to what it means."""
+
+import signal
+from typing import Literal
+
+from msgspec import Struct
+
+_FAULTS = {
+    "SIGSEGV": "a segmentation fault",
+    "SIGABRT": "an abort",
+    "SIGBUS": "a bus error",
+    "SIGILL": "an illegal instruction",
+    "SIGFPE": "an arithmetic fault",
+    "SIGTRAP": "a trap",
+}
+_POLITE_SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP")
+_POLITE_CODES = (129, 130, 143)
+_KILLED_CODE = 137
+_WINDOWS_CTRL_C = 0xC000013A
+_WINDOWS_LOGOFF = 0x40010004
+_WINDOWS_KILLED_CODES = (15, 0xFFFFFFFF)
+
+
+class Ending(Struct, frozen=True):
+    reason: Literal["NormalExit", "Crash", "Signal", "Unknown"]
+    exit_code: int | None = None
+    signal: str | None = None
+    forced: bool | None = None
+    oom: bool = False
+    # Windows gives 1 both for a failure and for Task Manager's "End task".
+    ambiguous: bool = False
+
+    @property
+    def event(self) -> str:
+        return {"Crash": "OpenCodeCrashed", "Signal": "OpenCodeKilled"}.get(self.reason, "OpenCodeStopped")
+
+    @property
+    def is_violent(self) -> bool:
+        return self.reason == "Crash" or bool(self.forced)
+
+    @property
+    def is_logoff(self) -> bool:
+        return self.exit_code == _WINDOWS_LOGOFF
+
+    @property
+    def short(self) -> str:
+        code = self.exit_code or 0
+        cause = self.signal or (f"exit code 0x{code:08X}" if code > 0xFFFF else f"exit code {code}")
+        if self.reason == "Unknown":
+            return "ended for an unknown reason"
+        if self.reason == "NormalExit":
+            return "exited normally"
+        if self.reason == "Crash":
+            return f"{'failed or was ended' if self.ambiguous else 'crashed'} ({cause})"
+        return f"was {'killed' if self.forced else 'told to stop'} ({cause})"
+
+    @property
+    def long(self) -> str:
+        if self.signal in _FAULTS:
+            return f"crashed with {_FAULTS[self.signal]} ({self.signal})"
+        return f"{self.short}, probably out of memory" if self.oom else self.short
+
+
+UNKNOWN = Ending("Unknown")
+
+
+def from_wait_status(status: int) -> Ending:
+    number = status & 0x7F
+    if number == 0:
+        return _from_exit_code(status >> 8 & 0xFF)
+    try:
+        name = signal.Signals(number).name
+    except ValueError:
+        name = f"SIG{number}"
+    if name in _FAULTS:
+        return Ending("Crash", signal=name)
+    return Ending("Signal", signal=name, forced=name not in _POLITE_SIGNALS)
+
+
+def from_windows_code(code: int) -> Ending:
+    if code in (_WINDOWS_CTRL_C, _WINDOWS_LOGOFF, *_WINDOWS_KILLED_CODES):
+        return Ending("Signal", exit_code=code, forced=code in _WINDOWS_KILLED_CODES)
+    return Ending("Crash", exit_code=1, ambiguous=True) if code == 1 else _from_exit_code(code)
+
+
+def _from_exit_code(code: int) -> Ending:
+    if code in (*_POLITE_CODES, _KILLED_CODE):
+        return Ending("Signal", exit_code=code, forced=code == _KILLED_CODE)
+    return Ending("Crash" if code else "NormalExit", exit_code=code)
