@@ -1,0 +1,122 @@
+"""A temporary home in which a test sees, and can touch, only what it started."""
+
+import contextlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import psutil
+
+from opencode_tray.core import markers, paths
+from tests.support.waiting import wait_for
+
+CLI = [sys.executable, "-P", "-m", "opencode_tray.tray"]
+_INHERITED = ("PATH", "PYTHONPATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR", "TEMP", "TMP")
+_OFFLINE = {
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+    "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+    "npm_config_offline": "true",
+}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Home:
+    """While it is entered, this process's own environment is the home's, so children inherit it."""
+
+    def __enter__(self):
+        # Short, since the sockets of tmux and the tray live here.
+        self.path = Path(tempfile.mkdtemp(prefix="ot", dir=None if os.name == "nt" else "/tmp")).resolve()
+        self.scope = uuid.uuid4().hex
+        self._saved = dict(os.environ)
+        self._children = []
+        kept = {name: value for name, value in self._saved.items() if name in _INHERITED or "WINE" in name}
+        os.environ.clear()
+        os.environ.update(kept, HOME=str(self.path), USERPROFILE=str(self.path), **_OFFLINE)
+        os.environ.update(LANG="C.UTF-8", SHELL="/bin/sh", TERM="xterm-256color", TMUX_TMPDIR=str(self.path))
+        for name in ("APPDATA", "LOCALAPPDATA"):
+            os.environ[name] = os.environ[f"WIN_PD_OVERRIDE_{name.replace('LA', 'L_A')}"] = str(self.path / name)
+        os.environ[markers.SCOPE] = self.scope
+        # macOS and Windows read the two above; a home that is not ours would be written to.
+        assert paths.state_dir().is_relative_to(self.path)
+        self.configure()
+        return self
+
+    def __exit__(self, *_):
+        for _ in range(3):  # one may have been starting another
+            for process in self.processes():
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+        for child in self._children:
+            child.kill()
+            child.wait()
+        os.environ.clear()
+        os.environ.update(self._saved)
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def processes(self):
+        """Everything that was started from this home, known by the token that it inherited."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.pid != os.getpid() and process.environ().get(markers.SCOPE) == self.scope:
+                    found.append(process)
+        return found
+
+    def configure(self, **sections):
+        sections["opencode"] = {"health_port": 0, "poll_interval_ms": 100, **sections.get("opencode", {})}
+        lines = []
+        for name, keys in sections.items():
+            lines += [f"[{name}]", *(f"{key} = {json.dumps(value)}" for key, value in keys.items())]
+        paths.config_file().parent.mkdir(parents=True, exist_ok=True)
+        paths.config_file().write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+    def project(self, name="api"):
+        folder = self.path / "projects" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def start(self, command, env=None, **options):
+        """A child whose output, unless it is redirected, collects in `child.output`."""
+        output = self.path / f"output-{len(self._children)}.txt"
+        with output.open("wb") as file:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": subprocess.STDOUT}
+            environment = {**os.environ, **(env or {})}
+            child = subprocess.Popen([*map(str, command)], env=environment, **{**streams, **options})
+        child.output = output
+        self._children.append(child)
+        return child
+
+    def cli(self, *arguments, code=0, env=None, **options):
+        options.setdefault("input", "")
+        done = subprocess.run(
+            [*CLI, *map(str, arguments)],
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=200,
+            **options,
+        )
+        assert done.returncode == code, f"exit {done.returncode}: {done.stdout}{done.stderr}"
+        return done
+
+    def tmux(self, *arguments, check=True):
+        command = ["tmux", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=20, check=check).stdout.strip()
+
+    def wait_for_pane(self, target, text):
+        def screen():
+            return self.tmux("capture-pane", "-p", "-t", target, check=False)
+
+        wait_for(lambda: text in screen(), lambda: f"{text!r} in:\n{screen()}", timeout=90, interval=0.2)

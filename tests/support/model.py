@@ -1,0 +1,193 @@
+"""A loopback model in OpenAI's chat format, so that real OpenCode can take turns offline.
+
+The last user message scripts the reply. Each `<<tool {"argument": …}>>` in it is called in turn,
+one for each step. `<<fail 429>>`, `<<hang>>` and `<<hold NAME>>` (wait for `release(NAME)`) are steps too.
+Set `brain` to a function of the Turn to decide a step in code instead.
+"""
+
+import json
+import re
+import threading
+import uuid
+from collections import defaultdict
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+_RENAMED_IN_V2 = {"bash": "shell", "task": "subagent"}
+
+
+def step(tool, **arguments):
+    # Escaped, so that a step can carry a script of its own, as a subagent's prompt does.
+    encoded = json.dumps(arguments).replace("<", "\\u003c").replace(">", "\\u003e")
+    return f"<<{tool} {encoded}>>"
+
+
+def run(command):
+    return step("bash", command=command, description="A test command")
+
+
+def ask(text="Which colour?", options=("Red", "Blue"), **more):
+    choices = [{"label": label, "description": label} for label in options]
+    return step("question", questions=[{"question": text, "header": "Choice", "options": choices, **more}])
+
+
+def delegate(script, **more):
+    return step("task", description="A child job", subagent_type="general", prompt=script, **more)
+
+
+def _text(message):
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
+@dataclass
+class Turn:
+    """One request to the model."""
+
+    model: str
+    system: str
+    prompt: str
+    tools: list
+    results: list  # of the tools called since the prompt
+
+    @classmethod
+    def of(cls, body):
+        messages = body["messages"]
+        last = max(index for index, message in enumerate(messages) if message["role"] == "user")
+        return cls(
+            body["model"],
+            "\n".join(_text(message) for message in messages if message["role"] == "system"),
+            _text(messages[last]),
+            [tool["function"]["name"] for tool in body.get("tools", [])],
+            [_text(message) for message in messages[last:] if message["role"] == "tool"],
+        )
+
+
+class Model(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.turns = []
+        self.brain = None
+        self.gates = defaultdict(threading.Event)
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def release(self, name):
+        self.gates[name].set()
+
+    def prompts(self, text):
+        return [turn for turn in self.turns if text in turn.prompt]
+
+    def close(self):
+        for gate in list(self.gates.values()):
+            gate.set()
+        self.shutdown()
+        self.server_close()
+
+    def opencode_config(self):
+        limit = {"context": 200_000, "output": 4096}
+        return {
+            "$schema": "https://opencode.ai/config.json",
+            "autoupdate": False,
+            "share": "disabled",
+            "lsp": False,
+            "formatter": False,
+            "enabled_providers": ["loop"],
+            "model": "loop/main",
+            "small_model": "loop/main",
+            "permission": {"bash": "ask"},
+            "provider": {
+                "loop": {
+                    "npm": "@ai-sdk/openai-compatible",
+                    "options": {"baseURL": f"http://127.0.0.1:{self.server_port}/v1", "apiKey": "unused"},
+                    "models": {
+                        "main": {"tool_call": True, "limit": limit, "cost": {"input": 3, "output": 15}},
+                        "mini": {"tool_call": True, "limit": limit},
+                    },
+                }
+            },
+        }
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        turn = Turn.of(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        try:
+            if turn.tools:
+                self.server.turns.append(turn)
+                self._play(turn)
+            else:
+                self._say("A test title")
+        except OSError:
+            pass  # OpenCode was killed in mid-reply
+
+    def _play(self, turn):
+        script = self.server.brain(turn) if self.server.brain else None
+        calls_made = 0 if script is not None else len(turn.results)
+        for name, argument in re.findall(r"<<([\w-]+) ?(.*?)>>", turn.prompt if script is None else script):
+            if name in ("hold", "hang", "fail"):
+                if calls_made == 0 and self._misbehave(name, argument):
+                    return
+            elif calls_made:
+                calls_made -= 1
+            else:
+                self._call(name, argument, turn.tools)
+                return
+        self._say("The model has spoken.")
+
+    def _misbehave(self, name, argument):
+        """True if that was the whole reply."""
+        if name == "hold":
+            self.server.gates[argument].wait()
+            return False
+        if name == "hang":
+            self._begin()
+            self._chunk({"role": "assistant", "content": "One chunk"})
+            self.server.gates["hang"].wait()
+            self._end("stop")
+            return True
+        if self.server.gates[argument].is_set():
+            return False
+        message = "Rate limit exceeded" if argument == "429" else "The provider says no"
+        body = json.dumps({"error": {"message": message}}).encode()
+        self.send_response(int(argument))
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Retry-After", "2")
+        self.end_headers()
+        self.wfile.write(body)
+        return True
+
+    def _call(self, name, arguments, tools):
+        if name not in tools and _RENAMED_IN_V2.get(name) in tools:
+            name = _RENAMED_IN_V2[name]
+            arguments = arguments.replace('"subagent_type"', '"agent"')
+        name = name if name in tools else next((tool for tool in tools if tool.endswith(f"_{name}")), name)
+        function = {"name": name, "arguments": arguments or "{}"}
+        call = {"index": 0, "id": f"call_{uuid.uuid4().hex[:12]}", "type": "function", "function": function}
+        self._begin()
+        self._chunk({"role": "assistant", "tool_calls": [call]})
+        self._end("tool_calls")
+
+    def _say(self, text):
+        self._begin()
+        self._chunk({"role": "assistant", "content": text})
+        self._end("stop")
+
+    def _begin(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+
+    def _chunk(self, delta, reason=None, **more):
+        choice = {"index": 0, "delta": delta, "finish_reason": reason}
+        chunk = {"id": "reply", "object": "chat.completion.chunk", "choices": [choice], **more}
+        self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+
+    def _end(self, reason):
+        self._chunk({}, reason, usage={"prompt_tokens": 900, "completion_tokens": 100, "total_tokens": 1000})
+        self.wfile.write(b"data: [DONE]\n\n")

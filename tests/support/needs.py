@@ -1,0 +1,40 @@
+"""The real programs that tests use. A missing one skips the test and says what to install."""
+
+import functools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import platformdirs
+import pytest
+from filelock import FileLock
+
+PACKAGES = {1: "opencode-ai@1.19.5", 2: "@opencode/cli@2.2.5"}
+# Read before any test moves HOME: npm needs the user's own settings to reach its registry.
+_USER_ENVIRONMENT = dict(os.environ)
+_CACHE = Path(os.environ.get("OPENCODE_TRAY_TEST_CACHE") or platformdirs.user_cache_dir("opencode-tray-tests"))
+
+
+def need(program, package=None):
+    found = shutil.which(program, path=_USER_ENVIRONMENT["PATH"])
+    if not found:
+        pytest.skip(f"{program} is missing: install {package or program}")
+    return found
+
+
+@functools.cache
+def opencode(line):
+    """The native binary of OpenCode 1.x or 2.x, installed from npm on first use."""
+    name, _, version = PACKAGES[line].rpartition("@")
+    prefix = _CACHE / version
+    binary = prefix / "node_modules" / name / "bin" / "opencode.exe"
+    prefix.mkdir(parents=True, exist_ok=True)
+    with FileLock(prefix / "install.lock"):
+        if not (prefix / "installed").exists():
+            command = [need("npm", "Node.js"), "install", "--prefix", str(prefix), PACKAGES[line]]
+            done = subprocess.run(command, env=_USER_ENVIRONMENT, capture_output=True, text=True, timeout=280)
+            if done.returncode:
+                pytest.skip(f"`npm install {PACKAGES[line]}` failed: {done.stderr[-300:]}")
+            (prefix / "installed").touch()
+    return binary if os.name == "nt" else prefix / "node_modules" / ".bin" / "opencode"

@@ -1,0 +1,94 @@
+"""Real OpenCode, set up for the loopback model and driven without the product's own client."""
+
+import json
+import os
+from pathlib import Path
+
+import httpx
+
+from tests.support import needs
+from tests.support.home import free_port
+from tests.support.waiting import wait_for
+
+
+class OpenCode:
+    def __init__(self, home, model, line):
+        self.home, self.model, self.line = home, model, line
+        self.binary = Path(needs.opencode(line))
+        os.environ["PATH"] = f"{self.binary.parent}{os.pathsep}{os.environ['PATH']}"
+        self.config_dir = home.path / ".config" / "opencode"
+        self.config_file = self.config_dir / "opencode.json"
+        # With these two, 1.x does not try to install its plugin package from the network.
+        (self.config_dir / "node_modules").mkdir(parents=True, exist_ok=True)
+        lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        (self.config_dir / "package-lock.json").write_text(json.dumps(lock))
+        self.configure()
+
+    def configure(self, **changes):
+        self.config_file.write_text(json.dumps({**self.model.opencode_config(), **changes}))
+
+    def serve(self, project="api", password="hunter2-secret", port=None, arguments=(), env=None):
+        """A server that someone else started."""
+        port, folder = port or free_port(), self.home.project(project)
+        env = {**({"OPENCODE_SERVER_PASSWORD": password} if password else {}), **(env or {})}
+        process = self.home.start([self.binary, "serve", "--port", port, *arguments], env, cwd=folder)
+        server = Server(self.line, port, password, folder, process)
+        wait_for(server.is_ready, lambda: f"OpenCode to start: {process.output.read_text()}", timeout=90)
+        return server
+
+    def terminal(self, project="api", arguments=(), session="work"):
+        """A plain terminal instance in a new tmux session. Returns its PID."""
+        needs.need("tmux")
+        place = ["-s", session, "-x", 140, "-y", 40, "-c", self.home.project(project)]
+        command = ["env", self.binary, *arguments]
+        pid = self.home.tmux("new-session", "-d", "-P", "-F", "#{pane_pid}", *place, *command)
+        self.home.wait_for_pane(session, "ctrl+p")
+        return int(pid)
+
+    def type(self, text, session="work"):
+        self.home.tmux("set-buffer", text)
+        self.home.tmux("paste-buffer", "-p", "-t", session)
+        self.home.wait_for_pane(session, text[:8])
+        self.home.tmux("send-keys", "-t", session, "Enter")
+
+
+class Server:
+    def __init__(self, line, port, password, folder, process=None):
+        self.line, self.port, self.folder, self.process = line, port, folder, process
+        self.pid = process.pid if process else None
+        auth = ("opencode", password) if password else None
+        self.http = httpx.Client(base_url=f"http://127.0.0.1:{port}", auth=auth, timeout=60, trust_env=False)
+
+    def is_ready(self):
+        try:
+            return self.http.get("/global/health" if self.line == 1 else "/api/info", timeout=1).is_success
+        except httpx.TransportError:
+            return False
+
+    def _post(self, path, body, folder=None):
+        params = {"directory": str(folder or self.folder)} if self.line == 1 else None
+        return self.http.post(path, json=body, params=params).raise_for_status()
+
+    def new_session(self, title="Fix login", folder=None):
+        if self.line == 1:
+            return self._post("/session", {"title": title}, folder).json()["id"]
+        location = {"directory": str(folder or self.folder)}
+        return self._post("/api/session", {"title": title, "location": location}).json()["data"]["id"]
+
+    def prompt(self, text, session=None, folder=None, **more):
+        session = session or self.new_session(folder=folder)
+        if self.line == 1:
+            body = {"parts": [{"type": "text", "text": text}], **more}
+            self._post(f"/session/{session}/prompt_async", body, folder)
+        else:
+            self._post(f"/api/session/{session}/prompt", {"text": text})
+        return session
+
+    def abort(self, session):
+        self._post(f"/session/{session}/abort" if self.line == 1 else f"/api/session/{session}/interrupt", {})
+
+    def allow(self, session, request):
+        if self.line == 1:
+            self._post(f"/permission/{request}/reply", {"reply": "once"})
+        else:
+            self._post(f"/api/session/{session}/permission/{request}/reply", {"decision": "once"})
