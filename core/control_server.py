@@ -3,16 +3,14 @@
 import contextlib
 import functools
 import logging
-import os
 import socket
-import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from opencode_tray.core import channel, control, paths
 from opencode_tray.core.errors import BadInput, TrayError, explain
-from opencode_tray.core.files import private_dir
+from opencode_tray.core.files import try_lock
 from opencode_tray.core.workers import start_thread
 
 # Command, arguments, and a way to learn the caller's PID.
@@ -26,20 +24,10 @@ class AlreadyRunning(TrayError):
 
 
 def claim_only_copy() -> None:
-    """Held until the process ends. Not filelock, whose import would stay in memory all day."""
-    descriptor = os.open(private_dir(paths.state_dir()) / "tray.lock", os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        os.close(descriptor)
-        raise AlreadyRunning from None
+    """Held until the process ends. On a disk that refuses even this, watching matters more than the lock."""
+    with contextlib.suppress(OSError):
+        if try_lock(paths.state_dir() / "tray.lock") is None:
+            raise AlreadyRunning
 
 
 class ControlServer:

@@ -10,3 +10,5 @@ TEAMMATE = "OPENCODE_TRAY_TEAMMATE"
 WOKEN = "OPENCODE_TRAY_WOKEN"
 # On a server that we run for a moment to ask it something. It is not an instance.
 HELPER = "OPENCODE_TRAY_HELPER"
+# JSON: the user's own values of the variables that we changed for a teammate's server.
+SAVED = "OPENCODE_TRAY_SAVED"

@@ -21,6 +21,9 @@ class ProcessId(Struct, frozen=True):
     def key(self) -> str:
         return f"{self.pid}-{self.birth}"
 
+    def is_older_than(self, other: "ProcessId") -> bool:
+        return float(self.birth.rpartition("_")[2]) < float(other.birth.rpartition("_")[2])
+
 
 def stat_fields(pid: int) -> list[bytes]:
     """Linux's /proc/PID/stat, indexed by the field numbers of proc(5)."""
@@ -38,7 +41,7 @@ def _boot_id() -> str:
 
 def linux_birth(fields: list[bytes]) -> str:
     """Ticks since boot: unlike psutil's create_time, they stay put when the clock is set."""
-    return f"{_boot_id()}.{int(fields[22])}"
+    return f"{_boot_id()}_{int(fields[22])}"
 
 
 def identify(pid: int) -> ProcessId | None:
@@ -80,6 +83,14 @@ def ancestry(pid: int) -> list[psutil.Process]:
         return [process, *process.parents()]
     except psutil.Error:
         return []
+
+
+def descendants_of(process: ProcessId) -> list[ProcessId]:
+    try:
+        children = handle(process).children(recursive=True)
+    except psutil.Error:
+        return []
+    return [found for child in children if (found := identify(child.pid))]
 
 
 def environment_of(pid: int) -> dict[str, str]:

@@ -110,6 +110,11 @@ class Ended(Struct, frozen=True):
     alarm: Literal["down", "attention"] | None = None
     successor: str | None = None
 
+    @property
+    def deserves_a_report(self) -> bool:
+        was_busy = any(session.is_active for session in self.instance.sessions.values())
+        return not self.intent and (self.ending.is_violent or self.ending.reason == "Unknown" or was_busy)
+
 
 class Interrupted(Struct, frozen=True):
     """A session whose process ended in mid-turn."""

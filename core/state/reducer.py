@@ -118,7 +118,9 @@ def _probed(state: Snapshot, instance: Instance, probe: seen.Probed, now: float)
     )
     events = []
     if was_down != is_down:
-        name, text = ("HealthCheckFailed", "has stopped answering") if is_down else ("HealthRecovered", "is back")
+        name, text = (
+            ("HealthCheckFailed", "has stopped answering") if is_down else ("HealthRecovered", "is back")
+        )
         events.append(make_event(name, instance, now, text=f"{describe(instance)} {text}."))
     return _with(state, instance), events
 
@@ -177,5 +179,7 @@ def _dismissed(state: Snapshot, subject: str | None) -> Snapshot:
         instances={key: calmed(instance) for key, instance in state.instances.items()},
         ended=tuple(replace(each, alarm=None) if chosen(each.instance.key) else each for each in state.ended),
         interrupted=tuple(i for i in state.interrupted if not chosen(i.id, i.instance_key, i.host_key)),
-        problems={key: found for key, found in state.problems.items() if key not in ONE_OFF_PROBLEMS or subject},
+        problems={
+            key: found for key, found in state.problems.items() if key not in ONE_OFF_PROBLEMS or subject
+        },
     )

@@ -102,7 +102,9 @@ def _news(
     known = {request.id for request in old.requests}
     for request in tree.requests:
         if request.id not in known:
-            yield News("QuestionAsked" if request.questions else "PermissionAsked", tree, request.text, request)
+            yield News(
+                "QuestionAsked" if request.questions else "PermissionAsked", tree, request.text, request
+            )
     for activity, event in (("retrying", "SessionRetrying"), ("stalled", "SessionStalled")):
         troubled = [session for session in family if session.activity == activity]
         if troubled and all(session.activity != activity for session in old_family):

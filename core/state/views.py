@@ -2,8 +2,16 @@
 
 from typing import Any, Literal
 
-from opencode_tray.core.state.events import name_of
-from opencode_tray.core.state.model import Ended, Instance, Interrupted, Member, Request, Snapshot
+from opencode_tray.core.state.events import describe, name_of
+from opencode_tray.core.state.model import (
+    SCRIPTED_KINDS,
+    Ended,
+    Instance,
+    Interrupted,
+    Member,
+    Request,
+    Snapshot,
+)
 from opencode_tray.core.state.trees import Tree, fold
 from opencode_tray.core.text import count
 
@@ -17,7 +25,9 @@ def interrupted_tree(session: Interrupted) -> Tree:
 
 def trees_of(state: Snapshot, instance: Instance) -> list[Tree]:
     """Its sessions, with those that it inherited from the instance that it replaced."""
-    inherited = {each.id: interrupted_tree(each) for each in state.interrupted if each.host_key == instance.key}
+    inherited = {
+        each.id: interrupted_tree(each) for each in state.interrupted if each.host_key == instance.key
+    }
     return [*inherited.values(), *(tree for tree in fold(instance.sessions) if tree.id not in inherited)]
 
 
@@ -30,7 +40,9 @@ def interrupted_by(state: Snapshot, ended: Ended) -> list[Interrupted]:
 
 
 def notable_ends(state: Snapshot) -> list[Ended]:
-    return [each for each in state.ended if each.alarm or (not each.successor and interrupted_by(state, each))]
+    return [
+        each for each in state.ended if each.alarm or (not each.successor and interrupted_by(state, each))
+    ]
 
 
 def open_requests(state: Snapshot) -> list[tuple[Instance, Tree, Request]]:
@@ -45,6 +57,27 @@ def open_requests(state: Snapshot) -> list[tuple[Instance, Tree, Request]]:
 
 def busy_count(instance: Instance) -> int:
     return sum(tree.is_active for tree in fold(instance.sessions))
+
+
+def obstacle_to_restart(instance: Instance) -> str | None:
+    if instance.kind in ("remote", "desktop", *SCRIPTED_KINDS):
+        return f"{describe(instance)} cannot be restarted from here. Start it again where it was started."
+    return {
+        "systemd": "systemd runs this server, and we would only start a second one. Use `systemctl restart`.",
+        "desktop": "This server belongs to OpenCode Desktop. Restart Desktop.",
+        "parent": "This server belongs to a terminal instance. Restart that.",
+    }.get(instance.supervisor or "")
+
+
+def windowed_pids(state: Snapshot, instance: Instance, directory: str | None) -> list[int]:
+    """The processes whose windows show its sessions. A server's own window shows only its address."""
+    if instance.supervisor == "service":
+        terminals = (
+            each for each in state.instances.values() if each.kind == "tui" and each.directory == directory
+        )
+        return [each.pid for each in terminals if each.pid and (each.version or "").startswith("2.")]
+    has_window = instance.kind in ("tui", "run", "acp") or instance.supervisor == "parent"
+    return [instance.pid] if has_window and instance.pid else []
 
 
 def is_blind(state: Snapshot) -> bool:

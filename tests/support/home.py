@@ -46,7 +46,9 @@ class Home:
         os.environ.update(kept, HOME=str(self.path), USERPROFILE=str(self.path), **_OFFLINE)
         os.environ.update(LANG="C.UTF-8", SHELL="/bin/sh", TERM="xterm-256color", TMUX_TMPDIR=str(self.path))
         for name in ("APPDATA", "LOCALAPPDATA"):
-            os.environ[name] = os.environ[f"WIN_PD_OVERRIDE_{name.replace('LA', 'L_A')}"] = str(self.path / name)
+            os.environ[name] = os.environ[f"WIN_PD_OVERRIDE_{name.replace('LA', 'L_A')}"] = str(
+                self.path / name
+            )
         os.environ[markers.SCOPE] = self.scope
         # macOS and Windows read the two above; a home that is not ours would be written to.
         assert paths.state_dir().is_relative_to(self.path)

@@ -1,0 +1,124 @@
+"""What we need from OpenCode, whichever line it is. v1.py and v2.py fill it in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from opencode_tray.core.opencode import http
+from opencode_tray.core.state.model import Request, SessionInfo
+from opencode_tray.core.state.observations import SessionChange
+
+Decision = Literal["once", "always", "reject"]
+Shape = TypeVar("Shape")
+
+
+class Frame(Struct, frozen=True):
+    """One event of the stream, translated."""
+
+    changes: Sequence[SessionChange] = ()
+    directory: str | None = None
+    directory_closed: bool = False
+
+
+class ModelChoice(Struct, frozen=True):
+    provider: str
+    model: str
+    variant: str | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.provider}/{self.model}"
+
+
+class ModelInfo(Struct, frozen=True):
+    choice: ModelChoice
+    title: str
+    context: int
+    output: int
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    variants: tuple[str, ...]
+    output_cost: float
+    uses_tools: bool
+
+
+class LastMessage(Struct, frozen=True):
+    id: str
+    created: float
+    finished: bool
+    tool_is_running: bool = False
+    agent: str | None = None
+    model: ModelChoice | None = None
+
+
+class Api(ABC):
+    line: ClassVar[int]
+    stream_path: ClassVar[str]
+
+    def __init__(self, endpoint: http.Endpoint) -> None:
+        self.endpoint = endpoint
+
+    def _get(self, shape: type[Shape], path: str, query: Mapping[str, str] | None = None) -> Shape:
+        return self._shaped(shape, path, http.request(self.endpoint, "GET", path, query))
+
+    def _post(self, path: str, body: Any, query: Mapping[str, str] | None = None) -> Any:
+        return http.request(self.endpoint, "POST", path, query, body, timeout=90)
+
+    @staticmethod
+    def _shaped(shape: type[Shape], path: str, reply: Any) -> Shape:
+        try:
+            return msgspec.convert(reply, shape)
+        except msgspec.ValidationError:
+            raise http.Unexpected(path) from None
+
+    @abstractmethod
+    def translate(self, data: bytes) -> Frame:
+        """Raises ValueError for malformed data. An unknown event is an empty frame."""
+
+    @abstractmethod
+    def catch_up(self, directories: Iterable[str]) -> list[SessionChange]:
+        """Every running turn and open request. Asking 1.x about a folder boots it, so name only active ones."""
+
+    @abstractmethod
+    def describe(self, session: str, directory: str | None) -> SessionInfo: ...
+
+    def completed(self, request: Request) -> Request:
+        """The request with whatever its event left out."""
+        return request
+
+    @abstractmethod
+    def is_busy(self, session: str, directory: str | None) -> bool: ...
+
+    @abstractmethod
+    def last_message(self, session: str, directory: str | None) -> LastMessage | None: ...
+
+    @abstractmethod
+    def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
+        """A question can only be rejected."""
+
+    @abstractmethod
+    def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None: ...
+
+    @abstractmethod
+    def create_session(self, directory: str, title: str, agent: str, model: ModelChoice) -> str: ...
+
+    @abstractmethod
+    def prompt(
+        self, session: str, directory: str | None, text: str, agent: str | None, model: ModelChoice | None
+    ) -> None: ...
+
+    @abstractmethod
+    def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:
+        """Those that OpenCode lists, and the name of the one that it would take by itself."""
+
+    @abstractmethod
+    def mcp_status(self, directory: str, name: str) -> str: ...
+
+    @abstractmethod
+    def viewer_arguments(self, session: str | None, directory: str | None) -> list[str]: ...
+
+    @abstractmethod
+    def browser_url(self) -> str: ...

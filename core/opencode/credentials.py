@@ -1,0 +1,30 @@
+"""Finding a process's own password."""
+
+import json
+from collections.abc import Mapping
+
+from opencode_tray.core import paths
+from opencode_tray.core.errors import BadInput
+from opencode_tray.core.files import read_text
+
+# In the order in which 2.x prefers them. 1.x knows only the second.
+PASSWORD_VARIABLES = ("OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD")
+USERNAME_VARIABLE = "OPENCODE_SERVER_USERNAME"
+
+
+def passwords_of(pid: int, environment: Mapping[str, str]) -> list[str]:
+    """The likeliest first."""
+    found = [_service_password(pid, environment), *map(environment.get, PASSWORD_VARIABLES)]
+    return list(dict.fromkeys(password for password in found if password))
+
+
+def _service_password(pid: int, environment: Mapping[str, str]) -> str | None:
+    try:
+        service = json.loads(read_text(paths.opencode_dir("state", environment) / "service.json", 65536))
+        return str(service["password"]) if service["pid"] == pid else None
+    except (OSError, ValueError, KeyError, TypeError, BadInput):
+        return None
+
+
+def as_environment(password: str | None, username: str = "opencode") -> dict[str, str]:
+    return {**dict.fromkeys(PASSWORD_VARIABLES, password), USERNAME_VARIABLE: username} if password else {}

@@ -1,0 +1,86 @@
+"""OpenCode's own log: its lines, and finding one process's among everyone's.
+
+All processes append to one file, each with its own `run=`. It is not a documented interface.
+"""
+
+import contextlib
+import json
+import os
+import re
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import psutil
+
+from opencode_tray.core import paths
+from opencode_tray.core.files import read_tail
+from opencode_tray.core.opencode import http
+from opencode_tray.core.opencode.lines import LineSplitter
+
+MAX_LINE_BYTES = 64 * 1024
+CHUNK_BYTES = 128 * 1024
+_SEARCH_BYTES = 256 * 1024 * 1024
+_FLUSH_SECONDS = 2.5
+_FIELD = re.compile(r'(?:^| )([\w.]+)=("(?:[^"\\]++|\\.)*+"|\S*)')
+
+
+def path_for(environment: Mapping[str, str]) -> Path:
+    return paths.opencode_dir("data", environment) / "log" / "opencode.log"
+
+
+def parse(line: bytes) -> dict[str, str]:
+    """A name's first value counts, so that quoted text cannot pose as a field."""
+    fields: dict[str, str] = {}
+    if line.startswith(b"timestamp="):
+        for name, value in _FIELD.findall(line.decode(errors="replace")):
+            with contextlib.suppress(ValueError):
+                fields.setdefault(name, json.loads(value, strict=False) if value[:1] == '"' else value)
+    return fields
+
+
+def lines_with(path: Path, needle: bytes, look_back: int = _SEARCH_BYTES) -> Iterator[bytes]:
+    splitter = LineSplitter(MAX_LINE_BYTES)
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - look_back))
+        while chunk := file.read(CHUNK_BYTES):
+            yield from (line for line in splitter.feed(chunk) if line and needle in line)
+
+
+def run_of_process(pid: int, path: Path) -> str | None:
+    """Linux shows where a process last wrote in the file, and the line that ends there is its own."""
+    with contextlib.suppress(OSError, psutil.Error):
+        for opened in psutil.Process(pid).open_files() if psutil.LINUX else ():
+            if (end := getattr(opened, "position", 0)) and opened.path == os.path.realpath(path):
+                with path.open("rb") as file:
+                    start = file.seek(max(0, end - MAX_LINE_BYTES))
+                    *_, line, rest = [b"", *file.read(end - start).split(b"\n")]
+                return None if rest else parse(line).get("run")
+    return None
+
+
+def run_of_server(endpoint: http.Endpoint, path: Path) -> str | None:
+    """Has a 1.x server log a word of ours, which boots no folder, and sees which run wrote it."""
+    word = f"opencode-tray-is-watching-{os.urandom(4).hex()}"
+    with contextlib.suppress(http.ApiError):
+        http.request(endpoint, "POST", "/log", body={"service": "tray", "level": "info", "message": word})
+        deadline = time.monotonic() + _FLUSH_SECONDS
+        while path.exists() and time.monotonic() < deadline:
+            for line in read_tail(path, CHUNK_BYTES).split("\n"):
+                if word in line:
+                    return parse(line.encode()).get("run")
+            time.sleep(0.05)
+    return None
+
+
+def active_directories(path: Path, run: str) -> set[str]:
+    active = set()
+    for fields in map(parse, lines_with(path, f' run={run} message="'.encode())):
+        match fields.get("message"):
+            case "creating instance" if "directory" in fields:
+                active.add(fields["directory"])
+            case "disposing instance":
+                active.discard(fields.get("directory", ""))
+            case "disposing all instances":
+                active.clear()
+    return active

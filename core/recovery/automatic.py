@@ -1,0 +1,121 @@
+"""Restarting and resuming without a click, for users who have opted in."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+
+from opencode_tray.core.engine import Engine
+from opencode_tray.core.errors import TrayError, explain
+from opencode_tray.core.recovery.restart import Restarter
+from opencode_tray.core.recovery.resume import Resumer
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.model import Ended, Event, Instance, Interrupted, Snapshot
+from opencode_tray.core.state.views import obstacle_to_restart
+from opencode_tray.core.text import count
+from opencode_tray.core.workers import Guard, start_thread
+
+WINDOW_SECONDS = 600
+_LONGEST_DELAY_SECONDS = 60
+log = logging.getLogger(__name__)
+
+
+def was_a_failure(ended: Ended) -> bool:
+    return ended.ending.is_violent and not ended.ending.ambiguous and not ended.intent
+
+
+def wants_restart(ended: Ended) -> bool:
+    instance = ended.instance
+    return (
+        bool(ended.alarm)
+        and was_a_failure(ended)
+        and not instance.supervisor
+        and not obstacle_to_restart(instance)
+    )
+
+
+def _place(instance: Instance) -> object:
+    return instance.kind, instance.directory, instance.teammate
+
+
+class AutoRecovery:
+    def __init__(self, engine: Engine, restarter: Restarter, resumer: Resumer) -> None:
+        self._engine, self._restarter, self._resumer = engine, restarter, resumer
+        self._attempts: dict[object, list[float]] = {}
+        self._handled: set[object] = set()
+        self._places_in_hand: set[object] = set()
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+
+    def stop(self) -> None:
+        """We are told to stop at logout, and whatever dies then must stay dead."""
+        self._stopped.set()
+
+    def __call__(self, state: Snapshot, _events: Sequence[Event]) -> None:
+        settings = state.settings.recovery
+        if not (settings.auto_restart or settings.auto_resume) or self._stopped.is_set():
+            return
+        failures = {ended.instance.key: ended for ended in state.ended if was_a_failure(ended)}
+        with self._lock:
+            self._handled &= {*failures, *((each.id, each.time) for each in state.interrupted)}
+            for key, ended in failures.items() if settings.auto_restart else ():
+                place = _place(ended.instance)
+                if key not in self._handled and wants_restart(ended) and place not in self._places_in_hand:
+                    self._places_in_hand.add(place)
+                    start_thread("recovery", lambda place=place: self._recover(place))  # type: ignore[misc]
+            for session in state.interrupted if settings.auto_resume else ():
+                host = state.instances.get(session.host_key or "")
+                is_due = host and host.sight == "stream" and session.instance_key in failures
+                if is_due and (session.id, session.time) not in self._handled:
+                    self._handled.add((session.id, session.time))
+                    start_thread("resume", lambda session=session: self._resume(session))  # type: ignore[misc]
+
+    def _resume(self, session: Interrupted) -> None:
+        try:
+            log.info("session %s: %s", session.id, self._resumer.resume(session.id))
+        except TrayError as error:
+            log.warning(
+                "session %s was not resumed: %s", session.id, error
+            )  # it stays amber, with its Resume row
+
+    def _next_at(self, place: object, release: bool = True) -> Ended | None:
+        self._engine.settled()
+        with self._lock:
+            state = self._engine.snapshot
+            due = (
+                each for each in state.ended if wants_restart(each) and each.instance.key not in self._handled
+            )
+            found = next((each for each in due if _place(each.instance) == place), None)
+            if state.settings.recovery.auto_restart and found and not self._stopped.is_set():
+                return found
+            if release:
+                self._places_in_hand.discard(place)
+            return None
+
+    def _recover(self, place: object) -> None:
+        cause = ""
+        with Guard("Automatic recovery", self._engine.report, blinding=False):
+            while ended := self._next_at(place):
+                now = time.monotonic()
+                recent = self._attempts[place] = [
+                    t for t in self._attempts.get(place, ()) if now - t < WINDOW_SECONDS
+                ]
+                if len(recent) >= self._engine.snapshot.settings.recovery.max_restarts:
+                    self._give_up(ended, len(recent), cause)
+                    continue
+                self._stopped.wait(min(2 ** len(recent), _LONGEST_DELAY_SECONDS))
+                # In the meantime the user may have dismissed it, restarted it or logged out.
+                if ended := self._next_at(place, release=False):
+                    recent.append(time.monotonic())
+                    try:
+                        self._restarter.restart(ended.instance)
+                        cause = ""
+                    except (TrayError, OSError) as error:
+                        cause = explain(error)
+
+    def _give_up(self, ended: Ended, attempts: int, cause: str) -> None:
+        with self._lock:
+            self._handled.add(ended.instance.key)
+        cause = cause or f"It last {ended.ending.long}. See Details, then restart it yourself."
+        text = f"Gave up after {count(attempts, 'restart')} in ten minutes. {cause}"
+        self._engine.post(seen.Announced("RecoveryGaveUp", ended.instance, text))

@@ -1,0 +1,113 @@
+"""Crash reports: Markdown that can be pasted into a bug report as it is."""
+
+import platform
+import re
+import time
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from opencode_tray.core import __version__, markers, paths
+from opencode_tray.core.errors import BadInput
+from opencode_tray.core.files import change_stamp, keep_newest, write_atomically
+from opencode_tray.core.launch import programs
+from opencode_tray.core.opencode import logfile
+from opencode_tray.core.redact import redact, secrets_in
+from opencode_tray.core.state.events import describe, name_of
+from opencode_tray.core.state.model import Ended
+from opencode_tray.core.state.trees import fold
+from opencode_tray.core.text import clip, duration, megabytes, one_line, printable
+from opencode_tray.core.watch.dossier import Dossier
+
+KEPT = 30
+_LINES = 30
+_LOOK_BACK_BYTES = 8 * 1024 * 1024
+_CHART_WIDTH, _CHART_HEIGHT = 50, 6
+_BLOCKS = " ▁▂▃▄▅▆▇█"
+
+
+def _folder() -> Path:
+    return paths.state_dir() / "reports"
+
+
+def save(ended: Ended, dossier: Dossier | None) -> None:
+    name = f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(ended.time))}-{ended.instance.pid or 0}.md"
+    write_atomically(_folder() / name, compose(ended, dossier or Dossier(ended.instance)).encode())
+    keep_newest(_folder(), KEPT)
+
+
+def latest(pid: int | None) -> Path:
+    found = sorted(
+        _folder().glob(f"*-{'*' if pid is None else pid}.md"), key=lambda path: change_stamp(path) or ()
+    )
+    if not found:
+        whose = "" if pid is None else f" for PID {pid}"
+        raise BadInput(f"There is no crash report{whose}. `opencode-tray events` shows what has ended.")
+    return found[-1]
+
+
+def compose(ended: Ended, dossier: Dossier) -> str:
+    instance = ended.instance
+    secrets = secrets_in(dossier.environment) + dossier.passwords
+
+    def clean(line: str) -> str:
+        return clip(printable(redact(re.sub(r"\x1b\[[\d;]*m", "", line), secrets)), 500)
+
+    def block(title: str, lines: Sequence[str]) -> list[str]:
+        # Indented, since no text can break out of that kind of code block.
+        return ["", f"## {title}", "", *(f"    {clean(line)}" for line in lines)] if lines else []
+
+    facts = {
+        "When": time.strftime("%Y-%m-%d %H:%M:%S %z", time.localtime(ended.time)),
+        "OpenCode": instance.version or "version unknown",
+        "Folder": instance.directory,
+        "Address": instance.url,
+        "Uptime": duration(ended.time - instance.started),
+        "Last memory": instance.rss_bytes and megabytes(instance.rss_bytes),
+        "System": f"{platform.system()} {platform.release()}, opencode-tray {__version__}",
+    }
+    cut_off = [f"{tree.id}  {one_line(tree.title)}" for tree in fold(instance.sessions) if tree.is_active]
+    token = dossier.environment.get(markers.LAUNCH)
+    # Whole, before it is cut into lines: a private key spans many.
+    output = redact(programs.output_of(token), secrets).splitlines()[-2 * _LINES :] if token else []
+    lines = [
+        clean(f"# {name_of(instance)} {ended.ending.short}"),
+        "",
+        clean(f"{describe(instance)} {ended.ending.long}."),
+        "",
+        *(f"- {name}: {clean(one_line(str(value)))}" for name, value in facts.items() if value),
+        *block("Sessions that were cut off", cut_off),
+        *block("Memory", chart(dossier.memory)),
+        *block("Its last log lines", _log_lines(dossier)),
+        *block("Its output", output),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _log_lines(dossier: Dossier) -> list[str]:
+    if not dossier.log_run:
+        return []
+    needle, path = f" run={dossier.log_run} ".encode(), logfile.path_for(dossier.environment)
+    return [
+        line.decode(errors="replace")
+        for line in deque(logfile.lines_with(path, needle, _LOOK_BACK_BYTES), _LINES)
+    ]
+
+
+def chart(samples: Sequence[tuple[float, int]]) -> list[str]:
+    if not samples:
+        return []
+    start, span = samples[0][0], max(samples[-1][0] - samples[0][0], 1e-9)
+    peaks = [0] * _CHART_WIDTH
+    for moment, size in samples:
+        column = min(max(0, int((moment - start) / span * (_CHART_WIDTH - 1))), _CHART_WIDTH - 1)
+        peaks[column] = max(peaks[column], size)
+    for column in range(1, _CHART_WIDTH):
+        peaks[column] = peaks[column] or peaks[column - 1]
+    top = max(peaks)
+    rows = []
+    for row in reversed(range(_CHART_HEIGHT)):
+        eighths = (min(8, max(0, round(peak / top * _CHART_HEIGHT * 8) - row * 8)) for peak in peaks)
+        label = megabytes(top) if row == _CHART_HEIGHT - 1 else "0" if row == 0 else ""
+        rows.append(f"{label:>9} │{''.join(_BLOCKS[each] for each in eighths)}")
+    return [*rows, f"{'':>9} └{f' over {duration(span)} ':─^{_CHART_WIDTH}}"]

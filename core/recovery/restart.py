@@ -1,0 +1,148 @@
+"""Bringing an instance back as it was started."""
+
+import subprocess
+import threading
+from collections import defaultdict
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from opencode_tray.core import intents
+from opencode_tray.core.engine import Engine
+from opencode_tray.core.errors import BadInput, TrayError
+from opencode_tray.core.launch import programs, server, windows
+from opencode_tray.core.launch.handoff import Job
+from opencode_tray.core.opencode import credentials
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.events import describe, name_of
+from opencode_tray.core.state.model import Instance
+from opencode_tray.core.state.trees import fold
+from opencode_tray.core.state.views import obstacle_to_restart
+from opencode_tray.core.watch import command_line
+from opencode_tray.core.watch.dossier import Origin
+from opencode_tray.core.watch.monitor import Monitor
+
+_APPEAR_SECONDS = 30
+# They would choose another session, or send the first prompt a second time.
+_ONE_TIME_FLAGS = ("--prompt", "-s", "--session", "-c", "--continue", "--fork")
+
+
+class Restarter:
+    def __init__(self, engine: Engine, monitor: Monitor) -> None:
+        self._engine, self._monitor = engine, monitor
+        self._locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
+
+    def restart(self, old: Instance) -> Instance:
+        """`old` may be live or dead. Returns the one that took its place."""
+        if obstacle := obstacle_to_restart(old):
+            raise BadInput(obstacle)
+        with self._locks[old.kind, old.directory, old.teammate]:  # a double click must not start two
+            self._monitor.scan()
+            if successor := self.successor_of(old.key):
+                raise TrayError(
+                    f"{name_of(old)} is running again already, as PID {successor.pid}. Use that one."
+                )
+            earlier = set(self._engine.snapshot.instances)
+            try:
+                self._start_again(old)
+            finally:
+                self._monitor.scan()
+            new = self._await_newcomer(old, earlier)
+        self._engine.post(
+            seen.Announced("OpenCodeRestarted", new, f"{describe(new)} took the place of PID {old.pid}.")
+        )
+        return new
+
+    def successor_of(self, key: str | None) -> Instance | None:
+        state = self._engine.settled()
+        successors = {ended.instance.key: ended.successor for ended in state.ended}
+        while key in successors:
+            key = successors.pop(key)
+            if key and key in state.instances:
+                return state.instances[key]
+        return None
+
+    def _start_again(self, old: Instance) -> None:
+        if old.teammate:
+            programs.run_own("team", "restart", "--yes", "--", old.teammate.team, old.teammate.name)
+            return
+        dossier = self._monitor.dossier(old.key)
+        if not dossier or not dossier.origin or not dossier.origin.environment or not old.process:
+            raise TrayError(f"How PID {old.pid} was started could not be read. Start it again yourself.")
+        origin = dossier.origin
+        # Before it is stopped, so that a restart that cannot work loses nothing.
+        folder = server.existing_folder(old.directory if old.kind == "tui" else origin.folder)
+        if not origin.program.exists():
+            raise TrayError(
+                f"{origin.program} no longer exists. Install OpenCode again and start it yourself."
+            )
+        if old.kind == "tui" and not windows.best_place():
+            raise TrayError("There is nowhere to open a terminal. Install tmux.")
+        intents.stop(old.process, "restart")
+        self._engine.wait_until(lambda state: old.key not in state.instances, 5)
+        if old.supervisor == "service":
+            _start_service(origin)
+            return
+        if old.url and old.port:
+            server.check_port_is_free(old.port, urlsplit(old.url).hostname or "127.0.0.1")
+        if old.kind == "tui":
+            self._reopen_terminal(old, origin, folder)
+        else:
+            server.start(origin.program, _on_port(origin.arguments, old.port), folder, origin.environment)
+
+    def _reopen_terminal(self, old: Instance, origin: Origin, folder: str) -> None:
+        parsed, environment = command_line.parse(origin.arguments), dict(origin.environment)
+        trees = sorted(fold(old.sessions), key=lambda tree: tree.is_active)
+        cut_off = [
+            each.id
+            for each in self._engine.snapshot.interrupted
+            if old.key in (each.instance_key, each.host_key)
+        ]
+        session = next(reversed([tree.id for tree in trees] + cut_off), parsed.value("-s", "--session"))
+        arguments = [
+            *(word for word in parsed.words[:1] if word == "mini"),
+            *parsed.without(*_ONE_TIME_FLAGS),
+        ]
+        arguments += (
+            ["--session", session] if session else ["--continue"] if parsed.has("-c", "--continue") else []
+        )
+        if cut_off and not parsed.may_listen:
+            # Resuming needs a way in.
+            arguments += server.private_arguments(server.free_port())[1:]
+            environment.update(credentials.as_environment(server.new_password()))
+        job = Job([str(origin.program), *arguments], folder, environment)
+        windows.open_window(job, windows.best_place(), "opencode", name_of(old))
+
+    def _await_newcomer(self, old: Instance, earlier: set[str]) -> Instance:
+        for _ in range(_APPEAR_SECONDS * 5):
+            self._monitor.scan()
+            state = self._engine.settled()
+            for new in state.instances.values():
+                is_alike = (new.kind, new.teammate) == (old.kind, old.teammate)
+                if new.key not in earlier and is_alike and (new.directory == old.directory or old.supervisor):
+                    return new
+            self._engine.wait_until(lambda later, state=state: later is not state, 0.2)  # type: ignore[misc]
+        raise TrayError(
+            f"{name_of(old)} was started but did not stay. Run opencode in {old.directory} to see why."
+        )
+
+
+def _on_port(arguments: tuple[str, ...], port: int | None) -> list[str]:
+    """Left to itself, it might pick another."""
+    parsed = command_line.parse(arguments)
+    if (
+        not port
+        or parsed.value("--port") == str(port)
+        or (port == server.DEFAULT_PORT and not parsed.has("--port"))
+    ):
+        return list(arguments)
+    return [*parsed.words, *parsed.without("--port"), f"--port={port}"]
+
+
+def _start_service(origin: Origin) -> None:
+    """Through OpenCode's own command, which does nothing if a terminal has already started one."""
+    try:
+        done = programs.run([str(Path(origin.program)), "service", "start"], 60, "", origin.environment)
+    except subprocess.TimeoutExpired:
+        done = None
+    if not done or done.returncode:
+        raise TrayError("OpenCode's service did not start. Run `opencode service start` to see why.")

@@ -1,0 +1,114 @@
+"""Carrying on a session that was cut off: one prompt, exactly once."""
+
+import os
+import time
+
+from opencode_tray.core import paths
+from opencode_tray.core.engine import Engine
+from opencode_tray.core.errors import BadInput, TrayError
+from opencode_tray.core.files import try_lock
+from opencode_tray.core.launch import programs, server
+from opencode_tray.core.opencode.api import Api
+from opencode_tray.core.recovery.restart import Restarter
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.model import Instance, Interrupted, Snapshot
+from opencode_tray.core.watch.monitor import Monitor
+
+PROMPT = (
+    "OpenCode ended in the middle of your last turn and has been started again. Check what was and was not "
+    "completed, since a tool may have run only in part. Then carry on with the task."
+)
+_READY_SECONDS = 90
+# How long OpenCode 2's service gets to pick its sessions up by itself.
+_SERVICE_SECONDS = 8
+
+
+class Resumer:
+    def __init__(self, engine: Engine, monitor: Monitor, restarter: Restarter) -> None:
+        self._engine, self._monitor, self._restarter = engine, monitor, restarter
+
+    def resume(self, session_id: str) -> str:
+        self._find(session_id)
+        # On disk, for a second command line. It is held until the prompt shows in the session's own history.
+        lock = try_lock(paths.state_dir() / "resuming" / f"{session_id.encode().hex()[-60:]}.lock")
+        if lock is None:
+            return "That session is being resumed already."
+        try:
+            session = self._find(session_id)
+            outcome = self._prompt(session, self._host_for(session))
+            self._engine.post(seen.Dismissed(session_id))
+            self._engine.settled()
+            return outcome
+        finally:
+            os.close(lock)
+
+    def _find(self, session_id: str) -> Interrupted:
+        if found := next(
+            (each for each in self._engine.settled().interrupted if each.id == session_id), None
+        ):
+            return found
+        raise BadInput(
+            f"{session_id[:80]!r} is not an interrupted session. `opencode-tray status` lists those that are."
+        )
+
+    def _host_for(self, session: Interrupted) -> Instance:
+        """The instance that took the dead one's place; else one that is started for it."""
+        state = self._engine.snapshot
+        if host := state.instances.get(session.host_key or "") or _teammate_of(state, session):
+            return host
+        keys = (session.host_key, session.instance_key)
+        if dead := next((each.instance for each in reversed(state.ended) if each.instance.key in keys), None):
+            return self._restarter.restart(dead)
+        # The tray has restarted since, and how the instance was started was kept in memory only.
+        if session.teammate:
+            programs.run_own("team", "restart", "--yes", "--", session.teammate.team, session.teammate.name)
+            key = None
+        else:
+            nearby = (each for each in state.instances.values() if each.directory == session.info.directory)
+            found = next((each for each in nearby if each.sight == "stream" and not each.teammate), None)
+            key = found.key if found else server.start_plain(session.info.directory, None).process.key
+        self._monitor.scan()
+        state = self._engine.settled()
+        if host := state.instances.get(key or "") or _teammate_of(state, session):
+            return host
+        raise TrayError("OpenCode was started but cannot be seen. Check that opencode.enabled is true.")
+
+    def _api_of(self, host: Instance) -> Api:
+        def is_decided(state: Snapshot) -> bool:
+            return host.key not in state.instances or state.instances[host.key].sight != "pending"
+
+        self._engine.wait_until(is_decided, _READY_SECONDS)
+        dossier = self._monitor.dossier(host.key)
+        if not dossier or not dossier.api:
+            raise TrayError(
+                f"PID {host.pid} has no port that we can use. Type in its terminal, or restart it from here."
+            )
+        return dossier.api
+
+    def _prompt(self, session: Interrupted, host: Instance) -> str:
+        api, directory = self._api_of(host), session.info.directory
+        if directory and host.kind != "remote":
+            server.existing_folder(directory)
+
+        def is_taken_up(state: Snapshot) -> bool:
+            return all(each.id != session.id for each in state.interrupted)
+
+        wait = host.started + _SERVICE_SECONDS - time.time() if host.supervisor == "service" else 0
+        if self._engine.wait_until(is_taken_up, min(max(0, wait), _SERVICE_SECONDS)) or api.is_busy(
+            session.id, directory
+        ):
+            return "That session is at work again already, so nothing was sent."
+        last = api.last_message(session.id, directory)
+        if last and last.created > session.time:
+            return "That session has moved on since it was cut off, so nothing was sent."
+        agent, model = (last.agent, last.model) if last else (None, None)
+        api.prompt(session.id, directory, PROMPT, agent or session.info.agent, model)
+        self._engine.wait_until(is_taken_up, 10)
+        return f"Resumed in PID {host.pid}." if host.pid else "Resumed."
+
+
+def _teammate_of(state: Snapshot, session: Interrupted) -> Instance | None:
+    return next(
+        (each for each in state.instances.values() if each.teammate and each.teammate == session.teammate),
+        None,
+    )

@@ -1,0 +1,105 @@
+"""The engine and everything round it, put together."""
+
+import threading
+import time
+
+from opencode_tray.core import config, memory, paths
+from opencode_tray.core.commands import Commands
+from opencode_tray.core.control_server import ControlServer
+from opencode_tray.core.engine import Engine
+from opencode_tray.core.files import change_stamp
+from opencode_tray.core.recorder import Recorder
+from opencode_tray.core.recovery.automatic import AutoRecovery
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.model import Problem, Snapshot
+from opencode_tray.core.teams.overview import Overview
+from opencode_tray.core.watch.health import UNRESPONSIVE_SECONDS
+from opencode_tray.core.watch.monitor import Monitor
+from opencode_tray.core.workers import Guard, start_thread
+
+
+class Service:
+    """By itself it only watches. That is all that a command needs when no tray runs."""
+
+    def __init__(self) -> None:
+        self.engine = Engine(memory.recall())
+        self.monitor = Monitor(self.engine)
+        self.commands = Commands(self.engine, self.monitor)
+        self._teams = Overview(self.engine)
+        self._config_file = str(paths.config_file())
+        self._config_stamp: object = "unread"
+        self._stopped = threading.Event()
+
+    def start(self) -> None:
+        self.engine.start()
+        start_thread("scan", self._run)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self.monitor.stop()
+        self.engine.stop()
+
+    def wait_for_a_full_look(self) -> None:
+        def has_seen_all(state: Snapshot) -> bool:
+            undecided = any(
+                each.sight == "pending" and each.health != "unresponsive" for each in state.instances.values()
+            )
+            return state.scanned and self.monitor.has_tried_every_address and not undecided
+
+        deadline = time.monotonic() + UNRESPONSIVE_SECONDS + 4
+        while not has_seen_all(self.engine.settled()) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+    def _run(self) -> None:
+        jobs = [
+            (Guard("Reading the settings", self.engine.report, blinding=False), self._read_settings),
+            (Guard("Looking for OpenCode", self.engine.report), self.monitor.scan),
+            (Guard("Reading the teams", self.engine.report, blinding=False), self._teams.poll),
+            (
+                Guard("Looking for leftovers", self.engine.report, blinding=False),
+                self.commands.leftovers.poll,
+            ),
+        ]
+        while not self._stopped.is_set():
+            for guard, job in jobs:
+                with guard:
+                    job()
+            state = self.engine.snapshot
+            if not state.scanned:
+                self.engine.post(seen.Scanned())
+            if state.muted_until and state.muted_until <= time.time():
+                self.engine.post(seen.Muted(None))
+            time.sleep(state.settings.opencode.poll_interval_ms / 1000)
+
+    def _read_settings(self) -> None:
+        if (stamp := change_stamp(self._config_file)) != self._config_stamp:
+            settings, mistakes = config.load()
+            self._config_stamp = stamp
+            self.engine.post(seen.SettingsRead(settings))
+            self.engine.report("settings", *map(Problem, mistakes))
+            self.engine.settled()
+
+
+class Resident(Service):
+    """The one copy that stays on, and answers the command line."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._recorder = Recorder(self.engine, self.monitor)
+        self._recovery = AutoRecovery(self.engine, self.commands.restarter, self.commands.resumer)
+        self._control: ControlServer | None = None
+        with Guard("Opening the control channel", self.engine.report, blinding=False):
+            self._control = ControlServer(self.commands.dispatch)
+
+    def start(self) -> None:
+        """After the front end has subscribed, so that it is the first to hear of an exit."""
+        self.engine.subscribe(self._recorder)
+        self.engine.subscribe(self._recovery)
+        super().start()
+
+    def stop(self) -> None:
+        self._recovery.stop()
+        if self._control:
+            self._control.close()
+        super().stop()
+        self._recorder.finish()

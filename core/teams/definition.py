@@ -1,0 +1,143 @@
+"""What makes a server a teammate: its agent, permissions and tools, all passed in its environment."""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from opencode_tray.core import markers, paths
+from opencode_tray.core.errors import BadInput
+from opencode_tray.core.files import write_atomically
+from opencode_tray.core.launch import programs
+from opencode_tray.core.opencode import credentials
+from opencode_tray.core.teams import roles
+from opencode_tray.core.teams.seat import AgentFile, Seat
+
+MCP_NAME = "opencode-teams"
+# They travel in an environment variable, and Windows allows 32,767 characters in one.
+MAX_INSTRUCTIONS_BYTES = 16 * 1024
+_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "scout", "title", "summary", "compaction")
+# A subagent could edit on its behalf.
+_READ_ONLY = {"edit": "deny", "bash": "ask", "task": "deny"}
+
+
+def agent_name(name: str, directory: str) -> str:
+    """The teammate's own name, unless an agent of OpenCode's or the user's has it."""
+    homes = [paths.opencode_dir("config"), *(each / ".opencode" for each in Path(directory, "_").parents)]
+    folders = [home / kind for home in homes for kind in ("agent", "agents")]
+    while name.lower() in _BUILT_IN_AGENTS or any((folder / f"{name}.md").exists() for folder in folders):
+        name += "-teammate"
+    return name
+
+
+def _permissions(seat: Seat) -> dict[str, str]:
+    """Only ever narrower than the user's own, but for the team's tools."""
+    read_only = seat.awaits_plan_approval or (seat.role and roles.ROLES[seat.role].read_only)
+    return {**(_READ_ONLY if read_only else {}), f"{MCP_NAME}_*": "allow"}
+
+
+def _prompt(seat: Seat) -> str:
+    parts = [
+        roles.text_of("teammate").format(name=seat.name, team=seat.team),
+        roles.text_of(seat.role) if seat.role else "",
+        roles.text_of("plan") if seat.awaits_plan_approval else "",
+        seat.instructions,
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _agent(seat: Seat) -> dict[str, Any]:
+    description = f"{seat.name}, {seat.role or 'teammate'} in team {seat.team}"
+    model = {"model": seat.model.name} if seat.model else {}
+    return {"description": description, "mode": "primary", **model, "permission": _permissions(seat)}
+
+
+def _config(seat: Seat, identity: str, inherited: str) -> str:
+    try:
+        config = dict(json.loads(inherited or "{}"))
+    except (ValueError, TypeError):
+        raise BadInput(
+            f"{_CONFIG} is not plain JSON, so the teammate cannot be added to it. Unset it."
+        ) from None
+    tools = {
+        "type": "local",
+        "command": programs.own_command("mcp"),
+        "environment": {markers.TEAMMATE: identity},
+        "enabled": True,
+        "codemode": False,  # or 2.x would not offer the tools directly
+    }
+    ours: dict[str, dict[str, Any]] = {
+        "agent": {seat.agent: {**_agent(seat), "prompt": _prompt(seat)}},
+        "mcp": {MCP_NAME: tools},
+        # At the top too, so that they hold when someone switches the session to another agent.
+        "permission": _permissions(seat),
+    }
+    for key, entries in ours.items():
+        # OpenCode would replace {env:…} and {file:…} in our text, so their brace is escaped further down.
+        marked = json.loads(re.sub(r"\{(?=env:|file:)", "\\\\u0000", json.dumps(entries)))
+        theirs = config.get(key, {})
+        config[key] = {**(theirs if isinstance(theirs, dict) else {"*": theirs}), **marked}
+    return json.dumps({**config, "default_agent": seat.agent}, ensure_ascii=False).replace(
+        "\\u0000", "\\u007b"
+    )
+
+
+def environment(seat: Seat, port: int, password: str) -> dict[str, str]:
+    base = programs.environment_for(Path(seat.program))
+    identity = f"{seat.team}/{seat.name}/{port}"
+    changes = {
+        _CONFIG: _config(seat, identity, base.get(_CONFIG, "")),
+        **credentials.as_environment(password),
+    }
+    if sys.platform != "win32":
+        changes["SHELL"] = _shell_without_passwords(base.get("SHELL", ""))
+    saved = json.dumps({name: None if "PASSWORD" in name else base.get(name) for name in changes})
+    woken = {markers.WOKEN: "1"} if seat.session else {}
+    return {
+        **base,
+        **changes,
+        **woken,
+        "PWD": seat.directory,
+        markers.TEAMMATE: identity,
+        markers.SAVED: saved,
+    }
+
+
+def _shell_without_passwords(own_shell: str) -> str:
+    """OpenCode gives tools its whole environment, and with the password an agent could approve itself."""
+    is_usable = Path(own_shell).name in ("bash", "zsh", "sh", "dash", "ksh")
+    shell = own_shell if is_usable else shutil.which("bash") or "/bin/sh"
+    script = f'#!/bin/sh\nunset {" ".join(credentials.PASSWORD_VARIABLES)}\nexec {shlex.quote(shell)} "$@"\n'.encode()
+    # OpenCode picks its arguments by the shell's name.
+    wrapper = paths.state_dir() / "shells" / shell.strip("/").replace("/", "_") / Path(shell).name
+    if not (os.access(wrapper, os.X_OK) and wrapper.read_bytes() == script):
+        write_atomically(wrapper, script, mode=0o700)
+    return str(wrapper)
+
+
+def write_agent_file(seat: Seat) -> AgentFile:
+    """So that Desktop lists the agent. JSON values are YAML, and cannot break out of their line."""
+    path = Path(seat.directory, ".opencode", "agents", f"{seat.agent}.md")
+    front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in _agent(seat).items())
+    content = f"---\n{front}---\n{_prompt(seat)}\n"
+    made = tuple(str(folder) for folder in path.parents[:2] if not folder.exists())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(content.encode())
+    return AgentFile(str(path), content, made)
+
+
+def remove_agent_file(written: AgentFile) -> None:
+    """Once someone has edited it, it is theirs."""
+    with contextlib.suppress(OSError):
+        if Path(written.path).read_bytes() == written.content.encode():
+            Path(written.path).unlink()
+    for folder in written.folders_made:
+        with contextlib.suppress(OSError):
+            Path(folder).rmdir()

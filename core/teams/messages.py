@@ -1,0 +1,145 @@
+"""Sending. A message is safe in the inbox first, and then wakes its recipient."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from opencode_tray.core.errors import BadInput, TrayError
+from opencode_tray.core.launch import programs
+from opencode_tray.core.teams import definition, inbox, names, roster, running, store, tasks
+from opencode_tray.core.teams import seat as seats
+from opencode_tray.core.teams.names import LEAD
+from opencode_tray.core.teams.task_graph import Change, Task
+
+
+def _structured(kind: str, **fields: Any) -> str:
+    return json.dumps({"type": kind, **fields}, separators=(",", ":"), ensure_ascii=False)
+
+
+def _deliver(team: str, name: str, text: str) -> str:
+    """Says what kept it from being read at once, if anything did."""
+    if name == LEAD or not seats.load(team, name):
+        return ""
+    try:
+        with seats.lock(team, name):
+            seat = seats.load(team, name)
+            if not seat or seat.standing == "gone":
+                return f" {name} is not running; it is in the inbox. `opencode-tray team restart` brings {name} back."
+            running.prompt(running.wake(seat), text)
+    except TrayError as error:
+        return f" It is in the inbox, but {name} could not be woken: {error}"
+    return ""
+
+
+def send(team: str, sender: str, recipient: str, text: str, summary: str = "") -> str:
+    store.check_text(summary, "summary")
+    if not store.check_text(text, "message").strip():
+        raise BadInput("The message is empty. Write something.")
+    roster.member(team, sender)
+    inbox.append(team, recipient, sender, text, summary, roster.member(team, recipient).get("color"))
+    return f"Message sent to {recipient}." + _deliver(team, recipient, f"Message from {sender}:\n\n{text}")
+
+
+def broadcast(team: str, sender: str, text: str, summary: str) -> str:
+    store.check_text(summary, "summary")
+    text = store.check_text(text, "message") or summary
+    if not text.strip():
+        raise BadInput("The message is empty. Write something.")
+    roster.member(team, sender)
+    others = [each["name"] for each in roster.teammates(roster.read(team)) if each["name"] != sender]
+
+    def send_one(name: str) -> str:
+        try:
+            inbox.append(team, name, sender, text, summary)
+        except TrayError as error:
+            return f" Not sent to {name}: {error}"
+        return _deliver(team, name, f"Message from {sender} to everyone:\n\n{text}")
+
+    with ThreadPoolExecutor(8) as pool:
+        return f"Broadcast sent to {len(others)} teammate(s)." + "".join(pool.map(send_one, others))
+
+
+def request_shutdown(team: str, name: str, reason: str) -> tuple[str, str]:
+    """The request's id, and what happened."""
+    names.require_lead("ask a teammate to shut down")
+    roster.teammate(team, name)
+    request_id = f"shutdown-{int(time.time() * 1000)}@{name}"
+    fields = {"from": LEAD, "reason": store.check_text(reason, "reason"), "timestamp": inbox.timestamp()}
+    inbox.append(team, name, LEAD, _structured("shutdown_request", requestId=request_id, **fields))
+    ask = f'Shutdown request {request_id} from {LEAD}: {reason}\n\nAnswer with a "shutdown_response" message.'
+    return request_id, f"Shutdown request sent to {name}." + _deliver(team, name, ask)
+
+
+def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reason: str) -> str:
+    member = roster.teammate(team, sender)
+    if not approve:
+        inbox.append(
+            team, LEAD, sender, store.check_text(reason, "reason") or "Shutdown rejected", "shutdown_rejected"
+        )
+        return f"Shutdown rejected for request {request_id}."
+    place = {"paneId": member.get("tmuxPaneId", ""), "backendType": member.get("backendType", "tmux")}
+    fields = {"requestId": request_id[:200], "from": sender, "timestamp": inbox.timestamp(), **place}
+    inbox.append(team, LEAD, sender, _structured("shutdown_approved", **fields))
+    if (seat := seats.load(team, sender)) and seat.leaves_on_approval:
+        # From outside, since this process ends with the teammate.
+        programs.start(programs.own_command("_retire", "--", team, sender), None, orphan=True)
+    return f"Shutdown approved for request {request_id}."
+
+
+def shutdown_answer(team: str, name: str, since: int = 0) -> inbox.Message | None:
+    """The teammate's latest answer among the lead's messages, from the index `since` on."""
+    for message in reversed(inbox.read(team, LEAD)[since:]):
+        is_approval = message["text"].replace(" ", "").startswith('{"type":"shutdown_approved"')
+        if message.get("from") == name and (is_approval or message.get("summary") == "shutdown_rejected"):
+            return message
+    return None
+
+
+def answer_plan(team: str, name: str, approve: bool, feedback: str) -> str:
+    names.require_lead("approve or reject a plan")
+    roster.teammate(team, name)
+    store.check_text(feedback, "feedback")
+    if not approve:
+        inbox.append(team, name, LEAD, feedback or "Plan rejected", "plan_rejected")
+        return f"Plan rejected for {name}." + _deliver(
+            team, name, f"{LEAD} rejected your plan.\n\n{feedback}"
+        )
+    inbox.append(team, name, LEAD, _structured("plan_approval", approved=True), "plan_approved")
+    if seats.load(team, name):
+        _lift_plan_mode(team, name)
+    return f"Plan approved for {name}." + _deliver(
+        team, name, f"{LEAD} approved your plan. Carry it out.\n\n{feedback}"
+    )
+
+
+def _lift_plan_mode(team: str, name: str) -> None:
+    with seats.lock(team, name):
+        seat = seats.load(team, name)
+        if seat and seat.awaits_plan_approval:
+            seat = seat.saved(awaits_plan_approval=False)
+            if seat.agent_file:
+                definition.remove_agent_file(seat.agent_file)
+                seat = seat.saved(agent_file=None)
+            if seat.standing == "running":
+                running.put_to_sleep(seat)  # a server reads its permissions only as it starts
+
+
+def update_task(team: str, task_id: str, change: Change, actor: str) -> Task:
+    task, freed = tasks.update(team, task_id, change, actor)
+    if change.owner and task["status"] != "deleted":
+        about = {"taskId": task["id"], "subject": task["subject"], "description": task["description"]}
+        text = _structured("task_assignment", **about, assignedBy=actor, timestamp=inbox.timestamp())
+        inbox.append(team, change.owner, actor, text, read=change.owner == actor)
+        if change.owner != actor:
+            waits = f" It is blocked by task {', '.join(task['blockedBy'])}." if task["blockedBy"] else ""
+            given = (
+                f"{actor} assigned you task {task['id']}: {task['subject']}.{waits}\n\n{task['description']}"
+            )
+            _deliver(team, change.owner, given)
+    for each in freed:
+        if (owner := each.get("owner")) not in (None, actor):
+            text = f"Task {each['id']} is no longer blocked: {each['subject']}"
+            inbox.append(team, owner, actor, text, "task_unblocked")
+            _deliver(team, owner, f"{text}\n\n{each['description']}")
+    return task

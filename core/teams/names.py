@@ -1,0 +1,50 @@
+"""Names become file names, so each is checked wherever it comes in."""
+
+import os
+import re
+
+from opencode_tray.core import markers
+from opencode_tray.core.errors import BadInput
+from opencode_tray.core.state.model import Teammate
+
+LEAD = "team-lead"
+_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+
+
+def is_valid(name: object) -> bool:
+    if not isinstance(name, str) or (os.name == "nt" and _WINDOWS_DEVICES.fullmatch(name)):
+        return False
+    return bool(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name))
+
+
+def checked(name: str, what: str) -> str:
+    if not is_valid(name):
+        raise BadInput(f"{name[:80]!r} cannot be a {what} name. Use 1 to 64 letters, digits, _ or -.")
+    return name
+
+
+def checked_teammate(name: str) -> str:
+    if checked(name, "teammate").lower() == LEAD:
+        raise BadInput(f"{name!r} is reserved for the team's lead. Choose another name.")
+    return name
+
+
+def own_identity() -> Teammate | None:
+    """The teammate that this process belongs to, as its MCP server or a tool. None for a lead or the user."""
+    match os.environ.get(markers.TEAMMATE, "").split("/"):
+        case [team, name, _port]:
+            return Teammate(team, name)
+    return None
+
+
+def acting_as(team: str, claimed: str = LEAD) -> str:
+    """A teammate is itself, whoever it claims to be."""
+    me = own_identity()
+    if me and me.team != team:
+        raise BadInput(f"You are in team {me.team}, not {team[:80]!r}. Use your own team's name.")
+    return me.name if me else claimed
+
+
+def require_lead(action: str) -> None:
+    if own_identity():
+        raise BadInput(f"Only the team's lead may {action}. Send {LEAD} a message to ask for it.")

@@ -1,0 +1,101 @@
+"""Our own record of a teammate. It is apart from config.json, whose other writers drop unknown keys."""
+
+import contextlib
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from opencode_tray.core import stored
+from opencode_tray.core.launch.windows import Window
+from opencode_tray.core.opencode.api import Api, ModelChoice
+from opencode_tray.core.opencode.http import Endpoint
+from opencode_tray.core.opencode.v1 import V1
+from opencode_tray.core.opencode.v2 import V2
+from opencode_tray.core.process import ProcessId, is_running
+from opencode_tray.core.teams import store
+from opencode_tray.core.teams.names import checked, is_valid
+
+# Longer than a start may take.
+_LOCK_SECONDS = 300
+
+
+class Worktree(Struct, frozen=True):
+    repository: str
+    path: str
+    branch: str
+
+
+class AgentFile(Struct, frozen=True):
+    path: str
+    content: str
+    folders_made: tuple[str, ...]
+
+
+class Seat(stored.Stored, frozen=True):
+    team: str
+    name: str
+    backend: str
+    directory: str
+    agent: str
+    program: str
+    role: str = ""
+    instructions: str = ""
+    awaits_plan_approval: bool = False
+    auto_close: bool = True
+    model: ModelChoice | None = None
+    session: str = ""
+    phase: Literal["starting", "running", "sleeping"] = "starting"
+    starter: ProcessId | None = None  # the process that is starting it
+    started: float = 0.0
+    process: ProcessId | None = None
+    url: str = ""
+    password: str = ""
+    line: int = 1
+    window: Window | None = None
+    reopen_window: bool = False
+    agent_file: AgentFile | None = None
+    worktree: Worktree | None = None
+    leaves_on_approval: bool = False  # the user asked it to shut down, so no lead will process its answer
+
+    def __repr__(self) -> str:
+        return f"Seat({self.name}@{self.team})"
+
+    @property
+    def api(self) -> Api:
+        return (V1 if self.line == 1 else V2)(Endpoint(self.url, self.password, owner=self.process))
+
+    @property
+    def standing(self) -> Literal["starting", "running", "sleeping", "gone"]:
+        keeper = self.starter if self.phase == "starting" else self.process
+        return self.phase if self.phase == "sleeping" or is_running(keeper) else "gone"
+
+    def saved(self, **changes: Any) -> "Seat":
+        """Call it with the seat's lock held."""
+        seat = replace(self, **changes)
+        stored.save(_path(seat.team, seat.name), seat)
+        return seat
+
+
+def folder(team: str) -> Path:
+    return store.team_dir(team) / "tray"
+
+
+def _path(team: str, name: str) -> Path:
+    return folder(team) / f"{checked(name, 'teammate')}.json"
+
+
+def load(team: str, name: str) -> Seat | None:
+    """None for a member that another program started."""
+    return stored.load(_path(team, name), Seat) if is_valid(name) else None
+
+
+def lock(team: str, name: str) -> contextlib.AbstractContextManager[None]:
+    return store.locked(_path(team, name).with_suffix(".lock"), _LOCK_SECONDS)
+
+
+def remove(team: str, name: str) -> None:
+    _path(team, name).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # Windows refuses while it is held, and removes it on release
+        _path(team, name).with_suffix(".lock").unlink()

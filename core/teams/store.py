@@ -1,0 +1,81 @@
+"""The files under ~/.opencode-teams, whose shapes and locks are those of the OpenCode Teams MCP server."""
+
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from opencode_tray.core import paths
+from opencode_tray.core.errors import BadInput, TrayError
+from opencode_tray.core.files import private_dir, read_text, write_atomically
+from opencode_tray.core.teams.names import checked
+
+MAX_FILE_BYTES = 64 * 1024 * 1024
+MAX_TEXT_BYTES = 1024 * 1024
+_TORN_READ_PAUSES = (0.05, 0.15)
+
+
+def teams_dir() -> Path:
+    return paths.teams_root() / "teams"
+
+
+def team_dir(team: str) -> Path:
+    return teams_dir() / checked(team, "team")
+
+
+def tasks_dir(team: str) -> Path:
+    return paths.teams_root() / "tasks" / checked(team, "team")
+
+
+def check_text(text: str, what: str, limit: int = MAX_TEXT_BYTES) -> str:
+    if len(text) > limit or len(text.encode(errors="replace")) > limit:
+        raise BadInput(
+            f"The {what} is over the limit of {limit // 1024:,} KiB. Put it in a file and name the file."
+        )
+    return text
+
+
+@contextlib.contextmanager
+def locked(path: Path, timeout: float = 60) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # late: the tray itself only reads, and this import is large
+
+    private_dir(path.parent)
+    try:
+        held = FileLock(path).acquire(timeout, poll_interval=0.01)
+    except Timeout:
+        raise TrayError(
+            f"Another process has held {path} for {timeout:.0f} s. Try again, or end it."
+        ) from None
+    with held:
+        yield
+
+
+def read(path: Path, shape: Any) -> Any:
+    """The file's data as it is, unknown keys and all, once it has been found to fit `shape`."""
+    # The other server rewrites files in place, so a reader can meet half of one.
+    for pause in (*_TORN_READ_PAUSES, None):
+        try:
+            data = json.loads(read_text(path, MAX_FILE_BYTES))
+            msgspec.convert(data, shape)
+            return data
+        except (ValueError, RecursionError, BadInput) as error:
+            if pause is None or isinstance(error, BadInput):
+                raise TrayError(
+                    f"{path} is damaged ({error}). It was kept; repair it or move it away."
+                ) from None
+            time.sleep(pause)
+
+
+def write(path: Path, data: Any, indent: int | None = None) -> None:
+    encoded = json.dumps(
+        data, indent=indent
+    ).encode()  # ASCII only: the other server reads in the locale's encoding
+    if len(encoded) > MAX_FILE_BYTES:
+        raise BadInput(
+            f"{path} would pass its limit of {MAX_FILE_BYTES >> 20} MiB. Move it away to start afresh."
+        )
+    write_atomically(path, encoded)

@@ -1,0 +1,110 @@
+"""The rules for tasks and their dependencies, on plain data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from opencode_tray.core.errors import BadInput
+from opencode_tray.core.teams.names import LEAD
+
+Task = dict[str, Any]
+Tasks = dict[str, Task]
+_PROGRESS = ("pending", "in_progress", "completed")
+
+
+class Change(Struct, frozen=True):
+    status: str | None = None
+    owner: str | None = None  # "" takes the owner away
+    subject: str | None = None
+    description: str | None = None
+    active_form: str | None = None
+    add_blocks: Sequence[str] = ()
+    add_blocked_by: Sequence[str] = ()
+    metadata: dict[str, Any] | None = None
+
+
+def get(tasks: Tasks, task_id: str) -> Task:
+    if task_id not in tasks:
+        raise BadInput(f"There is no task {task_id[:40]!r}. task_list shows the tasks.")
+    return tasks[task_id]
+
+
+def open_blockers(tasks: Tasks, task: Task) -> list[str]:
+    return [each for each in task["blockedBy"] if each in tasks and tasks[each]["status"] != "completed"]
+
+
+def apply(tasks: Tasks, task_id: str, change: Change, actor: str) -> Task:
+    """Edits `tasks` in place. If it raises, they are to be thrown away."""
+    task = get(tasks, task_id)
+    for blocked in change.add_blocks:
+        _link(tasks, task_id, blocked)
+    for blocker in change.add_blocked_by:
+        _link(tasks, blocker, task_id)
+    if change.owner is not None:
+        _set_owner(task, change.owner, actor)
+    if change.subject is not None and not change.subject.strip():
+        raise BadInput("A task needs a subject. Give it one.")
+    texts = {"subject": change.subject, "description": change.description, "activeForm": change.active_form}
+    task.update({key: text for key, text in texts.items() if text is not None})
+    if change.metadata is not None:
+        merged = {**(task.pop("metadata", None) or {}), **change.metadata}
+        if kept := {key: value for key, value in merged.items() if value is not None}:
+            task["metadata"] = kept
+    if change.status:
+        _set_status(tasks, task, change.status)
+    return task
+
+
+def _link(tasks: Tasks, blocker_id: str, blocked_id: str) -> None:
+    blocker, blocked = get(tasks, blocker_id), get(tasks, blocked_id)
+    downstream, pending = set(), [blocked_id]
+    while pending:
+        if (current := pending.pop()) not in downstream and current in tasks:
+            downstream.add(current)
+            pending += tasks[current]["blocks"]
+    if blocker_id in downstream:
+        raise BadInput(
+            f"Task {blocker_id} cannot block task {blocked_id}: that makes a cycle. Leave that link out."
+        )
+    if blocked_id not in blocker["blocks"]:
+        blocker["blocks"].append(blocked_id)
+    if blocker_id not in blocked["blockedBy"] and blocker["status"] != "completed":
+        blocked["blockedBy"].append(blocker_id)
+
+
+def _set_owner(task: Task, owner: str, actor: str) -> None:
+    current = task.pop("owner", None)
+    if current and current not in (owner, actor) and actor != LEAD:
+        raise BadInput(
+            f"Task {task['id']} is {current}'s already. Take another, or ask {LEAD} to reassign it."
+        )
+    if owner:
+        task["owner"] = owner
+
+
+def _set_status(tasks: Tasks, task: Task, status: str) -> None:
+    task_id = task["id"]
+    if status == "deleted":
+        del tasks[task_id]
+    elif status not in _PROGRESS:
+        raise BadInput(f"{status[:40]!r} is not a status. Use {', '.join(_PROGRESS)} or deleted.")
+    elif task["status"] in _PROGRESS[_PROGRESS.index(status) + 1 :]:
+        raise BadInput(
+            f"Task {task_id} is {task['status']} and cannot go back to {status}. Create a new task."
+        )
+    elif status != "pending" and (blockers := open_blockers(tasks, task)):
+        raise BadInput(
+            f"Task {task_id} is blocked by task {', '.join(blockers)}. Wait until that is completed."
+        )
+    task["status"] = status
+    for edge in {"completed": ("blockedBy",), "deleted": ("blockedBy", "blocks")}.get(status, ()):
+        for other in tasks.values():
+            other[edge] = [each for each in other[edge] if each != task_id]
+
+
+def release(tasks: Tasks, owner: str) -> None:
+    for task in tasks.values():
+        if task.get("owner") == owner:
+            del task["owner"]
+            task["status"] = "completed" if task["status"] == "completed" else "pending"

@@ -1,0 +1,51 @@
+"""Waiting on the OS for the end of a process that is not our child. Each system has its own file."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+from opencode_tray.core.process import ProcessId, is_running
+from opencode_tray.core.watch.endings import UNKNOWN, Ending
+from opencode_tray.core.workers import start_thread
+
+OnExit = Callable[[ProcessId, Ending], None]
+_POLL_SECONDS = 0.5
+
+
+class Waiter(Protocol):
+    def watch(self, process: ProcessId) -> None:
+        """Calls back once, on a thread of its own. Raises OSError if the OS will not wait on this process."""
+
+
+class Exits:
+    def __init__(self, on_exit: OnExit) -> None:
+        self._on_exit = on_exit
+        self._waiter: Waiter | None = None
+
+    def watch(self, process: ProcessId) -> None:
+        try:
+            self._waiter = self._waiter or _native_waiter(self._on_exit)
+            self._waiter.watch(process)
+        except OSError:
+            start_thread("exit poll", lambda: self._poll(process))
+
+    def _poll(self, process: ProcessId) -> None:
+        while is_running(process):
+            time.sleep(_POLL_SECONDS)
+        self._on_exit(process, UNKNOWN)
+
+
+def _native_waiter(on_exit: OnExit) -> Waiter:
+    if sys.platform == "linux":
+        from opencode_tray.core.watch.exits_linux import PidfdWaiter
+
+        return PidfdWaiter(on_exit)
+    elif sys.platform == "win32":  # noqa: RET505 (mypy reads the platforms only as one chain)
+        from opencode_tray.core.watch.exits_windows import HandleWaiter
+
+        return HandleWaiter(on_exit)
+    else:
+        from opencode_tray.core.watch.exits_macos import KqueueWaiter
+
+        return KqueueWaiter(on_exit)

@@ -1,0 +1,42 @@
+"""Evidence that Linux killed a process for memory. The counters name no victim, hence "probably"."""
+
+import contextlib
+import re
+from pathlib import Path
+
+_OOM_KILLS = re.compile(rb"^oom_kill (\d+)", re.MULTILINE)
+
+
+def counter_for(pid: int) -> Path:
+    """The process's own cgroup if it has a counter, so that a kill elsewhere is not taken for its own."""
+    with contextlib.suppress(OSError):
+        for line in Path(f"/proc/{pid}/cgroup").read_text(errors="replace").splitlines():
+            _, controllers, group = line.split(":", 2)
+            name = {"": f"{group}/memory.events", "memory": f"memory{group}/memory.oom_control"}.get(
+                controllers
+            )
+            if name and _read(counter := Path(f"/sys/fs/cgroup/{name}")) is not None:
+                return counter
+    return Path("/proc/vmstat")
+
+
+def _read(counter: Path) -> int | None:
+    try:
+        found = _OOM_KILLS.search(counter.read_bytes())
+    except OSError:
+        return None
+    return int(found[1]) if found else None
+
+
+class OomEvidence:
+    def __init__(self, counter: Path) -> None:
+        self._counter = counter
+        self._older = self._newer = _read(counter)
+
+    def sample(self) -> None:
+        if self._newer is not None:
+            self._older, self._newer = self._newer, _read(self._counter)
+
+    def has_risen(self) -> bool:
+        # The newer sample may have been taken while a large victim was still being torn down.
+        return self._older is not None and (_read(self._counter) or self._newer or 0) > self._older

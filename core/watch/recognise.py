@@ -1,0 +1,128 @@
+"""Telling an OpenCode instance from its wrappers, viewers, helpers and look-alikes."""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import psutil
+
+from opencode_tray.core import markers
+from opencode_tray.core.process import environment_of, handle
+from opencode_tray.core.state.model import Instance, Kind, Supervisor, Teammate
+from opencode_tray.core.watch import command_line
+from opencode_tray.core.watch.dossier import Dossier, Origin
+from opencode_tray.core.watch.table import Row
+
+# Linux cuts a process's name at 15 characters.
+_LIKELY_NAME = re.compile(r"(\.|ai\.|@)?opencode(?!-tray)", re.IGNORECASE)
+_DESKTOP_NAME = re.compile(r"ai\.opencode\.desktop(\.beta|\.dev)?|@opencode-?(ai)?desktop")
+_PRODUCT_NAME = re.compile(r"OpenCode( Beta| Dev)?(\.exe)?")
+
+
+def is_likely(row: Row) -> bool:
+    return bool(_LIKELY_NAME.match(row.name))
+
+
+def is_desktop(program: Path) -> bool:
+    """Windows ignores case, so there OpenCode.exe and the command opencode.exe differ by their neighbours."""
+    if _DESKTOP_NAME.fullmatch(program.name):
+        return True
+    if not _PRODUCT_NAME.fullmatch(program.name) and program.name.lower() != "opencode.exe":
+        return False
+    neighbours = ("resources/app.asar", "../Info.plist", "opencode-cli.exe", "opencode-cli")
+    return any((program.parent / name).exists() for name in neighbours)
+
+
+def is_shim(program: Path) -> bool:
+    """Scoop, Chocolatey and Bun start the real program from a small one of the same name."""
+    folders = [part.lower() for part in program.parent.parts[-2:]]
+    is_in_shims = folders[-1:] == ["shims"] or folders == ["chocolatey", "bin"]
+    return program.suffix.lower() == ".exe" and (is_in_shims or program.with_suffix(".bunx").exists())
+
+
+def recognise(row: Row) -> Dossier | None:
+    """Raises psutil.Error if it cannot be read, as while it is still starting or already gone."""
+    process = handle(row.process)
+    if not _is_ours(process):
+        return None
+    program = Path(process.exe().removesuffix(" (deleted)"))  # after an upgrade
+    arguments = process.cmdline()
+    environment = environment_of(process.pid)
+    if not arguments:
+        raise psutil.AccessDenied(process.pid)
+    if environment.get(markers.SCOPE) != os.environ.get(markers.SCOPE) or markers.HELPER in environment:
+        return None
+    parsed = command_line.parse(arguments[1:])
+    kind: Kind | None = None
+    if is_desktop(program):
+        # Electron runs its helpers from the same file, and on Linux they join their arguments into one.
+        is_helper = "--type=" in " ".join(arguments) or "ELECTRON_RUN_AS_NODE" in environment
+        kind = None if is_helper else "desktop"
+    elif (
+        command_line.is_cli_name(program.name) and not is_shim(program) and not environment.get("BUN_BE_BUN")
+    ):
+        kind = parsed.kind  # with that variable, the file acts as plain Bun, running a language server
+    if kind is None:
+        return None
+    origin = Origin(program, tuple(arguments[1:]), _folder_of(process), environment)
+    instance = Instance(
+        row.process.key,
+        kind,
+        None if kind == "desktop" else _project(origin.folder, parsed.folder),
+        row.process,
+        process.create_time(),
+        hash(origin.arguments),
+        _teammate(environment, parsed),
+        _supervisor(process, parsed, environment),
+        health="starting" if kind != "desktop" and parsed.may_listen else "no_api",
+    )
+    return Dossier(instance, origin)
+
+
+def _is_ours(process: psutil.Process) -> bool:
+    if sys.platform == "win32":
+        try:
+            return process.username() == psutil.Process().username()
+        except psutil.AccessDenied:
+            return False
+    return process.uids().real == os.getuid()
+
+
+def _folder_of(process: psutil.Process) -> str | None:
+    try:
+        return os.path.normpath(process.cwd() or "?")
+    except (psutil.AccessDenied, OSError):
+        return None
+
+
+def _project(folder: str | None, named: str | None) -> str | None:
+    # It moves to the named folder after a moment, and may have done so already.
+    project = Path(folder or "", named or "")
+    return os.path.realpath(project) if named and os.path.isdir(project) else folder  # noqa: PTH112 (never raises)
+
+
+def _teammate(environment: Mapping[str, str], parsed: command_line.CommandLine) -> Teammate | None:
+    """The port tells the teammate's server from an OpenCode that one of its tools runs."""
+    match environment.get(markers.TEAMMATE, "").split("/"):
+        case [team, name, port] if port == parsed.value("--port"):
+            return Teammate(team, name)
+    return None
+
+
+def _supervisor(
+    process: psutil.Process, parsed: command_line.CommandLine, environment: Mapping[str, str]
+) -> Supervisor | None:
+    if parsed.has("--service"):
+        return "service"
+    if parsed.has("--stdio"):
+        return "parent"
+    with contextlib.suppress(psutil.Error, OSError):
+        parent = process.parent()
+        if parent and is_desktop(Path(parent.exe())):
+            return "desktop"
+    # Everything in a desktop session inherits systemd's variables; only a unit's main process has its own PID.
+    is_main = environment.get("SYSTEMD_EXEC_PID") == str(process.pid)
+    return "systemd" if is_main and parsed.kind in ("serve", "web") else None

@@ -1,0 +1,30 @@
+"""Where a process listens."""
+
+import socket
+
+import psutil
+
+from opencode_tray.core.process import ProcessId, handle
+
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def listeners(process: ProcessId) -> dict[int, str]:
+    """Port -> URL. On Linux this reads every socket on the machine, so call it rarely."""
+    try:
+        connections = handle(process).net_connections("tcp")
+    except (psutil.Error, OSError):
+        return {}
+    found = {}
+    for connection in connections:
+        if connection.status == psutil.CONN_LISTEN:
+            host, port = _LOOPBACK_FOR.get(connection.laddr.ip, connection.laddr.ip), connection.laddr.port
+            found[port] = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return found
+
+
+def accepts_connections(port: int) -> bool:
+    """A tenth of the cost of finding out through HTTP that nothing is there."""
+    with socket.socket() as probe:
+        probe.settimeout(1)
+        return probe.connect_ex(("127.0.0.1", port)) == 0
