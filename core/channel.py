@@ -104,6 +104,4 @@ def peer_pid(connection: socket.socket) -> int | None:
     import psutil
 
     ends = (connection.getpeername(), connection.getsockname())
-    return next(
-        (each.pid for each in psutil.net_connections("tcp4") if (each.laddr, each.raddr) == ends), None
-    )
+    return next((each.pid for each in psutil.net_connections("tcp4") if (each.laddr, each.raddr) == ends), None)

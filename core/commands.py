@@ -27,7 +27,7 @@ from opencode_tray.core.watch.monitor import Monitor
 # A PID from the command line, or an instance's key from the menu.
 Target = int | str
 _REPLIES = ("decide", "answer")
-_OTHERS = ("status", "start", "stop", "restart", "resume", "focus", "dismiss", "cleanup", "mute")
+_OTHERS = ("status", "stop", "restart", "resume", "focus", "dismiss", "cleanup", "mute")
 # Far enough away to mean "until I say".
 FOREVER = 253_370_764_800.0
 
@@ -47,9 +47,7 @@ class Commands:
         if command in _REPLIES:
             refuse_agents(caller(), [each.pid for each in self._engine.snapshot.instances.values()])
         elif command not in _OTHERS:
-            raise TrayError(
-                f"The running tray does not know {command[:40]!r}. Quit it and start this version."
-            )
+            raise TrayError(f"The running tray does not know {command[:40]!r}. Quit it and start this version.")
         self._engine.wait_until(lambda state: state.scanned, 5)
         return getattr(self, command)(**arguments)
 
@@ -60,15 +58,9 @@ class Commands:
         self._monitor.scan()
         state = self._engine.settled()
         dead = [each.instance for each in reversed(state.ended)] if or_ended else []
-        if found := next(
-            (each for each in (*state.instances.values(), *dead) if target in (each.key, each.pid)), None
-        ):
+        if found := next((each for each in (*state.instances.values(), *dead) if target in (each.key, each.pid)), None):
             return found
-        subject = (
-            f"PID {target} is not an OpenCode instance"
-            if isinstance(target, int)
-            else "That instance has gone"
-        )
+        subject = f"PID {target} is not an OpenCode instance" if isinstance(target, int) else "That instance has gone"
         raise BadInput(f"{subject}. `opencode-tray status` lists the instances.")
 
     def _api(self, instance: Instance) -> Api | None:
@@ -79,7 +71,7 @@ class Commands:
         started = server.start_plain(folder, port)
         self._monitor.scan()
         self._engine.settled()
-        return f"Started OpenCode at {started.endpoint.url} (PID {started.process.pid})."
+        return started.announcement
 
     def stop(self, target: Target) -> str:
         instance = self._instance(target)
@@ -91,18 +83,12 @@ class Commands:
 
     def restart(self, target: Target, resume: bool = False) -> str:
         new = self.restarter.restart(self._instance(target, or_ended=True))
-        cut_off = [
-            each.id for each in self._engine.settled().interrupted if resume and each.host_key == new.key
-        ]
+        cut_off = [each.id for each in self._engine.settled().interrupted if resume and each.host_key == new.key]
         outcomes = dict.fromkeys(map(self._resume_if_still_cut_off, cut_off))
         return " ".join([f"Restarted {name_of(new)} as PID {new.pid}.", *outcomes]).strip()
 
     def _resume_if_still_cut_off(self, session: str) -> str:
-        return (
-            self.resume(session)
-            if any(each.id == session for each in self._engine.settled().interrupted)
-            else ""
-        )
+        return self.resume(session) if any(each.id == session for each in self._engine.settled().interrupted) else ""
 
     def focus(self, target: Target, session: str | None = None) -> str:
         instance = self._instance(target)
@@ -133,9 +119,7 @@ class Commands:
             secret = credentials.as_environment(api.endpoint.password, api.endpoint.username)
             command = [str(program), *api.viewer_arguments(session, directory)]
             job = Job(command, instance.directory, {**programs.environment_for(program), **secret})
-            viewer = windows.open_window(
-                job, windows.best_place(), "opencode", name_of(instance, directory)
-            ).process
+            viewer = windows.open_window(job, windows.best_place(), "opencode", name_of(instance, directory)).process
             dossier.viewers[session] = viewer
         return (viewer and windows.bring_up(viewer.pid)) or "Its viewer is open."
 

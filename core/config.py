@@ -64,7 +64,7 @@ def _spelling(name: str) -> str:
 def _parse_toml(text: str) -> tuple[dict[str, Any], list[str]]:
     """Mend each line that TOML refuses if its meaning is plain; else report it and read on."""
     lines = text.split("\n")
-    mistakes = []
+    mistakes: list[str] = []
     mended = set()
     for _ in range(_MAX_MENDED_LINES):
         try:

@@ -22,9 +22,7 @@ def call(command: str, timeout: float = 180, **arguments: Any) -> Any:
     except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError, ValueError):
         raise NotRunning from None
     except OSError as error:
-        raise TrayError(
-            f"The tray did not answer ({error}). Try again, or quit it and start it anew."
-        ) from None
+        raise TrayError(f"The tray did not answer ({error}). Try again, or quit it and start it anew.") from None
     if "error" in reply:
         raise (BadInput if reply["bad_input"] else TrayError)(reply["error"])
     return reply["result"]

@@ -23,10 +23,14 @@ def path() -> Path:
     return paths.state_dir() / "history.jsonl"
 
 
+def safe_text(event: Event) -> str:
+    return redact(clip(event.text, _MAX_TEXT))
+
+
 def encode(event: Event) -> bytes:
     """The event as it leaves the program, for the history, the hook or standard output."""
     fields = msgspec.to_builtins(event)
-    fields["text"] = redact(clip(event.text, _MAX_TEXT))
+    fields["text"] = safe_text(event)
     try:
         return msgspec.json.encode(fields)
     except UnicodeEncodeError:  # a folder name that is not UTF-8

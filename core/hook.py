@@ -13,9 +13,7 @@ from opencode_tray.core.state.model import Event
 def run_hook(hook: Hook, event: Event) -> None:
     program = os.path.expanduser(hook.command[0])  # noqa: PTH111 (Path would drop a leading "./")
     try:
-        code = programs.feed(
-            [program, *hook.command[1:]], history.encode(event) + b"\n", hook.timeout_seconds
-        )
+        code = programs.feed([program, *hook.command[1:]], history.encode(event) + b"\n", hook.timeout_seconds)
     except subprocess.TimeoutExpired:
         raise TrayError(
             f"{program} took over {hook.timeout_seconds} s and was ended. Raise hook.timeout_seconds."

@@ -21,9 +21,7 @@ class Recorder:
         self._monitor = monitor
         self._history = Worker[Event]("Writing the history", self._write, problems)
         self._reports = Worker[Ended]("Writing a crash report", self._report, problems, capacity=report.KEPT)
-        self._hook = Worker[tuple[Hook, Event]](
-            "The hook", lambda job: run_hook(*job), problems, capacity=500
-        )
+        self._hook = Worker[tuple[Hook, Event]]("The hook", lambda job: run_hook(*job), problems, capacity=500)
         self._memory = Worker[None]("Saving the state", self._remember, problems, capacity=2)
         self._remembered = memory.Memory.of(engine.snapshot)
         self._last_ended: Sequence[Ended] = ()

@@ -34,9 +34,7 @@ def refuse_agents(caller: int | None, instance_pids: Sequence[int | None]) -> No
         or below_opencode
         or {"OPENCODE_PID", "OPENCODE_SESSION_ID"} & set(environment_of(caller))
     ):
-        raise TrayError(
-            "An agent may not answer a request. Run this in a terminal of your own, or use the menu."
-        )
+        raise TrayError("An agent may not answer a request. Run this in a terminal of your own, or use the menu.")
 
 
 def chosen_values(question: Question, typed: Sequence[str]) -> list[str]:
@@ -68,9 +66,7 @@ class Replies:
     def answer(self, request_id: str, answers: Sequence[Sequence[str]]) -> str:
         def send(api: Api, request: Request, directory: str | None) -> str:
             if not request.questions:
-                raise BadInput(
-                    f"{request.id} asks for a permission. Use `opencode-tray approve` or `reject`."
-                )
+                raise BadInput(f"{request.id} asks for a permission. Use `opencode-tray approve` or `reject`.")
             given = [[text for each in answers for text in each]] if len(request.questions) == 1 else answers
             if len(given) != len(request.questions):
                 raise BadInput(
@@ -82,15 +78,11 @@ class Replies:
         return self._reply(request_id, send)
 
     def _reply(self, request_id: str, send: Callable[[Api, Request, str | None], str]) -> str:
-        found = next(
-            (each for each in open_requests(self._engine.settled()) if each[2].id == request_id), None
-        )
+        found = next((each for each in open_requests(self._engine.settled()) if each[2].id == request_id), None)
         if not found:
             if request_id.startswith(("per_", "que_", "frm_")):
                 return ALREADY_ANSWERED
-            raise BadInput(
-                f"{request_id[:80]!r} is not a request's id. `opencode-tray status` lists those that wait."
-            )
+            raise BadInput(f"{request_id[:80]!r} is not a request's id. `opencode-tray status` lists those that wait.")
         instance, _, request = found
         dossier = self._monitor.dossier(instance.key)
         if not request.answerable or not dossier or not dossier.api:

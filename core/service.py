@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections.abc import Mapping
+from typing import Any
 
 from opencode_tray.core import config, memory, paths
 from opencode_tray.core.commands import Commands
@@ -103,3 +105,15 @@ class Resident(Service):
             self._control.close()
         super().stop()
         self._recorder.finish()
+
+
+def run_once(command: str, arguments: Mapping[str, Any], caller: int) -> Any:
+    service = Service()
+    remembered = memory.Memory.of(service.engine.snapshot)
+    service.start()
+    service.wait_for_a_full_look()
+    result = service.commands.dispatch(command, arguments, lambda: caller)
+    # `status` only looks; the others may have muted, dismissed or resumed something.
+    if command != "status" and (current := memory.Memory.of(service.engine.settled())) != remembered:
+        memory.keep(current)
+    return result

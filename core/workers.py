@@ -50,10 +50,7 @@ class Guard:
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> bool:
         if error is None:
             self.clear()
-        elif (
-            isinstance(error, Exception)
-            and (found := fault(self._what, error, self._blinding)) != self._problem
-        ):
+        elif isinstance(error, Exception) and (found := fault(self._what, error, self._blinding)) != self._problem:
             log.error("%s failed", self._what, exc_info=error)
             self._problem = found
             self._report(self._what, found)
@@ -68,9 +65,7 @@ class Guard:
 class Worker(Generic[Item]):
     """Handles items in order on a thread of its own. Past `capacity` waiting items, new ones are dropped."""
 
-    def __init__(
-        self, what: str, handle: Callable[[Item], object], report: Report, capacity: int = 5000
-    ) -> None:
+    def __init__(self, what: str, handle: Callable[[Item], object], report: Report, capacity: int = 5000) -> None:
         self._what, self._handle, self._capacity = what, handle, capacity
         self._guard = Guard(what, report, blinding=False)
         self._queue: queue.SimpleQueue[tuple[Item] | None] = queue.SimpleQueue()

@@ -4,6 +4,10 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.desktop import Desktop
+from tests.support.fake_server import FakeServer
+from tests.support.standins import StandIns
+from tests.support.tray import Tray
 from tests.support.home import Home
 from tests.support.model import Model
 from tests.support.opencode import OpenCode
@@ -59,3 +63,28 @@ def opencode2(home, model):
 @pytest.fixture(params=[1, 2], ids=["v1", "v2"])
 def opencode(request, home, model):
     return OpenCode(home, model, request.param)
+
+
+@pytest.fixture
+def tray(home):
+    """Call it to start the tray."""
+    return lambda *arguments, **options: Tray(home, *arguments, **options)
+
+
+@pytest.fixture
+def desktop(home):
+    return Desktop(home).start()
+
+
+@pytest.fixture
+def standins(home):
+    return StandIns(home)
+
+
+@pytest.fixture
+def fake_server():
+    """Call it to start one."""
+    started = []
+    yield lambda **options: started.append(FakeServer(**options)) or started[-1]
+    for server in started:
+        server.close()

@@ -21,9 +21,7 @@ def find() -> Path:
         if found.suffix.lower() == ".cmd":
             # cmd.exe would expand & and % in our arguments, so we run what the shim would.
             folders = (found.parent / "node_modules", found.parent.parent)
-            inside = (
-                folder / package / "bin" / "opencode.exe" for folder in folders for package in _PACKAGES
-            )
+            inside = (folder / package / "bin" / "opencode.exe" for folder in folders for package in _PACKAGES)
             if real := next(filter(Path.exists, inside), None):
                 return real
         elif not is_desktop(found.resolve()):

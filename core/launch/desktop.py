@@ -65,9 +65,7 @@ def find() -> Path:
         return path
     if found := next(filter(Path.exists, _candidates()), None):
         return found
-    raise TrayError(
-        f"OpenCode Desktop was not found. Get it from https://opencode.ai/download, or set {OVERRIDE}."
-    )
+    raise TrayError(f"OpenCode Desktop was not found. Get it from https://opencode.ai/download, or set {OVERRIDE}.")
 
 
 def link(directory: str, session: str | None = None) -> str:

@@ -41,9 +41,7 @@ def _raise_x11(pid: int) -> bool:
     root = connection.screen().root
 
     def values(window: object, name: str) -> list[int]:
-        found = connection.create_resource_object("window", window).get_full_property(
-            connection.get_atom(name), 0
-        )
+        found = connection.create_resource_object("window", window).get_full_property(connection.get_atom(name), 0)
         return list(found.value) if found else []
 
     windows = values(root.id, "_NET_CLIENT_LIST")
@@ -54,9 +52,7 @@ def _raise_x11(pid: int) -> bool:
     if target is None:
         return False
     from_a_pager = (32, [2, X.CurrentTime, 0, 0, 0])
-    message = ClientMessage(
-        window=target, client_type=connection.get_atom("_NET_ACTIVE_WINDOW"), data=from_a_pager
-    )
+    message = ClientMessage(window=target, client_type=connection.get_atom("_NET_ACTIVE_WINDOW"), data=from_a_pager)
     root.send_event(message, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
     connection.sync()
     return True

@@ -53,9 +53,7 @@ def hand_off(job: Job, open_window: Callable[[list[str]], object]) -> ProcessId 
                 channel.send(connection, [list(job.command), job.folder, environment])
                 return process
         except OSError:
-            raise TrayError(
-                "The window did not open. Run `opencode-tray doctor`, or use another back end."
-            ) from None
+            raise TrayError("The window did not open. Run `opencode-tray doctor`, or use another back end.") from None
 
 
 def take_over(address: str) -> int:

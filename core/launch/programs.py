@@ -40,9 +40,7 @@ def clean_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, st
     if IS_FROZEN:
         _undo_dll_directory()
         bundle = str(getattr(sys, "_MEIPASS"))  # noqa: B009
-        saved.update(
-            {name: None for name, value in inherited.items() if name.startswith("_PYI") or bundle in value}
-        )
+        saved.update({name: None for name, value in inherited.items() if name.startswith("_PYI") or bundle in value})
         saved.update(LD_LIBRARY_PATH=inherited.get("LD_LIBRARY_PATH_ORIG"), LD_LIBRARY_PATH_ORIG=None)
         folders = inherited.get("PATH", "").split(os.pathsep)
         saved["PATH"] = os.pathsep.join(folder for folder in folders if not folder.startswith(bundle))
@@ -54,11 +52,7 @@ def clean_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, st
         markers.HELPER,
         markers.SAVED,
     )
-    return {
-        name: value
-        for name, value in {**inherited, **saved}.items()
-        if value is not None and name not in dropped
-    }
+    return {name: value for name, value in {**inherited, **saved}.items() if value is not None and name not in dropped}
 
 
 @functools.cache
@@ -112,15 +106,13 @@ def find(name: str) -> str | None:
 def environment_for(program: Path) -> dict[str, str]:
     """Where it was not on our PATH, nor will the tools be that it needs."""
     environment = clean_environment()
-    if sys.platform == "darwin" or (
-        sys.platform != "win32" and str(program.parent) not in os.get_exec_path()
-    ):
+    if sys.platform == "darwin" or (sys.platform != "win32" and str(program.parent) not in os.get_exec_path()):
         environment["PATH"] = os.pathsep.join(dict.fromkeys(search_folders()))
     return environment
 
 
 def run(
-    command: Sequence[str], timeout: float = 15, stdin: str = "", environment: Mapping[str, str] | None = None
+    command: Sequence[str], timeout: float | None = 15, stdin: str = "", environment: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         command,
@@ -135,14 +127,12 @@ def run(
     )
 
 
-def run_own(*arguments: str, stdin: str = "") -> str:
+def run_own(*arguments: str, stdin: str = "", timeout: float | None = 600) -> str:
     """One of our commands, for work whose imports should not stay in the tray's memory."""
     try:
-        done = run(own_command(*arguments), 600, stdin, {**clean_environment(), "PYTHONUTF8": "1"})
+        done = run(own_command(*arguments), timeout, stdin, {**clean_environment(), "PYTHONUTF8": "1"})
     except subprocess.TimeoutExpired:
-        raise TrayError(
-            f"`opencode-tray {arguments[0]}` took over ten minutes. Run it in a terminal."
-        ) from None
+        raise TrayError(f"`opencode-tray {arguments[0]}` took over ten minutes. Run it in a terminal.") from None
     if done.returncode:
         raise TrayError(done.stderr.strip().rpartition("\n")[2].removeprefix("opencode-tray: "))
     return done.stdout.strip()
@@ -197,9 +187,7 @@ def start(
         try:
             return Started(identify(_detach(command, options, orphan)), token)
         except OSError as error:
-            raise TrayError(
-                f"Cannot start {command[0]}: {error.strerror}. Check that it is installed whole."
-            ) from None
+            raise TrayError(f"Cannot start {command[0]}: {error.strerror}. Check that it is installed whole.") from None
 
 
 if sys.platform == "win32":
@@ -207,9 +195,7 @@ if sys.platform == "win32":
     def _detach(command: Sequence[str], options: dict[str, Any], orphan: bool) -> int:
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         try:
-            child = subprocess.Popen(
-                command, creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB, **options
-            )
+            child = subprocess.Popen(command, creationflags=flags | subprocess.CREATE_BREAKAWAY_FROM_JOB, **options)
         except PermissionError:  # our own job allows no breakaway
             child = subprocess.Popen(command, creationflags=flags, **options)
         start_thread("reaper", lambda: _reap(child))
@@ -229,7 +215,7 @@ else:
                 os.write(writing, b"%d" % pid)
                 os._exit(0)
 
-        with open(reading, "rb", buffering=0) as pipe, open(writing, "wb"):
+        with os.fdopen(reading, "rb", buffering=0) as pipe, os.fdopen(writing, "wb"):
             subprocess.Popen(command, start_new_session=True, preexec_fn=fork_again, **options).wait()
             return int(pipe.read(32))
 

@@ -31,6 +31,10 @@ class Server(Struct, frozen=True):
     endpoint: Endpoint
     reading: Reading
 
+    @property
+    def announcement(self) -> str:
+        return f"Started OpenCode at {self.endpoint.url} (PID {self.process.pid})."
+
 
 class EndedAtOnce(TrayError):
     pass
@@ -39,9 +43,7 @@ class EndedAtOnce(TrayError):
 def existing_folder(typed: str | None) -> str:
     folder = os.path.realpath(os.path.expanduser(typed or "."))  # noqa: PTH111 (never raises)
     if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
-        raise BadInput(
-            f"The folder {clip(one_line(folder), 300)} does not exist. Create it, or name another."
-        )
+        raise BadInput(f"The folder {clip(one_line(folder), 300)} does not exist. Create it, or name another.")
     return folder
 
 
@@ -113,15 +115,11 @@ def _await(started: programs.Started, environment: Mapping[str, str], port: int 
             with contextlib.suppress(ApiError):
                 return Server(listener[0], endpoint, probe(endpoint, 0.5))
         if time.monotonic() > deadline:
-            raise TrayError(
-                f"OpenCode did not answer within {_START_SECONDS} s. Run `opencode serve` to see why."
-            )
+            raise TrayError(f"OpenCode did not answer within {_START_SECONDS} s. Run `opencode serve` to see why.")
         time.sleep(0.02 if port else 0.2)
     said = redact(re.sub(r"\x1b\[[\d;]*m", "", programs.output_of(started.token)), secrets_in(environment))
     reason = clip(one_line(said[-600:]), 600) or "it printed nothing"
-    raise EndedAtOnce(
-        f"OpenCode ended as it started: {reason}. Run `opencode serve` in that folder to see more."
-    )
+    raise EndedAtOnce(f"OpenCode ended as it started: {reason}. Run `opencode serve` in that folder to see more.")
 
 
 def _listener(process: ProcessId, port: int | None) -> tuple[ProcessId, str] | None:

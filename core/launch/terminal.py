@@ -60,9 +60,7 @@ def is_available() -> bool:
 def open_on_macos(command: Sequence[str]) -> None:
     has_iterm = any(Path(folder, "Applications/iTerm.app").exists() for folder in ("/", Path.home()))
     script, line = (
-        (_ITERM_SCRIPT, shlex.join(command))
-        if has_iterm
-        else (_TERMINAL_SCRIPT, f"exec {shlex.join(command)}")
+        (_ITERM_SCRIPT, shlex.join(command)) if has_iterm else (_TERMINAL_SCRIPT, f"exec {shlex.join(command)}")
     )
     done = programs.run(applescript(script, line), timeout=120)  # the first time, macOS asks the user
     if done.returncode:
@@ -83,13 +81,9 @@ def open_window(command: Sequence[str]) -> None:
         if program := programs.find("wt"):
             programs.start(windows_terminal_command(program, command), None)
         else:
-            subprocess.Popen(
-                command, env=programs.clean_environment(), creationflags=subprocess.CREATE_NEW_CONSOLE
-            )
+            subprocess.Popen(command, env=programs.clean_environment(), creationflags=subprocess.CREATE_NEW_CONSOLE)
     elif terminal := _linux_terminal():
-        environment = {
-            name: value for name, value in programs.clean_environment().items() if name[:4] != "TMUX"
-        }
+        environment = {name: value for name, value in programs.clean_environment().items() if name[:4] != "TMUX"}
         if folder := os.environ.get("TMUX_TMPDIR"):
             environment["TMUX_TMPDIR"] = folder
         programs.start([*terminal, *command], None, environment, orphan=True)

@@ -53,20 +53,14 @@ def open_window(session: str, title: str, window_command: Sequence[str]) -> Pane
     """In the background: in the caller's own session if it is inside tmux, else in the one named."""
     name = clip(one_line(title), 30).replace("#", "##")
     common = ["-d", "-P", "-F", "#{pane_id} #{socket_path}", "-n", name]
-    here = (
-        _rows(None, "display-message", "-p", "-t", os.environ["TMUX_PANE"], "#{session_id}")
-        if _inside()
-        else []
-    )
+    here = _rows(None, "display-message", "-p", "-t", os.environ["TMUX_PANE"], "#{session_id}") if _inside() else []
     target = here[0][0] if here and here[0][0] else f"={session}"
     for attempts_left in (2, 1, 0):  # others may be creating the same session
         try:
             try:
                 made = _run(None, "new-window", *common, "-t", f"{target}:", *window_command)
             except TrayError:
-                made = _run(
-                    None, "new-session", *common, "-s", session, "-x", "160", "-y", "48", *window_command
-                )
+                made = _run(None, "new-session", *common, "-s", session, "-x", "160", "-y", "48", *window_command)
             break
         except TrayError:
             if not attempts_left:
@@ -100,9 +94,7 @@ def show(pane: Pane) -> int | None:
     _run(pane.socket, "select-window", "-t", pane.id)
     _run(pane.socket, "select-pane", "-t", pane.id)
     session = _run(pane.socket, "display-message", "-p", "-t", pane.id, "#{session_id}")
-    clients = _rows(
-        pane.socket, "list-clients", "-F", "#{session_id} #{client_activity} #{client_pid} #{client_name}"
-    )
+    clients = _rows(pane.socket, "list-clients", "-F", "#{session_id} #{client_activity} #{client_pid} #{client_name}")
     if not clients:
         return None
     _, _, pid, name = max(clients, key=lambda client: (client[0] == session, int(client[1])))

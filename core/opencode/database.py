@@ -20,9 +20,7 @@ def _row(path: Path, query: str, session: str) -> tuple[Any, ...] | None:
     except ImportError:  # a Python built without it
         return None
     try:
-        with contextlib.closing(
-            sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0.1)
-        ) as database:
+        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database:
             row: tuple[Any, ...] | None = database.execute(query, (session,)).fetchone()
             return row
     except (sqlite3.Error, ValueError):
@@ -36,9 +34,7 @@ def describe(path: Path, session: str) -> SessionInfo | None:
 
 
 def last_reply_is_complete(path: Path, session: str) -> bool:
-    row = _row(
-        path, "SELECT data FROM message WHERE session_id = ? ORDER BY time_created DESC LIMIT 1", session
-    )
+    row = _row(path, "SELECT data FROM message WHERE session_id = ? ORDER BY time_created DESC LIMIT 1", session)
     try:
         return bool(row and json.loads(row[0])["time"].get("completed"))
     except (ValueError, KeyError, TypeError):

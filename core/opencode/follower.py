@@ -27,9 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    def __init__(
-        self, key: str, api: Api, engine: Engine, active_directories: Callable[[], Iterable[str]]
-    ) -> None:
+    def __init__(self, key: str, api: Api, engine: Engine, active_directories: Callable[[], Iterable[str]]) -> None:
         self._key, self._api, self._engine = key, api, engine
         self._active_directories = active_directories
         self._directories: set[str] = set()
@@ -131,9 +129,7 @@ class Follower:
         self._last_output.update({key: heard for key, heard in earlier.items() if key in self._last_output})
         self._engine.post(seen.SessionsChanged(self._key, sifted, complete=True))
 
-    def _sifted(
-        self, changes: Iterable[seen.SessionChange], directory: str | None
-    ) -> Iterator[seen.SessionChange]:
+    def _sifted(self, changes: Iterable[seen.SessionChange], directory: str | None) -> Iterator[seen.SessionChange]:
         """Only what can change the state, which a flood of output rarely does, and with what it lacks."""
         for change in changes:
             session = change.session
@@ -179,7 +175,7 @@ class Follower:
                 current = None if info.parent in self._last_output else info.parent
 
     def _end_soon(self, ended: seen.TurnEnded) -> None:
-        later(_PARENT_WAKE_SECONDS, lambda: ended.session in self._last_output or self._post([ended]))
+        later(_PARENT_WAKE_SECONDS, lambda: self._post([] if ended.session in self._last_output else [ended]))
 
     def _post(self, changes: Sequence[seen.SessionChange]) -> None:
         if changes:

@@ -102,19 +102,14 @@ def match_runs(processes: Mapping[str, tuple[str | None, float]], runs: Mapping[
         key: {
             name
             for name, run in runs.items()
-            if run.began
-            and not run.is_over
-            and run.directory == folder
-            and 0 <= run.began - start <= STARTUP_SECONDS
+            if run.began and not run.is_over and run.directory == folder and 0 <= run.began - start <= STARTUP_SECONDS
         }
         for key, (folder, start) in processes.items()
     }
     pairs: dict[str, str] = {}
     while settled := _settled(list(candidates.items())):
         pairs.update(settled)
-        candidates = {
-            key: names - set(settled.values()) for key, names in candidates.items() if key not in pairs
-        }
+        candidates = {key: names - set(settled.values()) for key, names in candidates.items() if key not in pairs}
     return pairs
 
 

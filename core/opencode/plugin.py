@@ -48,9 +48,7 @@ def install() -> str:
     write_atomically(path(), source.replace('"BRIDGES_FOLDER"', json.dumps(str(_bridges()))).encode())
     done = f"Installed {path()}. It takes effect in terminals that start from now on."
     if not (paths.opencode_dir("config") / "node_modules").exists():
-        done += (
-            " With any plugin, OpenCode 1.x fetches a package on its next start, so be online for that one."
-        )
+        done += " With any plugin, OpenCode 1.x fetches a package on its next start, so be online for that one."
     return done
 
 

@@ -108,9 +108,7 @@ class V1(Api):
         return session in self._get(dict[str, Status], "/session/status", _scope(directory))
 
     def last_message(self, session: str, directory: str | None) -> LastMessage | None:
-        messages = self._get(
-            list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": "1"}
-        )
+        messages = self._get(list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": "1"})
         if not messages:
             return None
         info, parts = messages[-1].info, messages[-1].parts
@@ -129,9 +127,7 @@ class V1(Api):
         if request.questions:
             self._post(f"/question/{quote(request.id, safe='')}/reject", {}, _scope(directory))
         else:
-            self._post(
-                f"/permission/{quote(request.id, safe='')}/reply", {"reply": decision}, _scope(directory)
-            )
+            self._post(f"/permission/{quote(request.id, safe='')}/reply", {"reply": decision}, _scope(directory))
 
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
         self._post(f"/question/{quote(request.id, safe='')}/reply", {"answers": answers}, _scope(directory))

@@ -33,9 +33,7 @@ class Info(Struct):
     def ours(self, directory: str | None) -> SessionInfo:
         """Replies must name the folder that the session runs in, which may not be the one it was made in."""
         tokens = self.tokens.total if self.tokens else None
-        return SessionInfo(
-            self.parentID, self.title, directory or self.directory, self.agent, self.cost, tokens
-        )
+        return SessionInfo(self.parentID, self.title, directory or self.directory, self.agent, self.cost, tokens)
 
 
 class Status(Struct):
@@ -47,7 +45,9 @@ class Status(Struct):
         if self.type == "retry":
             until = self.next / 1000 if self.next else None
             return [seen.TurnStarted(session), seen.Retrying(session, self.message, until)]
-        return {"busy": [seen.TurnStarted(session)], "idle": [seen.TurnEnded(session)]}.get(self.type, ())
+        if self.type == "busy":
+            return [seen.TurnStarted(session)]
+        return [seen.TurnEnded(session)] if self.type == "idle" else ()
 
 
 class _ToolCall(Struct):
@@ -148,9 +148,7 @@ def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[see
             return [seen.Output(_properties(raw).sessionID)]
         case "message.part.updated":
             part = _properties(raw).part
-            return (
-                [seen.Output(part.sessionID)] if part and part.type in ("text", "reasoning", "tool") else ()
-            )
+            return [seen.Output(part.sessionID)] if part and part.type in ("text", "reasoning", "tool") else ()
         case "session.status":
             about = _properties(raw)
             return about.status.change(about.sessionID) if about.status else ()
@@ -162,9 +160,7 @@ def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[see
             return [seen.Errored(about.sessionID, str(error.data.get("message") or error.name))]
         case "session.created" | "session.updated" | "session.deleted":
             info = msgspec.json.decode(raw, type=_WithInfo).info
-            return [
-                seen.Deleted(info.id) if "deleted" in kind else seen.Described(info.id, info.ours(directory))
-            ]
+            return [seen.Deleted(info.id) if "deleted" in kind else seen.Described(info.id, info.ours(directory))]
         case "permission.asked" | "question.asked":
             request = msgspec.json.decode(raw, type=Ask).ours()
             return [seen.Asked(request.session, request)]

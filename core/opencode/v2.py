@@ -107,9 +107,7 @@ class V2(Api):
             return None
         last = messages[0]
         running = any(item.state and item.state.status == "running" for item in last.content)
-        return LastMessage(
-            last.id, last.time.get("created", 0) / 1000, last.type == "idle", running, last.agent
-        )
+        return LastMessage(last.id, last.time.get("created", 0) / 1000, last.type == "idle", running, last.agent)
 
     def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
         if request.questions:
@@ -118,9 +116,7 @@ class V2(Api):
             self._post(_session(request.session, "permission", request.id, "reply"), {"decision": decision})
 
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
-        values = {
-            each.key: _value(each, chosen) for each, chosen in zip(request.questions, answers, strict=True)
-        }
+        values = {each.key: _value(each, chosen) for each, chosen in zip(request.questions, answers, strict=True)}
         self._post(_session(request.session, "form", request.id, "reply"), {"answer": values})
 
     def create_session(self, directory: str, title: str, agent: str, model: ModelChoice) -> str:
@@ -135,7 +131,7 @@ class V2(Api):
         self._post(_session(session, "prompt"), {"text": text})  # the session keeps its agent and model
 
     def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:
-        default = self._data(dict[str, Any] | None, "/api/model/default", _location(directory))  # type: ignore[arg-type,var-annotated]
+        default = self._data(dict[str, Any] | None, "/api/model/default", _location(directory))  # type: ignore[arg-type]
         models = self._data(list[_Model], "/api/model", _location(directory))
         name = f"{default.get('providerID')}/{default.get('id')}" if default else None
         return [_model_info(model) for model in models if model.enabled], name
@@ -157,9 +153,7 @@ def _value(question: Question, chosen: Sequence[str]) -> Any:
     if question.multiple:
         return list(chosen)
     try:
-        convert: Any = {"number": float, "integer": int, "boolean": "true".__eq__}.get(
-            question.value_type, str
-        )
+        convert: Any = {"number": float, "integer": int, "boolean": "true".__eq__}.get(question.value_type, str)
         return convert(chosen[0])
     except ValueError:
         raise BadInput(f'"{question.text}" takes a number. Answer with one.') from None

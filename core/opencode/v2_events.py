@@ -77,9 +77,7 @@ class _Field(Struct):
         options = {"Yes": "true", "No": "false"} if self.type == "boolean" else {}
         options.update({option.label: option.value for option in self.options})
         text = self.description or self.title or self.key
-        return Question(
-            self.key, text, options, self.type == "multiselect", self.custom or not options, self.type
-        )
+        return Question(self.key, text, options, self.type == "multiselect", self.custom or not options, self.type)
 
 
 class Form(Struct):

@@ -26,12 +26,7 @@ def was_a_failure(ended: Ended) -> bool:
 
 def wants_restart(ended: Ended) -> bool:
     instance = ended.instance
-    return (
-        bool(ended.alarm)
-        and was_a_failure(ended)
-        and not instance.supervisor
-        and not obstacle_to_restart(instance)
-    )
+    return bool(ended.alarm) and was_a_failure(ended) and not instance.supervisor and not obstacle_to_restart(instance)
 
 
 def _place(instance: Instance) -> object:
@@ -74,17 +69,13 @@ class AutoRecovery:
         try:
             log.info("session %s: %s", session.id, self._resumer.resume(session.id))
         except TrayError as error:
-            log.warning(
-                "session %s was not resumed: %s", session.id, error
-            )  # it stays amber, with its Resume row
+            log.warning("session %s was not resumed: %s", session.id, error)  # it stays amber, with its Resume row
 
     def _next_at(self, place: object, release: bool = True) -> Ended | None:
         self._engine.settled()
         with self._lock:
             state = self._engine.snapshot
-            due = (
-                each for each in state.ended if wants_restart(each) and each.instance.key not in self._handled
-            )
+            due = (each for each in state.ended if wants_restart(each) and each.instance.key not in self._handled)
             found = next((each for each in due if _place(each.instance) == place), None)
             if state.settings.recovery.auto_restart and found and not self._stopped.is_set():
                 return found
@@ -97,9 +88,7 @@ class AutoRecovery:
         with Guard("Automatic recovery", self._engine.report, blinding=False):
             while ended := self._next_at(place):
                 now = time.monotonic()
-                recent = self._attempts[place] = [
-                    t for t in self._attempts.get(place, ()) if now - t < WINDOW_SECONDS
-                ]
+                recent = self._attempts[place] = [t for t in self._attempts.get(place, ()) if now - t < WINDOW_SECONDS]
                 if len(recent) >= self._engine.snapshot.settings.recovery.max_restarts:
                     self._give_up(ended, len(recent), cause)
                     continue

@@ -45,15 +45,9 @@ class Leftovers:
         survivors = process.end(each.process for each in found)
         self._refresh()
         if survivors:
-            raise TrayError(
-                f"PID {survivors[0].pid} could not be ended. End it yourself, perhaps as an administrator."
-            )
+            raise TrayError(f"PID {survivors[0].pid} could not be ended. End it yourself, perhaps as an administrator.")
         size = megabytes(sum(each.rss_bytes for each in found))
-        return (
-            f"Ended {count(len(found), 'process', 'processes')} ({size})."
-            if found
-            else "Nothing was left behind."
-        )
+        return f"Ended {count(len(found), 'process', 'processes')} ({size})." if found else "Nothing was left behind."
 
     def _take_in_the_dead(self) -> None:
         with self._lock:
@@ -70,17 +64,11 @@ class Leftovers:
         with self._lock:
             live = self._engine.snapshot.instances
             found = {
-                key: [
-                    left
-                    for each in dossier.descendants
-                    if each.key not in live and (left := _of(each, dossier))
-                ]
+                key: [left for each in dossier.descendants if each.key not in live and (left := _of(each, dossier))]
                 for key, dossier in self._orphaned.items()
             }
             self._orphaned = {key: dossier for key, dossier in self._orphaned.items() if found[key]}
-            shown = sorted(
-                (each for group in found.values() for each in group), key=lambda each: each.process.pid
-            )
+            shown = sorted((each for group in found.values() for each in group), key=lambda each: each.process.pid)
             if tuple(shown) != self._engine.snapshot.leftovers:
                 self._engine.post(seen.LeftoversSeen(tuple(shown)))
             return shown

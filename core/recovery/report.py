@@ -37,9 +37,7 @@ def save(ended: Ended, dossier: Dossier | None) -> None:
 
 
 def latest(pid: int | None) -> Path:
-    found = sorted(
-        _folder().glob(f"*-{'*' if pid is None else pid}.md"), key=lambda path: change_stamp(path) or ()
-    )
+    found = sorted(_folder().glob(f"*-{'*' if pid is None else pid}.md"), key=lambda path: change_stamp(path) or ())
     if not found:
         whose = "" if pid is None else f" for PID {pid}"
         raise BadInput(f"There is no crash report{whose}. `opencode-tray events` shows what has ended.")
@@ -88,10 +86,7 @@ def _log_lines(dossier: Dossier) -> list[str]:
     if not dossier.log_run:
         return []
     needle, path = f" run={dossier.log_run} ".encode(), logfile.path_for(dossier.environment)
-    return [
-        line.decode(errors="replace")
-        for line in deque(logfile.lines_with(path, needle, _LOOK_BACK_BYTES), _LINES)
-    ]
+    return [line.decode(errors="replace") for line in deque(logfile.lines_with(path, needle, _LOOK_BACK_BYTES), _LINES)]
 
 
 def chart(samples: Sequence[tuple[float, int]]) -> list[str]:

@@ -38,18 +38,14 @@ class Restarter:
         with self._locks[old.kind, old.directory, old.teammate]:  # a double click must not start two
             self._monitor.scan()
             if successor := self.successor_of(old.key):
-                raise TrayError(
-                    f"{name_of(old)} is running again already, as PID {successor.pid}. Use that one."
-                )
+                raise TrayError(f"{name_of(old)} is running again already, as PID {successor.pid}. Use that one.")
             earlier = set(self._engine.snapshot.instances)
             try:
                 self._start_again(old)
             finally:
                 self._monitor.scan()
             new = self._await_newcomer(old, earlier)
-        self._engine.post(
-            seen.Announced("OpenCodeRestarted", new, f"{describe(new)} took the place of PID {old.pid}.")
-        )
+        self._engine.post(seen.Announced("OpenCodeRestarted", new, f"{describe(new)} took the place of PID {old.pid}."))
         return new
 
     def successor_of(self, key: str | None) -> Instance | None:
@@ -72,9 +68,7 @@ class Restarter:
         # Before it is stopped, so that a restart that cannot work loses nothing.
         folder = server.existing_folder(old.directory if old.kind == "tui" else origin.folder)
         if not origin.program.exists():
-            raise TrayError(
-                f"{origin.program} no longer exists. Install OpenCode again and start it yourself."
-            )
+            raise TrayError(f"{origin.program} no longer exists. Install OpenCode again and start it yourself.")
         if old.kind == "tui" and not windows.best_place():
             raise TrayError("There is nowhere to open a terminal. Install tmux.")
         intents.stop(old.process, "restart")
@@ -93,18 +87,14 @@ class Restarter:
         parsed, environment = command_line.parse(origin.arguments), dict(origin.environment)
         trees = sorted(fold(old.sessions), key=lambda tree: tree.is_active)
         cut_off = [
-            each.id
-            for each in self._engine.snapshot.interrupted
-            if old.key in (each.instance_key, each.host_key)
+            each.id for each in self._engine.snapshot.interrupted if old.key in (each.instance_key, each.host_key)
         ]
         session = next(reversed([tree.id for tree in trees] + cut_off), parsed.value("-s", "--session"))
         arguments = [
             *(word for word in parsed.words[:1] if word == "mini"),
             *parsed.without(*_ONE_TIME_FLAGS),
         ]
-        arguments += (
-            ["--session", session] if session else ["--continue"] if parsed.has("-c", "--continue") else []
-        )
+        arguments += ["--session", session] if session else ["--continue"] if parsed.has("-c", "--continue") else []
         if cut_off and not parsed.may_listen:
             # Resuming needs a way in.
             arguments += server.private_arguments(server.free_port())[1:]
@@ -121,19 +111,13 @@ class Restarter:
                 if new.key not in earlier and is_alike and (new.directory == old.directory or old.supervisor):
                     return new
             self._engine.wait_until(lambda later, state=state: later is not state, 0.2)  # type: ignore[misc]
-        raise TrayError(
-            f"{name_of(old)} was started but did not stay. Run opencode in {old.directory} to see why."
-        )
+        raise TrayError(f"{name_of(old)} was started but did not stay. Run opencode in {old.directory} to see why.")
 
 
 def _on_port(arguments: tuple[str, ...], port: int | None) -> list[str]:
     """Left to itself, it might pick another."""
     parsed = command_line.parse(arguments)
-    if (
-        not port
-        or parsed.value("--port") == str(port)
-        or (port == server.DEFAULT_PORT and not parsed.has("--port"))
-    ):
+    if not port or parsed.value("--port") == str(port) or (port == server.DEFAULT_PORT and not parsed.has("--port")):
         return list(arguments)
     return [*parsed.words, *parsed.without("--port"), f"--port={port}"]
 

@@ -43,9 +43,7 @@ class Resumer:
             os.close(lock)
 
     def _find(self, session_id: str) -> Interrupted:
-        if found := next(
-            (each for each in self._engine.settled().interrupted if each.id == session_id), None
-        ):
+        if found := next((each for each in self._engine.settled().interrupted if each.id == session_id), None):
             return found
         raise BadInput(
             f"{session_id[:80]!r} is not an interrupted session. `opencode-tray status` lists those that are."

@@ -20,13 +20,9 @@ _ENDED_KEPT = 50
 _INTERRUPTED_KEPT = 500
 
 
-def reduce_exit(
-    state: Snapshot, instance: Instance, exited: seen.Exited, now: float
-) -> tuple[Snapshot, list[Event]]:
+def reduce_exit(state: Snapshot, instance: Instance, exited: seen.Exited, now: float) -> tuple[Snapshot, list[Event]]:
     instance = replace(instance, rss_bytes=exited.rss_bytes or instance.rss_bytes)
-    state = replace(
-        state, instances={key: each for key, each in state.instances.items() if key != instance.key}
-    )
+    state = replace(state, instances={key: each for key, each in state.instances.items() if key != instance.key})
     ending = exited.ending
     is_routine = ending.is_logoff or (instance.supervisor == "parent" and not ending.is_violent)
     intent = exited.intent or ("stop" if is_routine else None)
@@ -103,9 +99,7 @@ def reduce_succession(state: Snapshot, new: Instance, now: float) -> tuple[Snaps
         state,
         ended=tuple(replace(old, alarm=None, successor=new.key) if e is old else e for e in state.ended),
         interrupted=tuple(
-            replace(each, host_key=new.key)
-            if old.instance.key in (each.instance_key, each.host_key)
-            else each
+            replace(each, host_key=new.key) if old.instance.key in (each.instance_key, each.host_key) else each
             for each in state.interrupted
         ),
     )

@@ -12,7 +12,7 @@ from opencode_tray.core.text import megabytes
 RECENT_EVENTS = 12
 _RECENT_PROJECTS = 8
 # Sources whose problems no later success clears, so that only dismissing does.
-ONE_OFF_PROBLEMS = ("engine", "memory file")
+ONE_OFF_PROBLEMS = ("engine", "memory file", "click")
 # The warning is armed again below this share of the limit, so that hovering at it warns once.
 _MEMORY_REARM = 0.9
 
@@ -118,9 +118,7 @@ def _probed(state: Snapshot, instance: Instance, probe: seen.Probed, now: float)
     )
     events = []
     if was_down != is_down:
-        name, text = (
-            ("HealthCheckFailed", "has stopped answering") if is_down else ("HealthRecovered", "is back")
-        )
+        name, text = ("HealthCheckFailed", "has stopped answering") if is_down else ("HealthRecovered", "is back")
         events.append(make_event(name, instance, now, text=f"{describe(instance)} {text}."))
     return _with(state, instance), events
 
@@ -180,6 +178,6 @@ def _dismissed(state: Snapshot, subject: str | None) -> Snapshot:
         ended=tuple(replace(each, alarm=None) if chosen(each.instance.key) else each for each in state.ended),
         interrupted=tuple(i for i in state.interrupted if not chosen(i.id, i.instance_key, i.host_key)),
         problems={
-            key: found for key, found in state.problems.items() if key not in ONE_OFF_PROBLEMS or subject
+            key: found for key, found in state.problems.items() if key not in ONE_OFF_PROBLEMS or not chosen(key)
         },
     )

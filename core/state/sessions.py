@@ -95,16 +95,12 @@ def _retry_text(retry: seen.Retrying) -> str:
     return f"Retrying{when}: {clip(one_line(retry.message), 200)}"
 
 
-def _news(
-    old_root: Session, old_family: Sequence[Session], root: Session, family: Sequence[Session]
-) -> Iterator[News]:
+def _news(old_root: Session, old_family: Sequence[Session], root: Session, family: Sequence[Session]) -> Iterator[News]:
     old, tree = fold_one(old_root, old_family), fold_one(root, family)
     known = {request.id for request in old.requests}
     for request in tree.requests:
         if request.id not in known:
-            yield News(
-                "QuestionAsked" if request.questions else "PermissionAsked", tree, request.text, request
-            )
+            yield News("QuestionAsked" if request.questions else "PermissionAsked", tree, request.text, request)
     for activity, event in (("retrying", "SessionRetrying"), ("stalled", "SessionStalled")):
         troubled = [session for session in family if session.activity == activity]
         if troubled and all(session.activity != activity for session in old_family):

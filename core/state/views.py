@@ -25,9 +25,7 @@ def interrupted_tree(session: Interrupted) -> Tree:
 
 def trees_of(state: Snapshot, instance: Instance) -> list[Tree]:
     """Its sessions, with those that it inherited from the instance that it replaced."""
-    inherited = {
-        each.id: interrupted_tree(each) for each in state.interrupted if each.host_key == instance.key
-    }
+    inherited = {each.id: interrupted_tree(each) for each in state.interrupted if each.host_key == instance.key}
     return [*inherited.values(), *(tree for tree in fold(instance.sessions) if tree.id not in inherited)]
 
 
@@ -40,9 +38,7 @@ def interrupted_by(state: Snapshot, ended: Ended) -> list[Interrupted]:
 
 
 def notable_ends(state: Snapshot) -> list[Ended]:
-    return [
-        each for each in state.ended if each.alarm or (not each.successor and interrupted_by(state, each))
-    ]
+    return [each for each in state.ended if each.alarm or (not each.successor and interrupted_by(state, each))]
 
 
 def open_requests(state: Snapshot) -> list[tuple[Instance, Tree, Request]]:
@@ -72,9 +68,7 @@ def obstacle_to_restart(instance: Instance) -> str | None:
 def windowed_pids(state: Snapshot, instance: Instance, directory: str | None) -> list[int]:
     """The processes whose windows show its sessions. A server's own window shows only its address."""
     if instance.supervisor == "service":
-        terminals = (
-            each for each in state.instances.values() if each.kind == "tui" and each.directory == directory
-        )
+        terminals = (each for each in state.instances.values() if each.kind == "tui" and each.directory == directory)
         return [each.pid for each in terminals if each.pid and (each.version or "").startswith("2.")]
     has_window = instance.kind in ("tui", "run", "acp") or instance.supervisor == "parent"
     return [instance.pid] if has_window and instance.pid else []

@@ -62,9 +62,7 @@ def _config(seat: Seat, identity: str, inherited: str) -> str:
     try:
         config = dict(json.loads(inherited or "{}"))
     except (ValueError, TypeError):
-        raise BadInput(
-            f"{_CONFIG} is not plain JSON, so the teammate cannot be added to it. Unset it."
-        ) from None
+        raise BadInput(f"{_CONFIG} is not plain JSON, so the teammate cannot be added to it. Unset it.") from None
     tools = {
         "type": "local",
         "command": programs.own_command("mcp"),
@@ -83,9 +81,7 @@ def _config(seat: Seat, identity: str, inherited: str) -> str:
         marked = json.loads(re.sub(r"\{(?=env:|file:)", "\\\\u0000", json.dumps(entries)))
         theirs = config.get(key, {})
         config[key] = {**(theirs if isinstance(theirs, dict) else {"*": theirs}), **marked}
-    return json.dumps({**config, "default_agent": seat.agent}, ensure_ascii=False).replace(
-        "\\u0000", "\\u007b"
-    )
+    return json.dumps({**config, "default_agent": seat.agent}, ensure_ascii=False).replace("\\u0000", "\\u007b")
 
 
 def environment(seat: Seat, port: int, password: str) -> dict[str, str]:

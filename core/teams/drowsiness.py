@@ -27,7 +27,5 @@ def watch(me: Teammate) -> None:
                 idle_since, last_id = time.monotonic(), last.id if last else ""
             elif time.monotonic() - idle_since >= limit:
                 # From outside, since this process ends with the teammate.
-                programs.start(
-                    programs.own_command("_sleep", "--", me.team, me.name, last_id), None, orphan=True
-                )
+                programs.start(programs.own_command("_sleep", "--", me.team, me.name, last_id), None, orphan=True)
                 idle_since = time.monotonic()

@@ -31,9 +31,7 @@ def _seat_of(team: str, name: str) -> Iterator[Seat]:
     with seats.lock(team, name):
         seat = seats.load(team, name)
         if not seat or not seat.session:
-            raise BadInput(
-                f"{name} was not started by opencode-tray, or never got going. Kill it and spawn it again."
-            )
+            raise BadInput(f"{name} was not started by opencode-tray, or never got going. Kill it and spawn it again.")
         yield seat
 
 
@@ -74,9 +72,7 @@ def retire(team: str, name: str) -> str:
         answer = messages.shutdown_answer(team, name)
         is_recent = answer and datetime.fromisoformat(answer["timestamp"]).timestamp() * 1000 >= joined
         if not (answer and is_recent) or answer.get("summary") == "shutdown_rejected":
-            raise BadInput(
-                f"{name} has not approved a shutdown. Send it a shutdown_request, or force kill it."
-            )
+            raise BadInput(f"{name} has not approved a shutdown. Send it a shutdown_request, or force kill it.")
     deadline = time.monotonic() + _LAST_WORDS_SECONDS
     while is_busy(seat) and time.monotonic() < deadline:
         time.sleep(0.1)

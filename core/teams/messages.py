@@ -74,9 +74,7 @@ def request_shutdown(team: str, name: str, reason: str) -> tuple[str, str]:
 def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reason: str) -> str:
     member = roster.teammate(team, sender)
     if not approve:
-        inbox.append(
-            team, LEAD, sender, store.check_text(reason, "reason") or "Shutdown rejected", "shutdown_rejected"
-        )
+        inbox.append(team, LEAD, sender, store.check_text(reason, "reason") or "Shutdown rejected", "shutdown_rejected")
         return f"Shutdown rejected for request {request_id}."
     place = {"paneId": member.get("tmuxPaneId", ""), "backendType": member.get("backendType", "tmux")}
     fields = {"requestId": request_id[:200], "from": sender, "timestamp": inbox.timestamp(), **place}
@@ -102,9 +100,7 @@ def answer_plan(team: str, name: str, approve: bool, feedback: str) -> str:
     store.check_text(feedback, "feedback")
     if not approve:
         inbox.append(team, name, LEAD, feedback or "Plan rejected", "plan_rejected")
-        return f"Plan rejected for {name}." + _deliver(
-            team, name, f"{LEAD} rejected your plan.\n\n{feedback}"
-        )
+        return f"Plan rejected for {name}." + _deliver(team, name, f"{LEAD} rejected your plan.\n\n{feedback}")
     inbox.append(team, name, LEAD, _structured("plan_approval", approved=True), "plan_approved")
     if seats.load(team, name):
         _lift_plan_mode(team, name)
@@ -133,9 +129,7 @@ def update_task(team: str, task_id: str, change: Change, actor: str) -> Task:
         inbox.append(team, change.owner, actor, text, read=change.owner == actor)
         if change.owner != actor:
             waits = f" It is blocked by task {', '.join(task['blockedBy'])}." if task["blockedBy"] else ""
-            given = (
-                f"{actor} assigned you task {task['id']}: {task['subject']}.{waits}\n\n{task['description']}"
-            )
+            given = f"{actor} assigned you task {task['id']}: {task['subject']}.{waits}\n\n{task['description']}"
             _deliver(team, change.owner, given)
     for each in freed:
         if (owner := each.get("owner")) not in (None, actor):

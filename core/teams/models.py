@@ -23,30 +23,20 @@ def choose(
         raise BadInput("OpenCode lists no model. Connect a provider with `opencode auth login`.")
     if wanted in ("", "auto"):
         usual = next((each for each in models if each.choice.name == default), models[0])
-        siblings = [
-            each for each in models if each.choice.provider == usual.choice.provider and each.uses_tools
-        ]
+        siblings = [each for each in models if each.choice.provider == usual.choice.provider and each.uses_tools]
         # OpenCode gives no speeds; a provider's cheapest model is nearly always its fastest.
-        fitting = (
-            [*sorted(siblings, key=lambda each: each.output_cost), usual]
-            if prefer_speed
-            else [usual, *siblings]
-        )
+        fitting = [*sorted(siblings, key=lambda each: each.output_cost), usual] if prefer_speed else [usual, *siblings]
     else:
         fitting = [each for each in models if each.choice.name == wanted]
         fitting = fitting or [each for each in models if each.choice.model == wanted]
         if len(fitting) != 1:
             names = [each.choice.name for each in fitting or models]
             near = ", ".join(difflib.get_close_matches(wanted[:200], names, 3, 0))
-            raise BadInput(
-                f"{wanted[:80]!r} is not one of OpenCode's models. Try {near}, or see `opencode models`."
-            )
+            raise BadInput(f"{wanted[:80]!r} is not one of OpenCode's models. Try {near}, or see `opencode models`.")
     if found := next((each for each in fitting if not effort or effort in each.variants), None):
         return replace(found.choice, variant=effort or None)
     offered = ", ".join(fitting[0].variants) or "none"
-    raise BadInput(
-        f"{fitting[0].choice.name} has no reasoning effort {effort!r} (it has: {offered}). Leave it out."
-    )
+    raise BadInput(f"{fitting[0].choice.name} has no reasoning effort {effort!r} (it has: {offered}). Leave it out.")
 
 
 @contextlib.contextmanager
@@ -62,9 +52,7 @@ def first_start_alone() -> Iterator[None]:
 def api_of(started: server.Server) -> Api:
     if api := api_for(started.endpoint, started.reading):
         return api
-    raise TrayError(
-        f"OpenCode {started.reading.version} is not one that we can drive. Upgrade opencode-tray."
-    )
+    raise TrayError(f"OpenCode {started.reading.version} is not one that we can drive. Upgrade opencode-tray.")
 
 
 def available(folder: str) -> list[ModelInfo]:

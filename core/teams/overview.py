@@ -23,9 +23,7 @@ def read_members() -> tuple[list[Member], list[Problem]]:
                 if seat := seats.load(team, who.name):
                     members.append(Member(who, seat.backend, seat.directory, seat.standing, seat.process))
                 else:
-                    members.append(
-                        Member(who, str(entry.get("backendType")), str(entry.get("cwd")), "foreign")
-                    )
+                    members.append(Member(who, str(entry.get("backendType")), str(entry.get("cwd")), "foreign"))
         except (TrayError, OSError) as error:
             problems.append(Problem(explain(error)))
     return members, problems

@@ -82,6 +82,13 @@ def spawn(order: Order, progress: Progress = len) -> Seat:
     return seat
 
 
+def describe(seat: Seat) -> str:
+    where = f" on branch {seat.worktree.branch}, in {seat.directory}" if seat.worktree else ""
+    running_as = f"{seat.backend}, PID {seat.process and seat.process.pid}"
+    watch = f"See it with `opencode-tray team open {seat.team} {seat.name}`."
+    return f"{seat.name} is at work in team {seat.team}{where} ({running_as}). {watch}"
+
+
 def _validated(order: Order) -> tuple[Seat, str]:
     """Everything that can be refused before anything is written."""
     names.require_lead("spawn a teammate")

@@ -33,9 +33,7 @@ def tasks_dir(team: str) -> Path:
 
 def check_text(text: str, what: str, limit: int = MAX_TEXT_BYTES) -> str:
     if len(text) > limit or len(text.encode(errors="replace")) > limit:
-        raise BadInput(
-            f"The {what} is over the limit of {limit // 1024:,} KiB. Put it in a file and name the file."
-        )
+        raise BadInput(f"The {what} is over the limit of {limit // 1024:,} KiB. Put it in a file and name the file.")
     return text
 
 
@@ -47,9 +45,7 @@ def locked(path: Path, timeout: float = 60) -> Iterator[None]:
     try:
         held = FileLock(path).acquire(timeout, poll_interval=0.01)
     except Timeout:
-        raise TrayError(
-            f"Another process has held {path} for {timeout:.0f} s. Try again, or end it."
-        ) from None
+        raise TrayError(f"Another process has held {path} for {timeout:.0f} s. Try again, or end it.") from None
     with held:
         yield
 
@@ -64,18 +60,12 @@ def read(path: Path, shape: Any) -> Any:
             return data
         except (ValueError, RecursionError, BadInput) as error:
             if pause is None or isinstance(error, BadInput):
-                raise TrayError(
-                    f"{path} is damaged ({error}). It was kept; repair it or move it away."
-                ) from None
+                raise TrayError(f"{path} is damaged ({error}). It was kept; repair it or move it away.") from None
             time.sleep(pause)
 
 
 def write(path: Path, data: Any, indent: int | None = None) -> None:
-    encoded = json.dumps(
-        data, indent=indent
-    ).encode()  # ASCII only: the other server reads in the locale's encoding
+    encoded = json.dumps(data, indent=indent).encode()  # ASCII only: the other server reads in the locale's encoding
     if len(encoded) > MAX_FILE_BYTES:
-        raise BadInput(
-            f"{path} would pass its limit of {MAX_FILE_BYTES >> 20} MiB. Move it away to start afresh."
-        )
+        raise BadInput(f"{path} would pass its limit of {MAX_FILE_BYTES >> 20} MiB. Move it away to start afresh.")
     write_atomically(path, encoded)

@@ -64,9 +64,7 @@ def _link(tasks: Tasks, blocker_id: str, blocked_id: str) -> None:
             downstream.add(current)
             pending += tasks[current]["blocks"]
     if blocker_id in downstream:
-        raise BadInput(
-            f"Task {blocker_id} cannot block task {blocked_id}: that makes a cycle. Leave that link out."
-        )
+        raise BadInput(f"Task {blocker_id} cannot block task {blocked_id}: that makes a cycle. Leave that link out.")
     if blocked_id not in blocker["blocks"]:
         blocker["blocks"].append(blocked_id)
     if blocker_id not in blocked["blockedBy"] and blocker["status"] != "completed":
@@ -76,9 +74,7 @@ def _link(tasks: Tasks, blocker_id: str, blocked_id: str) -> None:
 def _set_owner(task: Task, owner: str, actor: str) -> None:
     current = task.pop("owner", None)
     if current and current not in (owner, actor) and actor != LEAD:
-        raise BadInput(
-            f"Task {task['id']} is {current}'s already. Take another, or ask {LEAD} to reassign it."
-        )
+        raise BadInput(f"Task {task['id']} is {current}'s already. Take another, or ask {LEAD} to reassign it.")
     if owner:
         task["owner"] = owner
 
@@ -90,13 +86,9 @@ def _set_status(tasks: Tasks, task: Task, status: str) -> None:
     elif status not in _PROGRESS:
         raise BadInput(f"{status[:40]!r} is not a status. Use {', '.join(_PROGRESS)} or deleted.")
     elif task["status"] in _PROGRESS[_PROGRESS.index(status) + 1 :]:
-        raise BadInput(
-            f"Task {task_id} is {task['status']} and cannot go back to {status}. Create a new task."
-        )
+        raise BadInput(f"Task {task_id} is {task['status']} and cannot go back to {status}. Create a new task.")
     elif status != "pending" and (blockers := open_blockers(tasks, task)):
-        raise BadInput(
-            f"Task {task_id} is blocked by task {', '.join(blockers)}. Wait until that is completed."
-        )
+        raise BadInput(f"Task {task_id} is blocked by task {', '.join(blockers)}. Wait until that is completed.")
     task["status"] = status
     for edge in {"completed": ("blockedBy",), "deleted": ("blockedBy", "blocks")}.get(status, ()):
         for other in tasks.values():

@@ -62,9 +62,7 @@ def _editing(team: str) -> Iterator[Tasks]:
         if gone := before.keys() - after.keys():
             stored.save(_counter_path(team), _Counter(_highest_id(team, before)))
         # If we are killed part-way, a new status stands before the links that follow from it.
-        for task in sorted(
-            changed, key=lambda task: task["status"] == before.get(task["id"], task)["status"]
-        ):
+        for task in sorted(changed, key=lambda task: task["status"] == (before.get(task["id"]) or task)["status"]):
             store.write(folder / f"{task['id']}.json", task)
         for key in gone:
             (folder / f"{key}.json").unlink()
@@ -75,9 +73,7 @@ def _highest_id(team: str, tasks: Tasks) -> int:
     return max([(stored.load(_counter_path(team), _Counter) or _Counter()).highest_id, *map(int, tasks)])
 
 
-def create(
-    team: str, subject: str, description: str, active_form: str, metadata: dict[str, Any] | None
-) -> Task:
+def create(team: str, subject: str, description: str, active_form: str, metadata: dict[str, Any] | None) -> Task:
     with _editing(team) as tasks:
         key = str(_highest_id(team, tasks) + 1)
         blank = {"id": key, "subject": "", "description": "", "activeForm": ""}
@@ -93,9 +89,7 @@ def update(team: str, task_id: str, change: Change, actor: str) -> tuple[Task, l
             roster.member(team, change.owner)
         blocked = [task for task in tasks.values() if task_graph.open_blockers(tasks, task)]
         task = task_graph.apply(tasks, task_id, change, actor)
-        return task, [
-            each for each in blocked if each is not task and not task_graph.open_blockers(tasks, each)
-        ]
+        return task, [each for each in blocked if each is not task and not task_graph.open_blockers(tasks, each)]
 
 
 def release(team: str, owner: str) -> None:

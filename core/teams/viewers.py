@@ -39,9 +39,7 @@ def backend_type(backend: str) -> str:
 
 def has_window(seat: Seat) -> bool:
     window = seat.window
-    return bool(
-        window and process.is_running(window.process) and (not window.pane or tmux.is_ours(window.pane))
-    )
+    return bool(window and process.is_running(window.process) and (not window.pane or tmux.is_ours(window.pane)))
 
 
 def open_viewer(seat: Seat) -> Seat:
@@ -52,16 +50,8 @@ def open_viewer(seat: Seat) -> Seat:
         **programs.environment_for(Path(seat.program)),
         **credentials.as_environment(seat.password),
     }
-    job = Job(
-        [seat.program, *seat.api.viewer_arguments(seat.session, seat.directory)], seat.directory, environment
-    )
-    place = (
-        "terminal"
-        if seat.backend == "terminal"
-        else "tmux"
-        if seat.backend == "tmux"
-        else windows.best_place()
-    )
+    job = Job([seat.program, *seat.api.viewer_arguments(seat.session, seat.directory)], seat.directory, environment)
+    place = "terminal" if seat.backend == "terminal" else "tmux" if seat.backend == "tmux" else windows.best_place()
     window = windows.open_window(job, place, f"opencode-{seat.team}", seat.name)
     seat = seat.saved(window=window, reopen_window=False)
     roster.update(seat.team, seat.name, tmuxPaneId=window.pane.id if window.pane else "")

@@ -19,13 +19,9 @@ def _git(folder: str, *arguments: str) -> str:
     try:
         done = programs.run([program, "-C", folder, *arguments], timeout=300)
     except subprocess.TimeoutExpired:
-        raise TrayError(
-            f"git {arguments[0]} took over five minutes in {folder}. Run it there to see why."
-        ) from None
+        raise TrayError(f"git {arguments[0]} took over five minutes in {folder}. Run it there to see why.") from None
     if done.returncode:
-        raise BadInput(
-            f"git said: {clip(one_line(done.stderr), 300)}. Put that right, or do without a worktree."
-        )
+        raise BadInput(f"git said: {clip(one_line(done.stderr), 300)}. Put that right, or do without a worktree.")
     return done.stdout.strip("\n")
 
 
@@ -40,9 +36,7 @@ def plan(directory: str, team: str, name: str) -> tuple[Worktree, str]:
     path = paths.teams_root().resolve() / "worktrees" / team / name
     branch = f"opencode/{team}/{name}"
     if path.exists() or _git(repository, "branch", "--list", branch):
-        raise BadInput(
-            f"{path} or branch {branch} holds earlier work. Merge and remove it, or choose another name."
-        )
+        raise BadInput(f"{path} or branch {branch} holds earlier work. Merge and remove it, or choose another name.")
     return Worktree(repository, str(path), branch), str(path / _git(directory, "rev-parse", "--show-prefix"))
 
 
@@ -59,9 +53,7 @@ def remove_if_spent(tree: Worktree) -> str:
                 return f"Its worktree {tree.path} has uncommitted work and was kept."
             tips = (_git(tree.path, "rev-parse", "HEAD"), tree.branch)
             if _git(tree.repository, "rev-list", "--max-count=1", *tips, "--not", "HEAD"):
-                return (
-                    f"Its worktree {tree.path} has unmerged commits and was kept, with branch {tree.branch}."
-                )
+                return f"Its worktree {tree.path} has unmerged commits and was kept, with branch {tree.branch}."
             _git(tree.repository, "worktree", "remove", tree.path)
             _git(tree.repository, "branch", "--delete", tree.branch)
     except TrayError as error:

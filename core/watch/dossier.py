@@ -43,8 +43,6 @@ class Dossier:
         """Spans the whole life in bounded space, by merging the closest samples and keeping their peak."""
         samples = [*self.memory, (moment, size)]
         if len(samples) > _MEMORY_SAMPLES:
-            at = min(
-                range(1, len(samples) - 2), key=lambda index: samples[index + 1][0] - samples[index - 1][0]
-            )
+            at = min(range(1, len(samples) - 2), key=lambda index: samples[index + 1][0] - samples[index - 1][0])
             samples[at : at + 2] = [(samples[at + 1][0], max(samples[at][1], samples[at + 1][1]))]
         self.memory = samples

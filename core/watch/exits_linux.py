@@ -61,17 +61,20 @@ def connector_exits(datagram: bytes) -> Iterator[tuple[int, int]]:
         offset += max(_EXIT_EVENT.size, (length + 3) & ~3)
 
 
-def open_connector() -> socket.socket | None:
-    """None if the pidfd will have the status anyway: the connector wakes us for every exit on the machine."""
-    with contextlib.suppress(OSError):
+def pidfd_keeps_status() -> bool:
+    """Found by trying it: vendors' kernels do not keep to version numbers."""
+    with contextlib.suppress(OSError, AttributeError):
         child = os.posix_spawn("/bin/sh", ["sh", "-c", ""], {})
         try:
             pidfd = os.pidfd_open(child)
         finally:
             os.waitpid(child, 0)
-        with open(pidfd, "rb"):
-            if reaped_status(pidfd) is not None:
-                return None
+        with os.fdopen(pidfd, "rb"):
+            return reaped_status(pidfd) is not None
+    return False
+
+
+def open_connector() -> socket.socket | None:
     with contextlib.suppress(OSError), contextlib.ExitStack() as on_failure:
         kind = socket.SOCK_DGRAM | socket.SOCK_NONBLOCK
         connector = on_failure.enter_context(socket.socket(socket.AF_NETLINK, kind, _NETLINK_CONNECTOR))
@@ -91,7 +94,8 @@ class PidfdWaiter:
         self._watched: dict[int, ProcessId] = {}
         self._reported: dict[int, int | None] = {}  # by PID, for the watched ones
         self._poller = select.epoll()
-        self._connector = open_connector()
+        # Only as a last resort: the connector wakes us for every exit on the machine.
+        self._connector = None if pidfd_keeps_status() else open_connector()
         if self._connector:
             self._poller.register(self._connector, select.EPOLLIN)
         start_thread("exits", self._run)
@@ -114,9 +118,7 @@ class PidfdWaiter:
             deadline = time.monotonic() + _LATE_STATUS_SECONDS
             for pidfd, status in statuses.items():
                 process = self._watched.pop(pidfd)
-                ending = (
-                    from_wait_status(status) if status is not None else self._late(pidfd, process, deadline)
-                )
+                ending = from_wait_status(status) if status is not None else self._late(pidfd, process, deadline)
                 self._reported.pop(process.pid, None)
                 self._poller.unregister(pidfd)
                 os.close(pidfd)

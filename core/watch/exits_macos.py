@@ -37,6 +37,4 @@ class KqueueWaiter:
             for event in self._queue.control(None, 16):
                 if process := self._watched.pop(event.ident, None):
                     has_status = event.fflags & _NOTE_EXITSTATUS
-                    self._on_exit(
-                        process, from_wait_status(event.data & _WAIT_STATUS_BITS) if has_status else UNKNOWN
-                    )
+                    self._on_exit(process, from_wait_status(event.data & _WAIT_STATUS_BITS) if has_status else UNKNOWN)

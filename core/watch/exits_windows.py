@@ -19,9 +19,7 @@ class HandleWaiter:
         self._on_exit = on_exit
 
     def watch(self, process: ProcessId) -> None:
-        handle = _winapi.OpenProcess(
-            _winapi.SYNCHRONIZE | _PROCESS_QUERY_LIMITED_INFORMATION, False, process.pid
-        )
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE | _PROCESS_QUERY_LIMITED_INFORMATION, False, process.pid)
         if not is_running(process):
             _winapi.CloseHandle(handle)
             raise ProcessLookupError

@@ -74,9 +74,7 @@ class Monitor:
     def _apply(self, settings: OpenCode) -> None:
         self._settings = settings
         addresses = {(url, True) for url in settings.urls}
-        named_ports = {
-            url.rpartition(":")[2] for url in settings.urls if "localhost" in url or "127.0.0.1" in url
-        }
+        named_ports = {url.rpartition(":")[2] for url in settings.urls if "localhost" in url or "127.0.0.1" in url}
         if settings.health_port and str(settings.health_port) not in named_ports:
             addresses.add((f"http://127.0.0.1:{settings.health_port}", False))
         if not settings.enabled:

@@ -12,9 +12,7 @@ def counter_for(pid: int) -> Path:
     with contextlib.suppress(OSError):
         for line in Path(f"/proc/{pid}/cgroup").read_text(errors="replace").splitlines():
             _, controllers, group = line.split(":", 2)
-            name = {"": f"{group}/memory.events", "memory": f"memory{group}/memory.oom_control"}.get(
-                controllers
-            )
+            name = {"": f"{group}/memory.events", "memory": f"memory{group}/memory.oom_control"}.get(controllers)
             if name and _read(counter := Path(f"/sys/fs/cgroup/{name}")) is not None:
                 return counter
     return Path("/proc/vmstat")

@@ -61,9 +61,7 @@ def recognise(row: Row) -> Dossier | None:
         # Electron runs its helpers from the same file, and on Linux they join their arguments into one.
         is_helper = "--type=" in " ".join(arguments) or "ELECTRON_RUN_AS_NODE" in environment
         kind = None if is_helper else "desktop"
-    elif (
-        command_line.is_cli_name(program.name) and not is_shim(program) and not environment.get("BUN_BE_BUN")
-    ):
+    elif command_line.is_cli_name(program.name) and not is_shim(program) and not environment.get("BUN_BE_BUN"):
         kind = parsed.kind  # with that variable, the file acts as plain Bun, running a language server
     if kind is None:
         return None

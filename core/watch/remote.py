@@ -28,9 +28,7 @@ class RemoteWatcher(Watcher):
         self._expected, self._is_local = expected, is_local
         self._is_listed = self._has_complained = False
         self.has_looked = False
-        super().__init__(
-            Dossier(Instance(bare, "remote", url=bare, port=self._port, started=time.time())), engine
-        )
+        super().__init__(Dossier(Instance(bare, "remote", url=bare, port=self._port, started=time.time())), engine)
 
     def stop(self) -> None:
         super().stop()
@@ -53,9 +51,7 @@ class RemoteWatcher(Watcher):
             return PROBE_SECONDS
         with contextlib.suppress(ApiError):
             if self._expected or accepts_connections(self._port):
-                reading = self._probe(
-                    self._endpoint, self._engine.snapshot.settings.opencode.health_timeout_ms / 1000
-                )
+                reading = self._probe(self._endpoint, self._engine.snapshot.settings.opencode.health_timeout_ms / 1000)
                 self._complain(False)
                 if (self._is_loopback and self._is_local(self._port)) or self._stopped.is_set():
                     return PROBE_SECONDS

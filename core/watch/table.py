@@ -45,9 +45,7 @@ class Table(ABC):
             }
         self._young.update(dict.fromkeys(new or (), now + _YOUNG_SECONDS))
         rows = list(self._read(self._young))
-        self._young = {
-            row.process.pid: end for row in rows if (end := self._young.get(row.process.pid, 0)) > now
-        }
+        self._young = {row.process.pid: end for row in rows if (end := self._young.get(row.process.pid, 0)) > now}
         return rows
 
     @abstractmethod
@@ -94,7 +92,8 @@ class CountedTable(Table):
         self._newest = 0
 
     def newest(self) -> int:
-        return int(os.pread(self._counter, 128, 0).split()[-1])
+        os.lseek(self._counter, 0, os.SEEK_SET)
+        return int(os.read(self._counter, 128).split()[-1])
 
     def _new_pids(self) -> Iterable[int] | None:
         earlier, self._newest = self._newest, self.newest()
@@ -117,9 +116,7 @@ class CountedTable(Table):
                 # Until it runs a program of its own, a child only borrows its parent's name.
                 name = b"" if int(fields[9]) & self._FORKED_WITHOUT_EXEC else head.partition(b"(")[2]
                 if fields[3] not in b"ZX":
-                    yield Row(
-                        ProcessId(pid, linux_birth(fields)), int(fields[4]), name.decode(errors="replace")
-                    )
+                    yield Row(ProcessId(pid, linux_birth(fields)), int(fields[4]), name.decode(errors="replace"))
             except (FileNotFoundError, ProcessLookupError, PermissionError, IndexError):
                 continue
 

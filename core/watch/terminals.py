@@ -50,7 +50,7 @@ class _Log:
                 for fields in map(logfile.parse, filter(None, self._splitter.feed(chunk))):
                     if name := fields.get("run"):
                         is_first = name not in self.runs
-                        run = self.runs[name] = self.runs.pop(name, None) or Run()
+                        run = self.runs[name] = Run() if is_first else self.runs.pop(name)
                         yield name, run.read(fields, is_first)
                 for name in [name for name in self.runs if name not in self.owners][:-_RUNS_KEPT]:
                     del self.runs[name]
@@ -82,9 +82,7 @@ class TerminalLogs:
             released = {self._released.pop() for _ in range(len(self._released))}
             for log in list(self._logs.values()):
                 log.unmatched = [each for each in log.unmatched if each.instance.key not in released]
-                log.owners = {
-                    run: each for run, each in log.owners.items() if each.instance.key not in released
-                }
+                log.owners = {run: each for run, each in log.owners.items() if each.instance.key not in released}
                 if log.owners or log.unmatched:
                     self._advance(log)
                 else:
@@ -105,9 +103,7 @@ class TerminalLogs:
     def _match(self, log: _Log) -> None:
         log.unmatched = [each for each in log.unmatched if is_running(each.instance.process)]
         waiting = {each.instance.key: each for each in log.unmatched}
-        exact = {
-            key: logfile.run_of_process(each.instance.pid or 0, log.path) for key, each in waiting.items()
-        }
+        exact = {key: logfile.run_of_process(each.instance.pid or 0, log.path) for key, each in waiting.items()}
         pairs = {key: name for key, name in exact.items() if name and name not in log.owners}
         # Where the OS can tell, a young process that has no line of its own has simply not written one yet.
         guessable = {
@@ -116,8 +112,7 @@ class TerminalLogs:
                 each.instance.started,
             )
             for key, each in waiting.items()
-            if key not in pairs
-            and not (psutil.LINUX and time.time() - each.instance.started < STARTUP_SECONDS)
+            if key not in pairs and not (psutil.LINUX and time.time() - each.instance.started < STARTUP_SECONDS)
         }
         free = {name: run for name, run in log.runs.items() if name not in (*log.owners, *pairs.values())}
         for key, name in {**match_runs(guessable, free), **pairs}.items():
@@ -132,9 +127,7 @@ class TerminalLogs:
             return
         path = database.path_for(dossier.environment)
         sessions = dict.fromkeys(each.session for each in changes if not isinstance(each, seen.Answered))
-        described = [
-            seen.Described(each, info) for each in sessions if (info := database.describe(path, each))
-        ]
+        described = [seen.Described(each, info) for each in sessions if (info := database.describe(path, each))]
         self._engine.post(seen.SessionsChanged(dossier.instance.key, (*changes, *described)))
 
 

@@ -69,9 +69,7 @@ class Watcher(ABC):
 
     def _answered(self, endpoint: Endpoint, reading: Reading, port: int | None) -> float:
         self._report(
-            seen.Probed(
-                self._key, "locked" if reading.locked else "healthy", endpoint.url, port, reading.version
-            )
+            seen.Probed(self._key, "locked" if reading.locked else "healthy", endpoint.url, port, reading.version)
         )
         if reading != self._reading:
             self._reading = reading

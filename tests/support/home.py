@@ -39,23 +39,27 @@ class Home:
         # Short, since the sockets of tmux and the tray live here.
         self.path = Path(tempfile.mkdtemp(prefix="ot", dir=None if os.name == "nt" else "/tmp")).resolve()
         self.scope = uuid.uuid4().hex
-        self._saved = dict(os.environ)
+        self.outer_environment = dict(os.environ)
         self._children = []
-        kept = {name: value for name, value in self._saved.items() if name in _INHERITED or "WINE" in name}
+        self._farewells = []
+        kept = {name: value for name, value in self.outer_environment.items() if name in _INHERITED or "WINE" in name}
         os.environ.clear()
         os.environ.update(kept, HOME=str(self.path), USERPROFILE=str(self.path), **_OFFLINE)
         os.environ.update(LANG="C.UTF-8", SHELL="/bin/sh", TERM="xterm-256color", TMUX_TMPDIR=str(self.path))
         for name in ("APPDATA", "LOCALAPPDATA"):
-            os.environ[name] = os.environ[f"WIN_PD_OVERRIDE_{name.replace('LA', 'L_A')}"] = str(
-                self.path / name
-            )
+            os.environ[name] = os.environ[f"WIN_PD_OVERRIDE_{name.replace('LA', 'L_A')}"] = str(self.path / name)
         os.environ[markers.SCOPE] = self.scope
         # macOS and Windows read the two above; a home that is not ours would be written to.
         assert paths.state_dir().is_relative_to(self.path)
         self.configure()
         return self
 
+    def on_exit(self, action):
+        self._farewells.append(action)
+
     def __exit__(self, *_):
+        for action in self._farewells:
+            action()
         for _ in range(3):  # one may have been starting another
             for process in self.processes():
                 with contextlib.suppress(psutil.Error):
@@ -64,7 +68,7 @@ class Home:
             child.kill()
             child.wait()
         os.environ.clear()
-        os.environ.update(self._saved)
+        os.environ.update(self.outer_environment)
         shutil.rmtree(self.path, ignore_errors=True)
 
     def processes(self):

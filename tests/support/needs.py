@@ -13,9 +13,7 @@ from filelock import FileLock
 PACKAGES = {1: "opencode-ai@1.19.5", 2: "@opencode/cli@2.2.5"}
 # Read before any test moves HOME: npm needs the user's own settings to reach its registry.
 _USER_ENVIRONMENT = dict(os.environ)
-_CACHE = Path(
-    os.environ.get("OPENCODE_TRAY_TEST_CACHE") or platformdirs.user_cache_dir("opencode-tray-tests")
-)
+_CACHE = Path(os.environ.get("OPENCODE_TRAY_TEST_CACHE") or platformdirs.user_cache_dir("opencode-tray-tests"))
 
 
 def need(program, package=None):

@@ -1,0 +1,69 @@
+"""The product, running as a process of its own."""
+
+import json
+
+import msgspec
+
+from opencode_tray.core import control, history, paths
+from tests.support.home import CLI
+from tests.support.waiting import wait_for
+
+HEADLESS = ("--headless", "--json")
+
+
+class Tray:
+    def __init__(self, home, arguments=HEADLESS, command=CLI, **options):
+        self.process = home.start([*command, *arguments], **options)
+        wait_for(self._answers, self.printed)
+
+    def _answers(self):
+        try:
+            return self.status()
+        except control.NotRunning:
+            return None
+
+    def status(self):
+        return control.call("status")
+
+    def printed(self):
+        return self.process.output.read_text(encoding="utf-8")
+
+    def diagnosis(self):
+        log = paths.log_file().read_text()[-3000:] if paths.log_file().exists() else ""
+        return f"\nstatus: {json.dumps(self._answers())}\nprinted: {self.printed()[-3000:]}\nlog: {log}"
+
+    def events(self, name=None, **fields):
+        wanted = {**fields, **({"event": name} if name else {})}
+        found = map(msgspec.to_builtins, history.read())
+        return [event for event in found if all(event.get(key) == value for key, value in wanted.items())]
+
+    def until(self, condition, what="a condition", timeout=90):
+        return wait_for(condition, lambda: f"{what}{self.diagnosis()}", timeout)
+
+    def event(self, name, timeout=90, **fields):
+        return self.until(lambda: self.events(name, **fields), f"{name} {fields}", timeout)[-1]
+
+    def state(self, colour):
+        self.until(lambda: self.status()["state"] == colour, f"the state {colour}")
+
+    def instance(self, **fields):
+        def matching():
+            found = self.status()["instances"]
+            return [each for each in found if all(each[key] == value for key, value in fields.items())]
+
+        return self.until(matching, f"an instance with {fields}")[0]
+
+    def sessions(self):
+        status = self.status()
+        return [session for each in status["instances"] + status["teammates"] for session in each["sessions"]]
+
+    def session(self, state, **fields):
+        wanted = {"state": state, **fields}.items()
+        return self.until(lambda: [s for s in self.sessions() if wanted <= s.items()], f"a session with {wanted}")[0]
+
+    def request(self):
+        return self.until(lambda: [r for s in self.sessions() for r in s["requests"]], "a request")[0]
+
+    def quit(self):
+        self.process.terminate()
+        assert self.process.wait(20) == 0, self.printed()

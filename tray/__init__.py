@@ -1,0 +1,6 @@
+"""The front ends: icon and menu, notifications, dialogs, command line and MCP server.
+
+Private: no Python name in this package is a stable interface. docs/stability.md lists what is.
+"""
+
+__all__: list[str] = []

@@ -1,0 +1,104 @@
+"""The program that stays on."""
+
+import gc
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from opencode_tray.core import logs
+from opencode_tray.core.control_server import claim_only_copy
+from opencode_tray.core.service import Resident
+from opencode_tray.core.state.model import Event, Snapshot
+from opencode_tray.core.workers import Guard, Worker, start_thread
+from opencode_tray.tray import autostart, shells
+from opencode_tray.tray.actions import Actions
+from opencode_tray.tray.menu.build import view_of
+from opencode_tray.tray.notify import routes
+from opencode_tray.tray.notify.notifier import Notifier
+
+# After a repaint, rest this long and this many times its own cost, so that a flood of changes stays cheap.
+_REPAINT_REST_SECONDS, _REPAINT_REST_FACTOR = 0.1, 8
+
+
+class App:
+    def __init__(
+        self, with_icon: bool, print_event: Callable[[Event], None] | None, warn: Callable[[str], None]
+    ) -> None:
+        claim_only_copy()
+        logs.start()
+        self._service = Resident()
+        engine = self._engine = self._service.engine
+        self._notifier = Notifier(engine, self._route)
+        self._shell = shells.choose(Actions(engine, self._service.commands, self._notifier.tell, self.quit), with_icon)
+        self._printer = Worker("Printing an event", print_event, engine.report) if print_event else None
+        self._warner = Worker("Printing a problem", warn, engine.report)
+        self._warned: set[str] = set()
+        self._changed = threading.Event()
+        engine.subscribe(self._notifier)
+        engine.subscribe(self._hear)
+        if with_icon:
+            start_thread("painter", self._paint)
+
+    def run(self) -> None:
+        _on_stop_signals(self.quit)
+        self._service.start()
+        gc.freeze()  # what is loaded by now stays for good, so the collector need not look at it again
+        try:
+            self._shell.run()
+        finally:
+            self._notifier.silence()
+            self._service.stop()
+            if self._printer:
+                self._printer.finish()
+
+    def quit(self) -> None:
+        self._notifier.silence()
+        self._shell.stop()
+
+    def _route(self) -> routes.Route:
+        return routes.choose(self._engine.snapshot.settings.notifications.backend, self._shell.native_route)
+
+    def _hear(self, state: Snapshot, events: Sequence[Event]) -> None:
+        self._changed.set()
+        if self._printer:
+            for event in events:
+                self._printer.submit(event)
+        problems = [problem.text for found in state.problems.values() for problem in found]
+        for text in problems:
+            if text not in self._warned:
+                self._warner.submit(text)
+        self._warned = set(problems)
+
+    def _paint(self) -> None:
+        guard, shown = Guard("Drawing the icon", self._engine.report, blinding=False), None
+        while self._changed.wait():
+            self._changed.clear()
+            began, state = time.monotonic(), self._engine.snapshot
+            with guard:
+                if state.scanned and (view := view_of(state, autostart.is_on())) != shown:
+                    self._shell.show(view)
+                    shown = view
+                    time.sleep(min(1, max(_REPAINT_REST_SECONDS, _REPAINT_REST_FACTOR * (time.monotonic() - began))))
+
+
+def _on_stop_signals(stop: Callable[[], None]) -> None:
+    """Python runs a handler only when the main thread runs Python, which a toolkit's loop may never do."""
+    reading, writing = socket.socketpair()
+    writing.setblocking(False)
+    signal.set_wakeup_fd(writing.fileno())
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        # One that is ignored, as under nohup, stays so.
+        if hasattr(signal, name) and not (
+            name == "SIGHUP" and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN
+        ):
+            signal.signal(getattr(signal, name), lambda *_: None)
+
+    def wait() -> None:
+        with reading, writing:
+            reading.recv(1)
+            stop()
+            threading.Event().wait()  # a second signal still needs somewhere to write
+
+    start_thread("signals", wait)

@@ -1,0 +1,49 @@
+"""Talking to the terminal. Other people's text must not be able to send it commands."""
+
+import contextlib
+import io
+import json
+import os
+import sys
+from typing import Any
+
+from opencode_tray.core.errors import TrayError
+from opencode_tray.core.text import one_line, printable
+
+
+def prepare() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # a Windows program without a console
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace", **({} if stream.isatty() else {"encoding": "utf-8"}))  # type: ignore[arg-type]
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def say_json(data: Any) -> None:
+    print(json.dumps(data, indent=2), flush=True)
+
+
+def say_json_line(encoded: bytes) -> None:
+    print(json.dumps(json.loads(encoded)), flush=True)  # ASCII, so no terminal or code page can misread it
+
+
+def warn(text: str) -> None:
+    with contextlib.suppress(OSError):
+        print(f"opencode-tray: {one_line(text)}", file=sys.stderr, flush=True)
+
+
+def can_ask(told_yes: bool) -> bool:
+    """A script has nobody to ask, and means what it says."""
+    return not told_yes and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def confirm(question: str) -> None:
+    with contextlib.suppress(EOFError):
+        if input(f"{one_line(question)} [y/N] ").strip().lower() in ("y", "yes"):
+            return
+    raise TrayError("Nothing was done.")

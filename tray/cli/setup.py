@@ -1,0 +1,42 @@
+"""The set-up commands."""
+
+from argparse import Namespace
+
+from opencode_tray.core import paths
+from opencode_tray.tray.cli import output
+
+
+def doctor(_: Namespace) -> int:
+    from opencode_tray.tray.doctor import examine
+
+    verdicts = []
+    for verdict, name, text in examine():
+        verdicts.append(verdict)
+        output.say(f"{verdict:<5}{name + ':':<15} {text}")
+    return int("FAIL" in verdicts)
+
+
+def config(options: Namespace) -> int:
+    from opencode_tray.core import config
+
+    settings, mistakes = config.load()
+    for mistake in mistakes:
+        output.warn(mistake)
+    if options.json:
+        output.say_json(config.shown(settings))
+    else:
+        output.say(f"# {paths.config_file()}\n\n{config.as_toml(settings).rstrip()}")
+    return 2 if mistakes else 0
+
+
+def autostart(options: Namespace) -> str:
+    from opencode_tray.tray import autostart
+
+    autostart.switch(options.switch == "on")
+    return f"The tray will {'' if autostart.is_on() else 'not '}start at login."
+
+
+def plugin(options: Namespace) -> str:
+    from opencode_tray.core.opencode import plugin
+
+    return plugin.install() if options.action == "install" else plugin.remove()
