@@ -6,11 +6,11 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.desktop import Desktop
 from tests.support.fake_server import FakeServer
-from tests.support.standins import StandIns
-from tests.support.tray import Tray
 from tests.support.home import Home
 from tests.support.model import Model
 from tests.support.opencode import OpenCode
+from tests.support.standins import StandIns
+from tests.support.tray import Tray
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from opencode_tray.core import paths
-from tests.support import needs, standins as mortals
+from tests.support import needs
+from tests.support import standins as mortals
 from tests.support.home import CLI, free_port
 from tests.support.waiting import wait_for
 

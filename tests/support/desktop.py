@@ -24,7 +24,9 @@ def _property(name, kind, value=None, inside=""):
 def _panel_settings(dark):
     first = '<value type="int" value="1"/>'
     panel = _property("position", "string", "p=6;x=0;y=0") + _property("position-locked", "bool", "true")
-    panel += _property("length", "uint", 100) + _property("size", "uint", 32) + _property("plugin-ids", "array", None, first)
+    panel += (
+        _property("length", "uint", 100) + _property("size", "uint", 32) + _property("plugin-ids", "array", None, first)
+    )
     panels = first + _property("dark-mode", "bool", str(dark).lower()) + _property("panel-1", "empty", None, panel)
     tray = _property("plugin-1", "string", "systray", _property("square-icons", "bool", "true"))
     whole = _property("configver", "int", 2) + _property("panels", "array", None, panels)
@@ -63,9 +65,11 @@ class Desktop:
 
     def start(self, panel=True):
         screen = ["Xvfb", "-displayfd", 1, "-screen", 0, "1100x700x24", "-nolisten", "tcp", "-noreset"]
-        server = self.home.start(screen, stdout=subprocess.PIPE)
+        server = self.home.start(screen, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
-        self.home.on_exit(lambda: (server.terminate(), server.wait(), server.stdout.close()))  # lets it remove its socket
+        self.home.on_exit(
+            lambda: (server.terminate(), server.wait(), server.stdout.close())
+        )  # lets it remove its socket
         self.home.start(["openbox"])
         self.start_bus()
         self.start_dunst()
@@ -226,7 +230,9 @@ class Desktop:
 
         def painted():
             counts = self.screenshot().crop((0, 0, 32, 32)).getcolors(1024)
-            near = (n for n, pixel in counts if max(abs(a - b) for a, b in zip(pixel, COLOURS[state], strict=True)) < 12)
+            near = (
+                n for n, pixel in counts if max(abs(a - b) for a, b in zip(pixel, COLOURS[state], strict=True)) < 12
+            )
             return sum(near) > 40
 
         wait_for(painted, f"the {state} icon", interval=0.1)

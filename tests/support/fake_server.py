@@ -59,7 +59,9 @@ class FakeServer(ThreadingHTTPServer):
         for name in names:
             self.turn(name, True)
         for tick in range(ticks):
-            deltas = (frame("message.part.delta", sessionID=names[n % sessions], delta="word ") for n in range(rate // 10))
+            deltas = (
+                frame("message.part.delta", sessionID=names[n % sessions], delta="word ") for n in range(rate // 10)
+            )
             self.send(b"".join(deltas))
             for name in names[tick % 20 :: 20]:
                 self.turn(name, False)

@@ -18,11 +18,19 @@ class OpenCode:
         os.environ["PATH"] = f"{self.binary.parent}{os.pathsep}{os.environ['PATH']}"
         self.config_dir = home.path / ".config" / "opencode"
         self.config_file = self.config_dir / "opencode.json"
-        # With these two, 1.x does not try to install its plugin package from the network.
-        (self.config_dir / "node_modules").mkdir(parents=True, exist_ok=True)
-        lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
-        (self.config_dir / "package-lock.json").write_text(json.dumps(lock))
+        self.pretend_plugins_are_installed(self.config_dir)
         self.configure()
+
+    @staticmethod
+    def pretend_plugins_are_installed(folder):
+        """With these two, 1.x does not try to install its plugin package from the network."""
+        (folder / "node_modules").mkdir(parents=True, exist_ok=True)
+        lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        (folder / "package-lock.json").write_text(json.dumps(lock))
+
+    def use_a_free_service_port(self):
+        """2.x's service would take the same port as the user's own."""
+        assert self.home.start([self.binary, "service", "set", "port", free_port()]).wait(60) == 0
 
     def configure(self, **changes):
         self.config_file.write_text(json.dumps({**self.model.opencode_config(), **changes}))
@@ -69,11 +77,11 @@ class Server:
         params = {"directory": str(folder or self.folder)} if self.line == 1 else None
         return self.http.post(path, json=body, params=params).raise_for_status()
 
-    def new_session(self, title="Fix login", folder=None):
+    def new_session(self, title="Fix login", folder=None, **more):
         if self.line == 1:
             return self._post("/session", {"title": title}, folder).json()["id"]
         location = {"directory": str(folder or self.folder)}
-        return self._post("/api/session", {"title": title, "location": location}).json()["data"]["id"]
+        return self._post("/api/session", {"title": title, "location": location, **more}).json()["data"]["id"]
 
     def prompt(self, text, session=None, folder=None, **more):
         session = session or self.new_session(folder=folder)
@@ -84,11 +92,14 @@ class Server:
             self._post(f"/api/session/{session}/prompt", {"text": text})
         return session
 
-    def abort(self, session):
-        self._post(f"/session/{session}/abort" if self.line == 1 else f"/api/session/{session}/interrupt", {})
+    def abort(self, session, folder=None):
+        self._post(f"/session/{session}/abort" if self.line == 1 else f"/api/session/{session}/interrupt", {}, folder)
 
-    def allow(self, session, request):
-        if self.line == 1:
-            self._post(f"/permission/{request}/reply", {"reply": "once"})
-        else:
-            self._post(f"/api/session/{session}/permission/{request}/reply", {"decision": "once"})
+    def requests(self, session, folder):
+        if self.line == 2:
+            return self.http.get(f"/api/session/{session}/permission").json()["data"]
+        listed = self.http.get("/permission", params={"directory": str(folder)}).json()
+        return [each for each in listed if each["sessionID"] == session]
+
+    def wait_for_mcp(self):
+        wait_for(lambda: "connected" in self.http.get("/mcp" if self.line == 1 else "/api/mcp").text)

@@ -76,7 +76,10 @@ class StandIns:
         record, path = self.home.path / "desktop-launches", self.home.path / "Open Code" / "desktop"
         path.parent.mkdir()
         note = "{'pid': os.getpid(), 'group': os.getsid(0), 'arguments': sys.argv[1:], 'env': dict(os.environ)}"
-        lines = ["import json, os, sys, time", f"print(json.dumps({note}), file=open({str(record)!r}, 'a'), flush=True)"]
+        lines = [
+            "import json, os, sys, time",
+            f"print(json.dumps({note}), file=open({str(record)!r}, 'a'), flush=True)",
+        ]
         path.write_text("\n".join([f"#!{sys.executable}", *lines, "time.sleep(600)"]))
         path.chmod(0o755)
         record.touch()

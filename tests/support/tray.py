@@ -32,7 +32,7 @@ class Tray:
         log = paths.log_file().read_text()[-3000:] if paths.log_file().exists() else ""
         return f"\nstatus: {json.dumps(self._answers())}\nprinted: {self.printed()[-3000:]}\nlog: {log}"
 
-    def events(self, name=None, **fields):
+    def events(self, name=None, /, **fields):
         wanted = {**fields, **({"event": name} if name else {})}
         found = map(msgspec.to_builtins, history.read())
         return [event for event in found if all(event.get(key) == value for key, value in wanted.items())]
@@ -40,7 +40,7 @@ class Tray:
     def until(self, condition, what="a condition", timeout=90):
         return wait_for(condition, lambda: f"{what}{self.diagnosis()}", timeout)
 
-    def event(self, name, timeout=90, **fields):
+    def event(self, name, /, timeout=90, **fields):
         return self.until(lambda: self.events(name, **fields), f"{name} {fields}", timeout)[-1]
 
     def state(self, colour):
