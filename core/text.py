@@ -38,7 +38,10 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def clock(moment: float) -> str:
-    return time.strftime("%H:%M", time.localtime(moment))
+    try:
+        return time.strftime("%H:%M", time.localtime(moment))
+    except (OverflowError, OSError, ValueError):  # it may be a server's number
+        return "--:--"
 
 
 def duration(seconds: float) -> str:

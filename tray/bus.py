@@ -79,6 +79,9 @@ class Bus:
             raise BusError
         return reply
 
+    def is_connected(self) -> bool:
+        return self._has_tried.wait(3) and self._connection is not None
+
     def has_owner(self, name: str) -> bool:
         try:
             return bool(self.call(message_bus.NameHasOwner(name)).body[0])

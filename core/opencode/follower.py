@@ -36,7 +36,7 @@ class Follower:
         self._troubled: set[str] = set()
         self._stream: http.Stream | None = None
         self._stopped = threading.Event()
-        self._last_complaint = float("-inf")
+        self._complained: dict[str, float] = {}
         start_thread("stream", self._run)
 
     def stop(self) -> None:
@@ -182,6 +182,6 @@ class Follower:
             self._engine.post(seen.SessionsChanged(self._key, tuple(changes)))
 
     def _complain(self, message: str, detail: object) -> None:
-        if time.monotonic() - self._last_complaint > 1:
-            self._last_complaint = time.monotonic()
+        if time.monotonic() - self._complained.get(message, float("-inf")) > 10:
+            self._complained[message] = time.monotonic()
             log.warning("%s: " + message, self._api.endpoint.url, detail)

@@ -135,10 +135,7 @@ def _changes(kind: str, raw: msgspec.Raw) -> Sequence[seen.SessionChange]:
         case "session.execution.started":
             return [seen.TurnStarted(_of_session(raw).sessionID)]
         case "session.execution.succeeded" | "session.execution.interrupted":
-            about = msgspec.json.decode(raw, type=dict[str, Any])
-            # A shutdown is followed by the process's exit, which must find the turn still running.
-            if about.get("reason") == "shutdown":
-                return ()
+            # Its reason is no guide: a rejected permission gives "shutdown", and a real shutdown sends nothing.
             return [seen.TurnEnded(_of_session(raw).sessionID, aborted=kind.endswith("interrupted"))]
         case "session.execution.failed":
             failure = _data(raw)

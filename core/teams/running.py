@@ -35,6 +35,11 @@ def await_tools(seat: Seat) -> None:
         if status == "failed" or time.monotonic() > deadline:
             raise TrayError(f"The team's tools did not start ({status}). Run `opencode-tray mcp` to see why.")
         time.sleep(0.05)
+    # 2.x offers the tools only 100 ms after it says "connected", and announces that nowhere. Asking again
+    # makes sure that the server too, however busy the machine, has been running in the meantime.
+    for _ in range(3 if seat.line == 2 else 0):
+        time.sleep(0.07)
+        seat.api.mcp_status(seat.directory, definition.MCP_NAME)
 
 
 def confirm(seat: Seat) -> Seat:

@@ -27,6 +27,7 @@ _STARTUP_PAUSE = 0.25
 # A request that arrives while it starts may never be answered.
 _STARTUP_TIMEOUT = 1.0
 _MEMORY_STEP = 0.03
+_RUN_LOOKUPS = 5
 
 
 class LocalWatcher(Watcher):
@@ -38,7 +39,7 @@ class LocalWatcher(Watcher):
         self._listeners: dict[int, str] = {}
         self._endpoint: Endpoint | None = None
         self._bridge: plugin.Bridge | None = None
-        self._reported_size = 0
+        self._reported_size = self._run_lookups = 0
         self._version: str | None = None
         age = max(0.0, time.time() - dossier.instance.started)
         self._settled_at = time.monotonic() + _STARTUP_SECONDS - age
@@ -88,15 +89,19 @@ class LocalWatcher(Watcher):
     def _connected(self, reading: Reading) -> float:
         assert self._endpoint
         endpoint, port = self._endpoint, int(self._endpoint.url.rpartition(":")[2])
-        if not self._reading:
+        if not self.dossier.log_run and self._run_lookups < _RUN_LOOKUPS:
+            self._run_lookups += 1  # it may not have written a line yet
             path = logfile.path_for(self.dossier.environment)
-            self.dossier.log_run = logfile.run_of_process(self._process.pid, path)
+            self.dossier.log_run = logfile.run_of_process(self._process.pid, path) or self.dossier.log_run
         if reading.locked:
             reading = Reading(reading.line, self._file_version(), locked=True)
             if self._endpoints(endpoint.url)[0] != endpoint:
                 self._endpoint = None  # 2.x writes service.json only after it begins to listen
         pause = self._answered(endpoint, reading, port)
-        return 1.0 if reading.locked and time.monotonic() < self._settled_at else pause
+        is_unsettled = reading.locked or (
+            psutil.LINUX and not self.dossier.log_run and self._run_lookups < _RUN_LOOKUPS
+        )
+        return 1.0 if is_unsettled and time.monotonic() < self._settled_at else pause
 
     def _listening(self) -> dict[int, str]:
         bridge = plugin.bridge_of(self._process.pid)

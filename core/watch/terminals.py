@@ -1,7 +1,6 @@
 """The sessions of 1.x terminal instances that have no port, read from OpenCode's log."""
 
 import contextlib
-import os
 import threading
 import time
 from collections.abc import Iterator
@@ -65,6 +64,7 @@ class TerminalLogs:
 
     def adopt(self, dossier: Dossier) -> None:
         path = logfile.path_for(dossier.environment)
+        self._engine.wait_until(lambda state: state.scanned, 5)  # so that its rivals for a run are known
         with self._lock:
             log = self._logs.setdefault(path, _Log(path))
             log.unmatched.append(dossier)
@@ -105,17 +105,21 @@ class TerminalLogs:
         waiting = {each.instance.key: each for each in log.unmatched}
         exact = {key: logfile.run_of_process(each.instance.pid or 0, log.path) for key, each in waiting.items()}
         pairs = {key: name for key, name in exact.items() if name and name not in log.owners}
-        # Where the OS can tell, a young process that has no line of its own has simply not written one yet.
-        guessable = {
-            key: (
-                each.instance.directory and os.path.normpath(each.instance.directory),
-                each.instance.started,
-            )
-            for key, each in waiting.items()
-            if key not in pairs and not (psutil.LINUX and time.time() - each.instance.started < STARTUP_SECONDS)
+        owned = {each.instance.key for each in log.owners.values()}
+        # Every process that could have written a run has a claim on it, whether or not we follow that one.
+        claimants = {
+            each.key: (each.directory, each.started)
+            for each in self._engine.settled().instances.values()
+            if each.kind in ("tui", "run")
+            and each.key not in (*owned, *pairs)
+            and not (each.version or "").startswith("2.")
         }
         free = {name: run for name, run in log.runs.items() if name not in (*log.owners, *pairs.values())}
-        for key, name in {**match_runs(guessable, free), **pairs}.items():
+        for key, name in match_runs(claimants, free).items():
+            # Where the OS can tell, a young process that has no line of its own has simply not written one yet.
+            if key in waiting and not (psutil.LINUX and time.time() - claimants[key][1] < STARTUP_SECONDS):
+                pairs[key] = name
+        for key, name in pairs.items():
             dossier = log.owners[name] = waiting.pop(key)
             dossier.log_run = name
             self._engine.post(seen.SightChanged(key, "log"))

@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import sys
+import time
 
 import psutil
 import pytest
@@ -34,6 +35,8 @@ def test_a_kill_in_mid_turn_is_reported_restarted_and_resumed_once(home, model, 
     opencode.configure(agent={"scribe": {"mode": "primary", "prompt": "You are the scribe."}})
     server = opencode.serve(env={"MY_API_KEY": "very-secret-value", "MARK": "kept"})
     running = tray()
+    running.instance(sight="stream")
+    wait_for(lambda: time.time() - psutil.Process(server.pid).create_time() > 5, "its first log line to be flushed")
     session = cut_off(
         server, running, model, session=server.new_session("Uses very-secret-value", agent="scribe"), agent="scribe"
     )
@@ -175,7 +178,8 @@ def test_high_memory_warns_once_and_a_kill_gives_the_last_size(home, opencode1, 
 
 def test_only_recorded_descendants_are_cleaned_up(home, opencode1, tray):
     """Scenario 27."""
-    answer = "print(json.dumps({'jsonrpc': '2.0', 'id': asked['id'], 'result': {**asked.get('params', {}), **about}}), flush=True)"
+    reply = "{'jsonrpc': '2.0', 'id': asked['id'], 'result': {**asked.get('params', {}), **about}}"
+    answer = f"print(json.dumps({reply}), flush=True)"
     about = "about = {'serverInfo': {'name': 'stubborn', 'version': '1'}, 'tools': [], 'capabilities': {}}"
     loop = f"for asked in map(json.loads, sys.stdin): 'id' in asked and {answer}"
     stubborn = "\n".join(["import json, sys, time", about, loop, "time.sleep(600)"])

@@ -152,7 +152,11 @@ def test_subagents_waiting_on_a_rate_limit_are_reported_once(model, watched):
 
 def test_a_grandchilds_request_is_the_roots(home, opencode, tray):
     """Scenario 16."""
-    opencode.configure(subagent_depth=3, agent={"general": {"permission": {"task": "allow"}}})
+    opencode.configure(
+        subagent_depth=3,
+        experimental={"subagent_depth": 3} if opencode.line == 2 else {},
+        agent={"general": {"permission": {"task": "allow"}}},
+    )
     server, running = opencode.serve(), tray()
     root = server.prompt(delegate(delegate(run("touch deep"))))
     request = running.session("needs_permission", id=root)["requests"][0]

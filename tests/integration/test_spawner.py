@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from opencode_tray.core import paths
+from opencode_tray.core.process import is_running
 from opencode_tray.core.recovery.resume import PROMPT
 from opencode_tray.core.teams import inbox, roster, seat
 from tests.support import needs
@@ -104,7 +105,7 @@ def test_ten_at_once_on_a_new_database_all_start(home, model, opencode1):
 
 
 def test_a_failure_at_any_step_leaves_nothing(home, opencode1, spawn):
-    assert "Try loop/main" in spawn("alice", "--model", "loop/mian", code=2)
+    assert "is not one of OpenCode's models" in spawn("alice", "--model", "loop/mian", code=2)
     (home.project() / "opencode.json").write_text('{"agent": 5}')
     assert "HTTP 400" in spawn(code=1)
     (home.project() / "opencode.json").unlink()
@@ -159,7 +160,7 @@ def test_the_terminal_back_end_opens_a_window_and_closing_it_only_detaches(home,
     desktop.window("OC . alice")
     desktop.screenshot("terminal")
     terminals()[0].terminate()
-    wait_for(lambda: not any("attach" in process.cmdline() for process in home.processes()))
+    wait_for(lambda: not is_running(seat.load("docs", "alice").window.process))
     assert health(home) == {"alice": "alive"}
     home.cli("team", "open", "docs", "alice")
     assert len(terminals()) == 1
@@ -230,9 +231,9 @@ def test_the_user_shuts_a_teammate_down_politely(home, model, opencode1, spawn):
 
 
 def test_a_worktree_is_removed_only_when_it_holds_no_work(home, opencode1, spawn):
-    def git(*arguments, folder=home.project()):
+    def git(*arguments, folder=None):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-        command = [needs.need("git"), *identity, "-C", folder, *arguments]
+        command = [needs.need("git"), *identity, "-C", folder or home.project(), *arguments]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
     assert "not a git repository" in spawn("alice", "--worktree", code=2)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import threading
 import time
@@ -183,7 +184,7 @@ class Desktop:
             for window in connection.screen().root.query_tree().children:
                 with contextlib.suppress(error.XError):
                     kinds = window.get_full_property(connection.get_atom("_NET_WM_WINDOW_TYPE"), 0)
-                    is_menu = kinds and "MENU" in connection.get_atom_name(kinds.value[0])
+                    is_menu = kinds and re.search("MENU|POPUP", connection.get_atom_name(kinds.value[0]))
                     count += bool(is_menu and window.get_attributes().map_state == X.IsViewable)
             return count
 

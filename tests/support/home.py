@@ -16,7 +16,9 @@ import psutil
 from opencode_tray.core import markers, paths
 from tests.support.waiting import wait_for
 
-CLI = [sys.executable, "-P", "-m", "opencode_tray.tray"]
+# tests/packaged sets this, to run the same tests on a frozen build.
+_PROGRAM = os.environ.get("OPENCODE_TRAY_TEST_PROGRAM")
+CLI = [_PROGRAM] if _PROGRAM else [sys.executable, "-P", "-m", "opencode_tray.tray"]
 _INHERITED = ("PATH", "PYTHONPATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR", "TEMP", "TMP")
 _OFFLINE = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",

@@ -10,7 +10,8 @@ import platformdirs
 import pytest
 from filelock import FileLock
 
-PACKAGES = {1: "opencode-ai@1.19.5", 2: "@opencode/cli@2.2.5"}
+# 1.18.32 is the newest Windows build of 1.x that was to be had.
+PACKAGES = {1: f"opencode-ai@{'1.18.32' if os.name == 'nt' else '1.19.5'}", 2: "@opencode/cli@2.2.5"}
 # Read before any test moves HOME: npm needs the user's own settings to reach its registry.
 _USER_ENVIRONMENT = dict(os.environ)
 _CACHE = Path(os.environ.get("OPENCODE_TRAY_TEST_CACHE") or platformdirs.user_cache_dir("opencode-tray-tests"))

@@ -51,12 +51,12 @@ class OpenCode:
         command = ["env", self.binary, *arguments]
         pid = self.home.tmux("new-session", "-d", "-P", "-F", "#{pane_pid}", *place, *command)
         self.home.wait_for_pane(session, "ctrl+p")
+        self.home.wait_for_pane(session, "main loop")  # the model, without which a prompt goes nowhere
         return int(pid)
 
     def type(self, text, session="work"):
-        self.home.tmux("set-buffer", text)
-        self.home.tmux("paste-buffer", "-p", "-t", session)
-        self.home.wait_for_pane(session, text[:8])
+        self.home.tmux("send-keys", "-t", session, "-l", text)
+        self.home.wait_for_pane(session, text[-8:])
         self.home.tmux("send-keys", "-t", session, "Enter")
 
 
@@ -67,9 +67,9 @@ class Server:
         auth = ("opencode", password) if password else None
         self.http = httpx.Client(base_url=f"http://127.0.0.1:{port}", auth=auth, timeout=60, trust_env=False)
 
-    def is_ready(self):
+    def is_ready(self, timeout=1):
         try:
-            return self.http.get("/global/health" if self.line == 1 else "/api/info", timeout=1).is_success
+            return self.http.get("/global/health" if self.line == 1 else "/api/info", timeout=timeout).is_success
         except httpx.TransportError:
             return False
 

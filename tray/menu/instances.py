@@ -25,7 +25,8 @@ _SESSIONS_SHOWN = 10
 
 def by_urgency(trees: Sequence[Tree]) -> list[Tree]:
     order = list(STATE_WORDS)
-    return sorted(trees[::-1], key=lambda tree: order.index(tree.state))
+    newest_first = trees[::-1]
+    return sorted(newest_first, key=lambda tree: order.index(tree.state))
 
 
 def doing(instance: Instance, trees: Sequence[Tree]) -> str:

@@ -15,7 +15,8 @@ def shows_whole(text: str) -> bool:
 
 
 def wording(request: Request) -> str:
-    return f'run "{request.text}"' if request.is_command else request.text
+    # A line break ends a command, so it must not read as a space.
+    return 'run "{}"'.format(request.text.replace("\n", " ↵ ")) if request.is_command else request.text
 
 
 def wider_pattern(request: Request) -> str:

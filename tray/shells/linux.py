@@ -14,6 +14,8 @@ from opencode_tray.tray.bus import Bus
 from opencode_tray.tray.menu.build import View
 from opencode_tray.tray.menu.rows import Action
 from opencode_tray.tray.notify.freedesktop import FreedesktopRoute
+from opencode_tray.tray.notify.notice import Notice
+from opencode_tray.tray.notify.routes import Withdraw
 from opencode_tray.tray.shells import Act
 from opencode_tray.tray.shells.items import Painter
 from opencode_tray.tray.shells.sni import SniIcon
@@ -40,14 +42,18 @@ def has_x11_tray() -> bool:
 
 class LinuxShell:
     def __init__(self, act: Act, with_icon: bool) -> None:
-        bus = Bus()
-        self.native_route = FreedesktopRoute(bus, act)
+        bus = self._bus = Bus()
+        self._notify = FreedesktopRoute(bus, act)
         self._act, self._painter = act, Painter(act)
         self._icon = SniIcon(paths.APP, bus) if with_icon else None
         self._x11_icon: Any = None
         self._view: View | None = None
         self._stopped = threading.Event()
         bus.start()
+
+    def native_route(self, notice: Notice) -> Withdraw | None:
+        # Headless on a machine with no desktop at all, there is nobody to notify and nothing to put right.
+        return self._notify(notice) if self._icon or self._bus.is_connected() else None
 
     def run(self) -> None:
         if self._icon and self._finds_only_an_x11_tray(self._icon):

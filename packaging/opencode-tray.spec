@@ -1,0 +1,50 @@
+# PyInstaller recipe; build.py runs it. One folder, not one file: the program starts itself again for
+# dialogs and teammates, and those outlive the copy that would have unpacked the file.
+import os
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_submodules
+
+from opencode_tray.core import __version__, paths
+from opencode_tray.tray.autostart import LABEL
+
+icon = os.environ["OPENCODE_TRAY_ICON"]
+toolkit = {"win32": ["_win32"], "darwin": ["_darwin"]}.get(sys.platform, ["_dummy", "_xorg"])
+plyer_name = {"win32": "win", "darwin": "macosx"}.get(sys.platform, "linux")
+found = Analysis(
+    [str(Path(SPECPATH, "entry.py"))],
+    datas=[(str(paths.ASSETS / "roles"), "opencode_tray/assets/roles"), (str(paths.ASSETS / "plugin.js"), "opencode_tray/assets")],
+    # All of these are imported by name.
+    hiddenimports=[
+        *collect_submodules("opencode_tray.tray.cli"),
+        *(f"pystray.{name}" for name in toolkit),
+        f"plyer.platforms.{plyer_name}.notification",
+    ],
+    excludes=["gi", "hypothesis", "mypy", "pytest", "setuptools"],
+)
+archive = PYZ(found.pure)
+
+
+def program(name, console):
+    return EXE(archive, found.scripts, exclude_binaries=True, name=name, console=console, icon=icon)
+
+
+# A Windows program either has a console, and flashes one from the Start menu, or cannot print.
+programs = [program("opencode-tray", console=sys.platform != "darwin")]
+if sys.platform == "win32":
+    programs.append(program("opencode-trayw", console=False))
+folder = COLLECT(*programs, found.binaries, found.datas, name="opencode-tray")
+
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="OpenCode Tray.app",
+        icon=icon,
+        bundle_identifier=LABEL,
+        version=__version__,
+        info_plist={
+            "LSUIElement": True,
+            "NSAppleEventsUsageDescription": "OpenCode Tray opens your agents in a terminal window.",
+        },
+    )

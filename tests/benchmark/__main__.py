@@ -1,0 +1,19 @@
+"""python -m tests.benchmark [PART…]: each figure beside its baseline, from the same run. Linux only."""
+
+import os
+import platform
+import sys
+
+from tests.benchmark import cost, endurance, speed
+from tests.support.home import Home
+
+PARTS = {"idle": cost.idle, "exits": speed.exits, "launch": speed.launch, "spawn": speed.spawn, "load": cost.load}
+ON_REQUEST = {"endurance": endurance.run}
+
+if unknown := set(sys.argv[1:]) - {*PARTS, *ON_REQUEST}:
+    sys.exit(f"No part {', '.join(unknown)}. The parts are {', '.join([*PARTS, *ON_REQUEST])}.")
+print(f"Linux {platform.release()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+for name in sys.argv[1:] or PARTS:
+    with Home() as home:
+        for line in {**PARTS, **ON_REQUEST}[name](home):
+            print(f"{name}: {line}", flush=True)

@@ -1,0 +1,144 @@
+"""When the machine or the tray itself goes wrong, it recovers or says that it cannot see."""
+
+import json
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from opencode_tray.core import history, logs, paths
+from opencode_tray.core.opencode.follower import Follower
+from opencode_tray.core.service import Service
+from opencode_tray.core.state import exits
+from opencode_tray.core.state.model import Event
+from opencode_tray.core.state.views import summarize
+from opencode_tray.core.watch import recognise
+from opencode_tray.core.watch.local import LocalWatcher
+from opencode_tray.core.watch.terminals import TerminalLogs
+from tests.support.home import CLI
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.only_on("linux")
+
+
+def test_a_tray_killed_in_mid_write_starts_again_with_its_history(home, fake_server, tray):
+    server = fake_server()
+    home.configure(opencode={"urls": [server.url]})
+    for number in range(3):
+        running = tray()
+        running.instance(sight="stream")
+        for turn in range(400):
+            server.turn(f"ses_{number}", turn % 2 == 0)
+        running.event("SessionFinished", session=f"ses_{number}")
+        running.process.kill()
+        running.process.wait()
+        with history.path().open("ab") as file:
+            file.write(b'{"time":"2026-01-01T00:00:00.000+00:00","event":"Sess')
+    assert {event.session for event in history.read()} == {"ses_0", "ses_1", "ses_2"}
+    assert tray().status()["problems"] == []
+
+
+def test_the_history_is_bounded_and_versioned():
+    for pid in range(1000):
+        history.append(Event("2026-01-01T00:00:00.000+00:00", "SessionFailed", pid, "serve", "/work", text="x" * 5000))
+    pids = [event.pid for event in history.read()]
+    assert pids == list(range(pids[0], 1000)) and 250 < len(pids) < 600
+    for path in (history.path(), logs.older(history.path())):
+        assert path.stat().st_size <= logs.MAX_BYTES and json.loads(path.read_text().partition("\n")[0])["version"] == 1
+
+
+def test_a_disk_that_takes_no_more_costs_only_the_history_and_says_so(home, standins, tray):
+    running, first, second = tray(stdout=subprocess.DEVNULL), standins.mortal(), standins.mortal("web")
+    running.instance(pid=second.pid)
+    limits = psutil.Process(running.process.pid)
+    limits.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
+    first.kill()
+    running.until(lambda: any("Writing the history failed" in text for text in running.status()["problems"]))
+    assert running.status()["ended"][0]["pid"] == first.pid
+    limits.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
+    second.kill()
+    running.event("OpenCodeKilled", pid=second.pid)
+    running.until(lambda: not any("history" in text for text in running.status()["problems"]))
+
+
+def test_a_state_folder_that_cannot_be_written_does_not_stop_the_watching(home, standins):
+    paths.state_dir().parent.mkdir(parents=True)
+    paths.state_dir().touch()  # unlike a mode, this also stops root
+    running = home.start([*CLI, "--headless"])
+    wait_for(lambda: "Opening the control channel failed" in running.output.read_text(), running.output.read_text)
+
+    def is_announced():
+        return standins.mortal() and "api started" in running.output.read_text()
+
+    wait_for(is_announced, interval=0.5)
+    os.kill(max(standins.ready()), signal.SIGKILL)
+    wait_for(lambda: "api was killed" in running.output.read_text())
+
+
+@pytest.mark.parametrize("content", ['{"version": 2, "future": true}', "{torn"])
+def test_a_memory_file_that_cannot_be_read_is_kept(home, standins, tray, content):
+    path = paths.state_dir() / "memory.json"
+    path.parent.mkdir(parents=True)
+    path.write_text(content)
+    running = tray()
+    running.instance(pid=standins.mortal().pid)
+    assert str(path) in running.status()["problems"][0]
+    running.quit()
+    assert path.read_text() == content
+
+
+def test_waking_from_sleep_raises_no_alert(home, opencode1, model, tray):
+    """Scenario 6. Both are frozen for longer than a server may be silent, with a probe in flight."""
+    server, running = opencode1.serve(), tray()
+    session = server.prompt("<<hold it>>")
+    running.session("working")
+    server.process.send_signal(signal.SIGSTOP)
+    tray_process = psutil.Process(running.process.pid)
+    wait_for(lambda: len([each for each in tray_process.net_connections() if each.raddr]) > 1, "a probe")
+    running.process.send_signal(signal.SIGSTOP)
+    assert home.start(["sleep", "15"]).wait() == 0  # the sleep is the fault itself
+    for each in (running.process, server.process):
+        each.send_signal(signal.SIGCONT)
+    model.release("it")
+    running.event("SessionFinished", session=session)
+    assert [event["event"] for event in running.events()] == ["SessionFinished"]
+
+
+@pytest.fixture
+def service():
+    started = Service()
+    started.start()
+    yield started
+    started.stop()
+
+
+def fail(*_):
+    raise RuntimeError("a bug")
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [(recognise, "recognise"), (LocalWatcher, "_measure"), (TerminalLogs, "poll"), (Follower, "_catch_up")],
+)
+def test_a_fault_in_a_worker_is_amber_until_it_passes(standins, service, monkeypatch, owner, name):
+    def shown():
+        return summarize(service.engine.snapshot)
+
+    with monkeypatch.context() as broken:
+        broken.setattr(owner, name, fail)
+        standins.server()
+        wait_for(lambda: shown() == ("attention", "Cannot see everything"), shown)
+    wait_for(lambda: shown() == ("healthy", "1 instance running"), shown)
+
+
+def test_a_fault_in_the_reducer_stays_amber_and_the_engine_goes_on(standins, service, monkeypatch):
+    engine, child = service.engine, standins.mortal()
+    wait_for(lambda: engine.snapshot.instances)
+    monkeypatch.setattr(exits, "_exit_event", fail)
+    child.kill()
+    wait_for(lambda: summarize(engine.snapshot)[0] == "attention")
+    other = standins.mortal("web")
+    wait_for(lambda: other.pid in [each.pid for each in engine.snapshot.instances.values()])
+    assert summarize(engine.snapshot)[0] == "attention"

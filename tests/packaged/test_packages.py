@@ -1,0 +1,56 @@
+"""Installs what packaging/build.py put in dist/, runs tests against it and removes it again.
+
+It changes the machine, so it runs only when it is named: `pytest tests/packaged`. The .deb needs root.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.timeout(1500)
+ROOT = Path(__file__).parents[2]
+
+
+def run_tests_on(home, program, *selection):
+    environment = {**home.outer_environment, "OPENCODE_TRAY_TEST_PROGRAM": str(program)}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *selection]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-6000:]
+    print(done.stdout.splitlines()[-1])
+
+
+@pytest.mark.only_on("linux")
+def test_the_deb(home):
+    (package,) = ROOT.glob("dist/*.deb")
+    subprocess.run(["dpkg", "--install", package], check=True)
+    try:
+        assert "Icon=opencode-tray" in Path("/usr/share/applications/opencode-tray.desktop").read_text()
+        assert Path("/usr/share/icons/hicolor/48x48/apps/opencode-tray.png").exists()
+        chosen = "main_job or menu_starts or odd_names or x11 or real_lead or own_environment or plugin_lets or login"
+        run_tests_on(home, "/usr/bin/opencode-tray", "tests/integration", "-k", chosen)
+    finally:
+        subprocess.run(["dpkg", "--remove", "opencode-tray"], check=True)
+    assert not Path("/usr/lib/opencode-tray").exists()
+
+
+@pytest.mark.only_on("win32")
+def test_the_installer(home):
+    (installer,) = ROOT.glob("dist/*-setup.exe")
+    folder = home.path / "Program files" / "OpenCode Tray"
+    shortcut = Path(home.outer_environment["APPDATA"], "Microsoft/Windows/Start Menu/Programs/OpenCode Tray.lnk")
+    for _ in range(2):  # the second time is an upgrade
+        subprocess.run(f'"{installer}" /S /D={folder}', check=True, env=home.outer_environment)
+    try:
+        assert shortcut.exists()
+        (folder / "mine.txt").touch()
+        run_tests_on(
+            home, folder / "opencode-tray.exe", "tests/integration/test_windows.py", "tests/integration/test_mcp.py"
+        )
+    finally:
+        subprocess.run([folder / "uninstall.exe", "/S"], check=True, env=home.outer_environment)
+    wait_for(lambda: os.listdir(folder) == ["mine.txt"] and not shortcut.exists(), lambda: os.listdir(folder))

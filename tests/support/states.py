@@ -1,0 +1,86 @@
+"""Building snapshots, by hand and at random."""
+
+from hypothesis import strategies as st
+
+from opencode_tray.core.process import ProcessId
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.model import Instance, Member, Problem, Question, Request, SessionInfo, Snapshot, Teammate
+from opencode_tray.core.state.reducer import reduce
+from opencode_tray.core.watch.endings import UNKNOWN, from_wait_status
+
+NOW = 1_800_000_000.0
+KILLED, NORMAL = from_wait_status(9), from_wait_status(0)
+
+
+def instance(pid=1, kind="serve", directory="/work/api", **more):
+    return Instance(str(pid), kind, directory, ProcessId(pid, "0"), **{"health": "healthy", "sight": "stream", **more})
+
+
+def changed(*changes, key="1", complete=False):
+    return seen.SessionsChanged(key, changes, complete)
+
+
+def asked(command="git push", request="per_1", session="ses_1", **more):
+    return seen.Asked(
+        session, Request(request, session, command, **{"permission": "bash", "always": ("git *",), **more})
+    )
+
+
+def play(*observations, state=None):
+    state, events = state or Snapshot(), []
+    for observation in observations:
+        if isinstance(observation, Instance):
+            observation = seen.Found(observation, announce=False)
+        state, new = reduce(state, observation, NOW)
+        events += new
+    return state, events
+
+
+_texts = st.sampled_from(["ls", "a\nb", "-x <b>& _y_", "\x1b[2J\u202e", "😀" * 300, ""]) | st.text(max_size=8)
+_keys, _sessions = st.sampled_from("123"), st.sampled_from(["ses_1", "ses_2", "ses_3"])
+
+
+@st.composite
+def _requests(draw):
+    session, text = draw(_sessions), draw(_texts)
+    questions = draw(st.sampled_from([(), (), (Question("0", text, {"Red": "Red", text: text}),)]))
+    request = Request(f"per_{session}{draw(st.integers(0, 2))}", session, text, "bash", (draw(_texts),), "", questions)
+    return seen.Asked(session, request)
+
+
+_changes = st.one_of(
+    *(st.builds(kind, _sessions) for kind in (seen.TurnStarted, seen.Output, seen.Stalled, seen.Deleted)),
+    st.builds(seen.TurnEnded, _sessions, st.booleans()),
+    st.builds(seen.Errored, _sessions, _texts),
+    st.builds(seen.Retrying, _sessions, _texts),
+    st.builds(seen.Described, _sessions, st.builds(SessionInfo, st.none() | _sessions, _texts)),
+    _sessions.map(lambda session: seen.Answered(session, f"per_{session}0")),
+    _requests(),
+)
+_alice = Teammate("docs", "alice")
+_instances = st.builds(
+    instance,
+    st.integers(1, 3),
+    st.sampled_from(["serve", "tui", "run", "desktop"]),
+    _texts.map("/work/{}".format),
+    teammate=st.sampled_from([None, None, _alice]),
+)
+_observations = st.one_of(
+    st.builds(seen.Found, _instances),
+    st.builds(
+        seen.SessionsChanged, _keys, st.lists(_changes, max_size=5).map(tuple), st.sampled_from([False, False, True])
+    ),
+    st.builds(seen.Probed, _keys, st.sampled_from(["healthy", "unresponsive", "locked"])),
+    st.builds(seen.SightChanged, _keys, st.sampled_from(["stream", "lost", "hidden"])),
+    st.builds(seen.Measured, _keys, st.sampled_from([2**20, 2**33])),
+    st.builds(
+        seen.Exited, _keys, st.sampled_from([KILLED, NORMAL, UNKNOWN]), st.sampled_from([None, "stop", "restart"])
+    ),
+    st.builds(seen.Dismissed, st.none() | _keys),
+    st.builds(seen.MembersRead, st.sampled_from([(), (Member(_alice, "tmux", "/work", "running"),)])),
+    st.builds(
+        seen.ProblemsSeen, st.just("scan"), st.lists(st.builds(Problem, _texts, st.booleans()), max_size=1).map(tuple)
+    ),
+)
+# Each begins with something to observe.
+histories = st.lists(_observations, min_size=5, max_size=40).map(lambda rest: [seen.Found(instance()), *rest])
