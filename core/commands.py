@@ -85,7 +85,8 @@ class Commands:
         new = self.restarter.restart(self._instance(target, or_ended=True))
         cut_off = [each.id for each in self._engine.settled().interrupted if resume and each.host_key == new.key]
         outcomes = dict.fromkeys(map(self._resume_if_still_cut_off, cut_off))
-        return " ".join([f"Restarted {name_of(new)} as PID {new.pid}.", *outcomes]).strip()
+        shown = windows.bring_up(new.pid) if new.kind == "tui" and new.pid else None
+        return " ".join(filter(None, [f"Restarted {name_of(new)} as PID {new.pid}.", *outcomes, shown]))
 
     def _resume_if_still_cut_off(self, session: str) -> str:
         return self.resume(session) if any(each.id == session for each in self._engine.settled().interrupted) else ""

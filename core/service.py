@@ -55,8 +55,8 @@ class Service:
     def _run(self) -> None:
         jobs = [
             (Guard("Reading the settings", self.engine.report, blinding=False), self._read_settings),
-            (Guard("Looking for OpenCode", self.engine.report), self.monitor.scan),
             (Guard("Reading the teams", self.engine.report, blinding=False), self._teams.poll),
+            (Guard("Looking for OpenCode", self.engine.report), self.monitor.scan),
             (
                 Guard("Looking for leftovers", self.engine.report, blinding=False),
                 self.commands.leftovers.poll,

@@ -36,7 +36,9 @@ install_project() {
   tar -C "$checkout" --exclude=dev --exclude=__pycache__ -c tests packaging pyproject.toml LICENSE | tar -C "$LAB/work" -x
 }
 
-# Runs a shell script in the Debian 13 root, with a Wine desktop and its taskbar on a screen of their own.
+# Runs a shell script in the Debian 13 root, on a screen of its own. Its desktop is not the one
+# named "shell", on whose taskbar Wine 10 shows no notifications.
+# shellcheck disable=SC2016
 in_wine() {
   local drive=Z:${LAB//\//\\}
   WINEPREFIX=$LAB/prefix WINEDEBUG=-all LANG=C.UTF-8 WINEPATH="$drive\\python;$drive\\python\\Library\\bin" \
@@ -50,8 +52,8 @@ in_wine() {
       cd "$LAB/work"
       trap "wineserver --kill" EXIT
       {
-        wine reg add "HKCU\Software\Wine\Explorer" /v Desktop /d shell /f
-        wine reg add "HKCU\Software\Wine\Explorer\Desktops" /v shell /d 1024x768 /f
+        wine reg add "HKCU\Software\Wine\Explorer" /v Desktop /d tray /f
+        wine reg add "HKCU\Software\Wine\Explorer\Desktops" /v tray /d 1024x768 /f
         wineserver --wait
       } >/dev/null 2>&1
       '"$1" "${@:2}" </dev/null 2>&1 | cat

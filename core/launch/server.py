@@ -64,12 +64,8 @@ def new_password() -> str:
 
 
 def check_port_is_free(port: int, host: str = "127.0.0.1") -> None:
-    try:
-        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
-    except OSError as error:
-        raise TrayError(
-            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Free it and try again."
-        ) from None
+    if sockets.accepts_connections(port, host):
+        raise TrayError(f"Port {port} is in use by another program. Free it and try again.")
 
 
 def start_plain(folder: str | None, port: int | None) -> Server:

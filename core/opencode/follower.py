@@ -114,12 +114,10 @@ class Follower:
 
     def _handle(self, changes: Sequence[seen.SessionChange], directory: str | None) -> None:
         in_a_turn = isinstance(changes[0], seen.TurnStarted | seen.Output | seen.Asked)
-        if in_a_turn and directory and directory not in self._directories:
-            if len(self._directories) < _MAX_DIRECTORIES:
-                self._directories.add(directory)
-            # Output without a start: this folder was at work before we knew of it.
-            if isinstance(changes[0], seen.Output):
-                self._post(list(self._sifted(self._api.catch_up([directory]), directory)))
+        if in_a_turn and directory and directory not in self._directories and len(self._directories) < _MAX_DIRECTORIES:
+            # The folder has just shown that it is active, and may have been so before we knew of it.
+            self._directories.add(directory)
+            self._post(list(self._sifted(self._api.catch_up([directory]), directory)))
         self._post(list(self._sifted(changes, directory)))
 
     def _catch_up(self) -> None:

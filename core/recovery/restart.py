@@ -3,13 +3,12 @@
 import subprocess
 import threading
 from collections import defaultdict
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from opencode_tray.core import intents
 from opencode_tray.core.engine import Engine
 from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.launch import programs, server, windows
+from opencode_tray.core.launch import programs, server, terminal, windows
 from opencode_tray.core.launch.handoff import Job
 from opencode_tray.core.opencode import credentials
 from opencode_tray.core.state import observations as seen
@@ -100,7 +99,8 @@ class Restarter:
             arguments += server.private_arguments(server.free_port())[1:]
             environment.update(credentials.as_environment(server.new_password()))
         job = Job([str(origin.program), *arguments], folder, environment)
-        windows.open_window(job, windows.best_place(), "opencode", name_of(old))
+        was_in_a_window = "TMUX" not in environment and terminal.is_available()
+        windows.open_window(job, "terminal" if was_in_a_window else windows.best_place(), "opencode", name_of(old))
 
     def _await_newcomer(self, old: Instance, earlier: set[str]) -> Instance:
         for _ in range(_APPEAR_SECONDS * 5):
@@ -125,7 +125,7 @@ def _on_port(arguments: tuple[str, ...], port: int | None) -> list[str]:
 def _start_service(origin: Origin) -> None:
     """Through OpenCode's own command, which does nothing if a terminal has already started one."""
     try:
-        done = programs.run([str(Path(origin.program)), "service", "start"], 60, "", origin.environment)
+        done = programs.run([str(origin.program), "service", "start"], 60, "", origin.environment)
     except subprocess.TimeoutExpired:
         done = None
     if not done or done.returncode:

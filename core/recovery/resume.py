@@ -6,7 +6,7 @@ import time
 from opencode_tray.core import paths
 from opencode_tray.core.engine import Engine
 from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.files import try_lock
+from opencode_tray.core.files import keep_newest, private_dir, try_lock
 from opencode_tray.core.launch import programs, server
 from opencode_tray.core.opencode.api import Api
 from opencode_tray.core.recovery.restart import Restarter
@@ -19,6 +19,7 @@ PROMPT = (
     "completed, since a tool may have run only in part. Then carry on with the task."
 )
 _READY_SECONDS = 90
+_LOCKS_KEPT = 600  # more than there can be interrupted sessions
 # How long OpenCode 2's service gets to pick its sessions up by itself.
 _SERVICE_SECONDS = 8
 
@@ -30,7 +31,9 @@ class Resumer:
     def resume(self, session_id: str) -> str:
         self._find(session_id)
         # On disk, for a second command line. It is held until the prompt shows in the session's own history.
-        lock = try_lock(paths.state_dir() / "resuming" / f"{session_id.encode().hex()[-60:]}.lock")
+        locks = private_dir(paths.state_dir() / "resuming")
+        keep_newest(locks, _LOCKS_KEPT)
+        lock = try_lock(locks / f"{session_id.encode().hex()[-60:]}.lock")
         if lock is None:
             return "That session is being resumed already."
         try:

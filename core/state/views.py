@@ -109,6 +109,12 @@ def summarize(state: Snapshot) -> tuple[IconState, str]:
     return "off", "OpenCode is not running" if state.settings.opencode.enabled else "Watching is turned off"
 
 
+def outside_teams(state: Snapshot) -> list[Instance]:
+    """With them, any teammate's server that its team has lost track of, so that it can be stopped."""
+    members = {member.teammate for member in state.members}
+    return [each for each in state.instances.values() if each.teammate not in members]
+
+
 def instance_of(state: Snapshot, member: Member) -> Instance | None:
     return next((each for each in state.instances.values() if each.teammate == member.teammate), None)
 
@@ -133,7 +139,7 @@ def status_document(state: Snapshot) -> dict[str, Any]:
     return {
         "state": colour,
         "summary": headline,
-        "instances": [_instance(state, each) for each in state.instances.values() if not each.teammate],
+        "instances": [_instance(state, each) for each in outside_teams(state)],
         "teammates": [_member(state, member) for member in state.members],
         "ended": [_ended(each) for each in notable_ends(state)],
         "interrupted": [{**_session(interrupted_tree(each)), "pid": each.pid} for each in state.interrupted],

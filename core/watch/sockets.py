@@ -23,8 +23,8 @@ def listeners(process: ProcessId) -> dict[int, str]:
     return found
 
 
-def accepts_connections(port: int) -> bool:
+def accepts_connections(port: int, host: str = "127.0.0.1") -> bool:
     """A tenth of the cost of finding out through HTTP that nothing is there."""
-    with socket.socket() as probe:
-        probe.settimeout(1)
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.settimeout(0.25)  # Windows would try a closed port for two seconds
+        return probe.connect_ex((host, port)) == 0

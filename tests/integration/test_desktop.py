@@ -243,9 +243,8 @@ def test_a_panel_with_only_an_x11_tray_gets_an_icon_and_a_menu(home, standins, t
     standins.mortal()
     desktop.icon_is("healthy")
     desktop.xdotool("mousemove", 16, 16, "click", 1)
-    wait_for(desktop.open_menus)
-    desktop.screenshot("x11-menu")
-    desktop.xdotool("key", "--delay", 100, "Up", "Return")
+    (box,) = wait_for(desktop.menu_boxes)
+    desktop.xdotool("mousemove", "--sync", box.x + 20, box.y + box.height - 10, "sleep", 0.2, "click", 1)  # Quit
     assert running.process.wait(30) == 0
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from opencode_tray.core import paths
-from opencode_tray.core.teams import inbox, tasks
+from opencode_tray.core.teams import inbox, roster, tasks
 from tests.support import needs
 from tests.support.home import CLI
 from tests.support.mcp_client import McpClient, ToolFailed
@@ -53,8 +53,6 @@ def test_the_tools_keep_their_names_and_arguments(lead):
 
 
 def test_results_and_refusals(home, lead):
-    from opencode_tray.core.teams import roster
-
     assert len(lead("list_agent_templates")["result"]) == 4
     assert lead("team_create", team_name="docs")["lead_agent_id"] == "team-lead@docs"
     for name in ("alice", "bob"):

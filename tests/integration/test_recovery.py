@@ -82,7 +82,7 @@ def test_a_taken_port_and_a_missing_folder_are_named_and_lose_nothing(home, mode
     server, running = opencode1.serve(), tray()
     session = cut_off(server, running, model)
     with socket.create_server(("127.0.0.1", server.port)):
-        assert f"Port {server.port} cannot be used" in home.cli("restart", server.pid, code=1).stderr
+        assert f"Port {server.port} is in use" in home.cli("restart", server.pid, code=1).stderr
     server.folder.rename(moved := home.path / "moved")
     assert f"{server.folder} does not exist" in home.cli("resume", session, code=2).stderr
     assert running.status()["state"] == "down"

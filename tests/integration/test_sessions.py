@@ -1,14 +1,19 @@
 """Session states and replies, on real OpenCode 1.x and 2.x."""
 
 import json
+import os
 import re
 import shlex
 import sys
+from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
 from opencode_tray.core.opencode import logfile
+from opencode_tray.core.service import Service
+from opencode_tray.core.state.views import open_requests
 from tests.support import needs
 from tests.support.home import CLI
 from tests.support.model import ask, delegate, run, step
@@ -183,9 +188,6 @@ def test_a_tree_finishes_once_even_if_its_root_idles_first(model, opencode2, tra
 
 
 def test_an_edit_is_shown_with_its_change(home, opencode, tray):
-    from opencode_tray.core.service import Service
-    from opencode_tray.core.state.views import open_requests
-
     opencode.configure(permission={"edit": "ask"})
     server = opencode.serve()
     path = {"filePath" if opencode.line == 1 else "path": str(server.folder / "new.txt")}
@@ -199,7 +201,30 @@ def test_an_edit_is_shown_with_its_change(home, opencode, tray):
     assert "new.txt" in request.text and "+a new line" in request.preview
 
 
-def test_a_server_gets_a_viewer_and_a_browser(home, watched):
+@pytest.mark.only_on("linux")
+def test_a_server_opens_in_the_browser(home, opencode):
+    opened, opener = home.path / "opened", home.path / "bin" / "xdg-open"
+    opener.parent.mkdir()
+    opener.write_text(f'#!/bin/sh\nprintf %s "$1" >{opened}')
+    opener.chmod(0o755)
+    os.environ["PATH"] = f"{opener.parent}:{os.environ['PATH']}"
+    server, service = opencode.serve(), Service()
+    service.start()
+    try:
+        service.wait_for_a_full_look()
+        service.commands.browser(server.pid)
+    finally:
+        service.stop()
+    target = wait_for(lambda: opened.exists() and opened.read_text())
+    if opencode.line == 1:
+        assert target == f"http://127.0.0.1:{server.port}"
+        return
+    with httpx.Client(trust_env=False, headers={"Accept": "text/html"}) as browser:
+        browser.get(re.search('url=(.*)"', Path(target).read_text())[1])
+        assert browser.get(f"http://127.0.0.1:{server.port}/api/info").is_success  # signed in, with no password
+
+
+def test_a_server_gets_a_viewer(home, watched):
     needs.need("tmux")
     server, running = watched
     running.event("SessionFinished", session=server.prompt("Hello"))

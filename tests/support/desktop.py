@@ -177,16 +177,20 @@ class Desktop:
         return subprocess.run(["xdotool", *map(str, arguments)], capture_output=True, text=True, timeout=60).stdout
 
     def open_menus(self):
+        return len(self.menu_boxes())
+
+    def menu_boxes(self):
         from Xlib import X, display, error
 
         with contextlib.closing(display.Display()) as connection:
-            count = 0
+            boxes = []
             for window in connection.screen().root.query_tree().children:
                 with contextlib.suppress(error.XError):
                     kinds = window.get_full_property(connection.get_atom("_NET_WM_WINDOW_TYPE"), 0)
                     is_menu = kinds and re.search("MENU|POPUP", connection.get_atom_name(kinds.value[0]))
-                    count += bool(is_menu and window.get_attributes().map_state == X.IsViewable)
-            return count
+                    if is_menu and window.get_attributes().map_state == X.IsViewable:
+                        boxes.append(window.get_geometry())
+            return boxes
 
     def point_at(self, *path):
         """Opens the real menu with the mouse and walks to a row with the keyboard."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def call(command: str, **arguments: Any) -> Any:
     """Through the tray; where none runs, through a monitor that lives for this one command."""
     try:
-        return control.call(command, **arguments)
+        return control.call(command, 15 if command == "status" else 300, **arguments)
     except control.NotRunning:
         from opencode_tray.core.service import run_once
 

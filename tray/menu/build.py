@@ -63,7 +63,7 @@ def _instance_rows(state: Snapshot) -> list[Row]:
     return [
         *(instances.ended_row(state, each) for each in reversed(ended)),
         *(instances.orphan_row(each) for each in views.unhosted(state) if each.id not in explained),
-        *(instances.instance_row(state, each) for each in state.instances.values() if not each.teammate),
+        *(instances.instance_row(state, each) for each in views.outside_teams(state)),
         *instances.team_rows(state),
     ]
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from opencode_tray.core import paths
 from opencode_tray.core.launch import programs
-from opencode_tray.tray import icons
 from opencode_tray.tray.bus import Bus
 from opencode_tray.tray.menu.build import View
 from opencode_tray.tray.menu.rows import Action
@@ -57,12 +56,9 @@ class LinuxShell:
 
     def run(self) -> None:
         if self._icon and self._finds_only_an_x11_tray(self._icon):
-            from pystray import Menu, MenuItem, _xorg
+            from opencode_tray.tray.shells.x11 import X11Icon
 
-            # That icon can have no menu, so a click opens ours in a window.
-            click = MenuItem("Menu", lambda: self._act(Action("menu_window", (self._view,))), default=True)
-            icon = _xorg.Icon(paths.APP, icons.draw("off"), menu=Menu(click))
-            icon.run(self._x11_icon_is_ready)
+            X11Icon(lambda: self._act(Action("menu_window", (self._view,)))).run(self._x11_icon_is_ready)
         self._stopped.wait()
 
     def _finds_only_an_x11_tray(self, icon: SniIcon) -> bool:
@@ -88,8 +84,7 @@ class LinuxShell:
     def show(self, view: View) -> None:
         self._view = view
         if self._x11_icon:
-            self._x11_icon.icon = icons.draw(view.state)
-            self._x11_icon.title = view.tooltip.encode("latin-1", "replace").decode("latin-1")
+            self._x11_icon.paint(view)
         elif self._icon:
             self._painter.paint(self._icon, view)
 

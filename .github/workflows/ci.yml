@@ -1,0 +1,64 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - if: runner.os == 'Linux'
+        run: .ci/run
+      - if: runner.os == 'macOS'
+        run: brew install tmux
+      - if: runner.os != 'Linux'
+        # Not editable: a Windows checkout has no symbolic links.
+        run: python -m pip install ".[test]"
+      - if: runner.os != 'Linux'
+        run: python -m pytest
+
+  package:
+    strategy:
+      fail-fast: false
+      matrix:
+        # The oldest Ubuntu, since a frozen build needs at least the C library that it was built with.
+        os: [ubuntu-22.04, windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - if: runner.os == 'Windows'
+        shell: pwsh
+        run: |
+          choco install nsis --yes --no-progress
+          Add-Content $env:GITHUB_PATH "${env:ProgramFiles(x86)}\NSIS"
+      - run: python -m pip install ".[package]"
+      - run: python packaging/build.py
+      - run: dist/opencode-tray/opencode-tray status
+        shell: bash
+      - uses: actions/upload-artifact@v4
+        with:
+          name: opencode-tray-${{ runner.os }}
+          if-no-files-found: error
+          path: |
+            dist/*.deb
+            dist/*-setup.exe
+            dist/*.zip
