@@ -24,6 +24,8 @@ from opencode_tray.core.watch import sockets
 # Ten at once on two cores take about half of this.
 _START_SECONDS = 120
 DEFAULT_PORT = 4096
+# A port can outlive its server for a moment.
+_PORT_RELEASE_SECONDS = 2
 
 
 class Server(Struct, frozen=True):
@@ -64,8 +66,11 @@ def new_password() -> str:
 
 
 def check_port_is_free(port: int, host: str = "127.0.0.1") -> None:
-    if sockets.accepts_connections(port, host):
-        raise TrayError(f"Port {port} is in use by another program. Free it and try again.")
+    deadline = time.monotonic() + _PORT_RELEASE_SECONDS
+    while sockets.accepts_connections(port, host):
+        if time.monotonic() > deadline:
+            raise TrayError(f"Port {port} is in use by another program. Free it and try again.")
+        time.sleep(0.2)
 
 
 def start_plain(folder: str | None, port: int | None) -> Server:

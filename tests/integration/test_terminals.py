@@ -1,7 +1,6 @@
 """Plain `opencode` terminals, which have no port: by their log, and by the plugin."""
 
 import os
-import pty
 import threading
 
 import psutil
@@ -103,7 +102,7 @@ def test_go_to_terminal_switches_the_client_to_the_right_pane(home, opencode1, t
     home.tmux("split-window", "-t", "B", "cat")
     home.tmux("new-window", "-t", "B", "cat")
     home.tmux("new-session", "-d", "-s", "A", "cat")
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     home.start(["tmux", "attach", "-t", "A"], stdin=terminal, stdout=terminal, start_new_session=True)
     threading.Thread(target=lambda: all(iter(lambda: os.read(screen, 65536), b"")), daemon=True).start()
 
