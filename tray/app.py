@@ -18,8 +18,8 @@ from opencode_tray.tray.menu.build import view_of
 from opencode_tray.tray.notify import routes
 from opencode_tray.tray.notify.notifier import Notifier
 
-# After a repaint, rest this long and this many times its own cost, so that a flood of changes stays cheap.
-_REPAINT_REST_SECONDS, _REPAINT_REST_FACTOR = 0.1, 8
+# After a repaint, rest for this many times its cost, so that a flood of changes stays cheap.
+_REST_FACTOR, _SHORTEST_REST, _LONGEST_REST = 50, 0.05, 2.0
 
 
 class App:
@@ -75,12 +75,12 @@ class App:
         guard, shown = Guard("Drawing the icon", self._engine.report, blinding=False), None
         while self._changed.wait():
             self._changed.clear()
-            began, state = time.monotonic(), self._engine.snapshot
+            began, state = time.thread_time(), self._engine.snapshot
             with guard:
                 if state.scanned and (view := view_of(state, autostart.is_on())) != shown:
                     self._shell.show(view)
                     shown = view
-                    time.sleep(min(1, max(_REPAINT_REST_SECONDS, _REPAINT_REST_FACTOR * (time.monotonic() - began))))
+            time.sleep(min(max(_SHORTEST_REST, _REST_FACTOR * (time.thread_time() - began)), _LONGEST_REST))
 
 
 def _on_stop_signals(stop: Callable[[], None]) -> None:

@@ -107,14 +107,17 @@ def _await(started: programs.Started, environment: Mapping[str, str], port: int 
     password = environment.get("OPENCODE_SERVER_PASSWORD") or environment.get("OPENCODE_PASSWORD")
     username = environment.get(credentials.USERNAME_VARIABLE) or "opencode"
     listener: tuple[ProcessId, str] | None = None
+    patience = 0.08
     while started.process and is_running(started.process):
         # Looking for sockets costs CPU that the starting server could use, so first see if there is one.
         if not listener and (port is None or sockets.accepts_connections(port)):
             listener = _listener(started.process, port)
         if listener:
             endpoint = Endpoint(listener[1], password, username, listener[0])
+            # A request that arrives while it starts may never be answered, so the first waits are short.
+            patience = min(1.5 * patience, 3)
             with contextlib.suppress(ApiError):
-                return Server(listener[0], endpoint, probe(endpoint, 0.5))
+                return Server(listener[0], endpoint, probe(endpoint, patience))
         if time.monotonic() > deadline:
             raise TrayError(f"OpenCode did not answer within {_START_SECONDS} s. Run `opencode serve` to see why.")
         time.sleep(0.02 if port else 0.2)

@@ -162,6 +162,11 @@ class Follower:
             return
         self._last_output[session] = time.monotonic()
         yield seen.Described(session, SessionInfo(directory=directory))
+        instance = self._engine.snapshot.instances.get(self._key)
+        known = instance.sessions.get(session) if instance else None
+        if known and known.info.title and not known.info.parent:
+            yield seen.Described(session, replace(known.info, directory=directory))  # it may be pruned meanwhile
+            return
         current: str | None = session
         with contextlib.suppress(http.ApiError):
             for _ in range(_MAX_ANCESTORS):

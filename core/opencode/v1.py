@@ -132,7 +132,7 @@ class V1(Api):
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
         self._post(f"/question/{quote(request.id, safe='')}/reply", {"answers": answers}, _scope(directory))
 
-    def create_session(self, directory: str, title: str, agent: str, model: ModelChoice) -> str:
+    def create_session(self, directory: str, title: str, agent: str, model: ModelChoice | None) -> str:
         reply = self._post("/session", {"title": title}, _scope(directory))
         return self._shaped(Info, "/session", reply).id
 

@@ -119,10 +119,11 @@ class V2(Api):
         values = {each.key: _value(each, chosen) for each, chosen in zip(request.questions, answers, strict=True)}
         self._post(_session(request.session, "form", request.id, "reply"), {"answer": values})
 
-    def create_session(self, directory: str, title: str, agent: str, model: ModelChoice) -> str:
-        chosen = {"providerID": model.provider, "id": model.model}
-        chosen.update({"variant": model.variant} if model.variant else {})
-        body = {"title": title, "agent": agent, "model": chosen, "location": {"directory": directory}}
+    def create_session(self, directory: str, title: str, agent: str, model: ModelChoice | None) -> str:
+        body: dict[str, Any] = {"title": title, "agent": agent, "location": {"directory": directory}}
+        if model:
+            variant = {"variant": model.variant} if model.variant else {}
+            body["model"] = {"providerID": model.provider, "id": model.model, **variant}
         return self._shaped(dict[str, Info], "/api/session", self._post("/api/session", body))["data"].id
 
     def prompt(

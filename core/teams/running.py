@@ -34,17 +34,17 @@ def await_tools(seat: Seat) -> None:
     while (status := seat.api.mcp_status(seat.directory, definition.MCP_NAME)) != "connected":
         if status == "failed" or time.monotonic() > deadline:
             raise TrayError(f"The team's tools did not start ({status}). Run `opencode-tray mcp` to see why.")
-        time.sleep(0.05)
+        time.sleep(0.03)
     # 2.x offers the tools only 100 ms after it says "connected", and announces that nowhere. Asking again
     # makes sure that the server too, however busy the machine, has been running in the meantime.
-    for _ in range(3 if seat.line == 2 else 0):
-        time.sleep(0.07)
+    for pause in (0.11, 0.03, 0.03) if seat.line == 2 else ():
+        time.sleep(pause)
         seat.api.mcp_status(seat.directory, definition.MCP_NAME)
 
 
 def confirm(seat: Seat) -> Seat:
-    assert seat.process and seat.model
-    roster.update(seat.team, seat.name, processId=seat.process.pid, model=seat.model.name)
+    assert seat.process
+    roster.update(seat.team, seat.name, processId=seat.process.pid)
     return seat.saved(phase="running", starter=None)
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from opencode_tray.core import process
 from opencode_tray.core.errors import BadInput, TrayError
 from opencode_tray.core.launch import binary, server
+from opencode_tray.core.opencode.api import ModelChoice
 from opencode_tray.core.teams import (
     definition,
     inbox,
@@ -63,6 +64,8 @@ def spawn(order: Order, progress: Progress = len) -> Seat:
             undo.callback(worktrees.remove_if_spent, seat.worktree)
         progress("Starting OpenCode")
         seat = _start_session(order, seat, undo)
+        if seat.line == 2:
+            running.await_tools(seat)
         if seat.backend == "desktop":
             # Only now: its own server must not find the file, or it would set up the .opencode folder.
             written = definition.write_agent_file(seat)
@@ -72,11 +75,11 @@ def spawn(order: Order, progress: Progress = len) -> Seat:
             progress("Opening its window")
             seat = viewers.open_viewer(seat)
             undo.callback(viewers.close_viewer, seat)
-        if seat.line == 2:
-            running.await_tools(seat)  # 1.x holds a turn back for them by itself
         running.prompt(seat, order.prompt)
         progress("Prompt accepted")
-        running.await_tools(seat)
+        if seat.line == 1:
+            running.await_tools(seat)  # it holds the turn back for them by itself
+        roster.update(seat.team, seat.name, model=(seat.model or _model_for(order, seat)).name)
         seat = running.confirm(seat)
         undo.pop_all()
     return seat
@@ -136,6 +139,10 @@ def _delete_if_empty(team: str) -> None:
         roster.delete(team)
 
 
+def _model_for(order: Order, seat: Seat) -> ModelChoice:
+    return models.choose(*seat.api.models(seat.directory), order.model, order.effort, order.prefer_speed)
+
+
 def _start_session(order: Order, seat: Seat, undo: contextlib.ExitStack) -> Seat:
     with models.first_start_alone():
         try:
@@ -143,7 +150,8 @@ def _start_session(order: Order, seat: Seat, undo: contextlib.ExitStack) -> Seat
         except server.EndedAtOnce:
             seat = running.start(seat)  # someone may have taken the port, or held the database
         undo.callback(running.stop, seat, "sleep")
-        listed, default = seat.api.models(seat.directory)
-        model = models.choose(listed, default, order.model, order.effort, order.prefer_speed)
+        # Listing the models takes a second. If OpenCode may choose, that can wait until the prompt is in.
+        has_wishes = order.model not in ("", "auto") or order.effort or order.prefer_speed
+        model = _model_for(order, seat) if has_wishes else None
         session = seat.api.create_session(seat.directory, f"{seat.name}@{seat.team}", seat.agent, model)
     return seat.saved(model=model, session=session)

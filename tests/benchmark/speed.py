@@ -85,6 +85,13 @@ def spawn(home):
             f"OpenCode {line}.x: prompt accepted in {ours:.2f} s against {own:.2f} s, {ours / own:.2f} times; "
             f"model reached in {our_turn:.2f} s against {own_turn:.2f} s"
         )
+    opencode.configure(mcp={"opencode-teams": {"type": "local", "command": [*CLI, "mcp"], "codemode": False}})
+    with_tools = median(_own_start(opencode, Server.wait_for_mcp)[0] for _ in range(5))
+    tools_alone = median(_timed(lambda: home.cli("mcp")) for _ in range(5))
+    yield (
+        f"OpenCode 2.x, itself waiting for the team's tools: {with_tools:.2f} s, so {ours / with_tools:.2f} times; "
+        f"the tools' server alone starts and ends in {tools_alone:.2f} s"
+    )
 
 
 def _model_reached(opencode, began):
@@ -92,7 +99,7 @@ def _model_reached(opencode, began):
     return time.monotonic() - began
 
 
-def _own_start(opencode):
+def _own_start(opencode, before_the_prompt=id):
     port, folder = free_port(), opencode.home.project()
     server = Server(opencode.line, port, "password", folder)
     began = time.monotonic()
@@ -100,6 +107,7 @@ def _own_start(opencode):
         [opencode.binary, "serve", "--port", port], {"OPENCODE_SERVER_PASSWORD": "password"}, cwd=folder
     )
     wait_for(lambda: server.is_ready(timeout=0.2), interval=0.02)
+    before_the_prompt(server)
     server.prompt("Hello")
     times = time.monotonic() - began, _model_reached(opencode, began)
     child.kill()

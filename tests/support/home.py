@@ -29,9 +29,16 @@ _OFFLINE = {
 }
 
 
+_ports_given = set()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Never the same one twice, since its first taker may not be listening yet."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            if (port := probe.getsockname()[1]) not in _ports_given:
+                _ports_given.add(port)
+                return port
 
 
 class Home:

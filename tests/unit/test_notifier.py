@@ -44,6 +44,13 @@ def test_a_request_that_was_answered_before_its_turn_came_is_not_shown(heard):
     assert [each.matter for each in heard(seen.Found(instance()), *steps, until='"ls"')] == ["per_2"]
 
 
+def test_the_first_alarm_is_not_merged_into_milder_news(heard, monkeypatch):
+    monkeypatch.setattr(notifier, "BURST_SECONDS", 600)
+    mild = [step for pid in (2, 3) for step in lifetime(pid, "serve", NORMAL, "web")]
+    shown = heard(*mild, *lifetime(1, "serve", KILLED, "api"), until="SIGKILL")
+    assert [each.title for each in shown] == ["web stopped", "api was killed"]
+
+
 def test_a_mute_runs_out(heard):
     muted = (seen.Muted(time.time() - 1), *lifetime(1, "serve", KILLED, "api"))
     assert len(heard(*muted, until="api was killed")) == 1

@@ -1,5 +1,6 @@
 """The team commands. They work on the files, so they need no tray."""
 
+import gc
 import signal
 import sys
 from argparse import Namespace
@@ -42,7 +43,7 @@ def spawn(options: Namespace) -> str | None:
             "backend": seat.backend,
             "pid": seat.process and seat.process.pid,
             "directory": seat.directory,
-            "model": seat.model and seat.model.name,
+            "model": roster.member(seat.team, seat.name)["model"],
             "session": seat.session,
             "pane": pane and pane.id,
             "branch": seat.worktree and seat.worktree.branch,
@@ -111,6 +112,9 @@ def delete(options: Namespace) -> str:
 
 
 def mcp(_: Namespace) -> None:
+    gc.disable()  # the SDK's import makes many lasting objects, and a teammate's first turn waits for it
     from opencode_tray.tray.mcp_server import serve
 
+    gc.freeze()
+    gc.enable()
     serve()

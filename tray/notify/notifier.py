@@ -24,7 +24,7 @@ class Notifier:
         self._queue: queue.SimpleQueue[_Change | Notice] = queue.SimpleQueue()
         self._guard = Guard("Showing a notification", engine.report, blinding=False)
         self._held: list[Notice] = []
-        self._quiet_until = self._scripts_quiet_until = 0.0
+        self._quiet_until = self._alarms_quiet_until = self._scripts_quiet_until = 0.0
         self._shown: dict[str, Withdraw] = {}
         self._is_silenced = False
         start_thread("notifier", self._run)
@@ -68,6 +68,11 @@ class Notifier:
                 if time.monotonic() < self._scripts_quiet_until:
                     continue
                 self._scripts_quiet_until = time.monotonic() + _SCRIPT_SECONDS
+            if notice.urgency == "critical" and time.monotonic() >= self._alarms_quiet_until:
+                # The first alarm does not wait behind milder news, or lose its cause and buttons among it.
+                self._show(notice)
+                self._quiet_until = self._alarms_quiet_until = time.monotonic() + BURST_SECONDS
+                continue
             self._held.append(notice)
             if time.monotonic() >= self._quiet_until:
                 self._release()
@@ -79,6 +84,8 @@ class Notifier:
         matters = [each for each in held if each.matter in still_open]
         others = [each for each in held if not each.matter] + matters[_REQUESTS_PER_BURST:]
         self._quiet_until = time.monotonic() + BURST_SECONDS
+        if any(each.urgency == "critical" for each in held):
+            self._alarms_quiet_until = self._quiet_until
         for notice in (*matters[:_REQUESTS_PER_BURST], *([merged(others)] if others else [])):
             self._show(notice)
 
