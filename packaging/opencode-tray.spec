@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_submodules
+from PyInstaller.utils.hooks import collect_submodules, copy_metadata
 
 from opencode_tray.core import __version__, paths
 from opencode_tray.tray.autostart import LABEL
@@ -14,7 +14,11 @@ toolkit = {"win32": ["_win32"], "darwin": ["_darwin"]}.get(sys.platform, ["_dumm
 plyer_name = {"win32": "win", "darwin": "macosx"}.get(sys.platform, "linux")
 found = Analysis(
     [str(Path(SPECPATH, "entry.py"))],
-    datas=[(str(paths.ASSETS / "roles"), "opencode_tray/assets/roles"), (str(paths.ASSETS / "plugin.js"), "opencode_tray/assets")],
+    datas=[
+        (str(paths.ASSETS / "roles"), "opencode_tray/assets/roles"),
+        (str(paths.ASSETS / "plugin.js"), "opencode_tray/assets"),
+        *copy_metadata("opencode-tray", recursive=True),  # with it come the libraries' licences
+    ],
     # All of these are imported by name.
     hiddenimports=[
         *collect_submodules("opencode_tray.tray.cli"),
