@@ -46,7 +46,7 @@ def chosen_values(question: Question, typed: Sequence[str]) -> list[str]:
             raise BadInput(f"{text[:80]!r} is not one of the options. Use {', '.join(question.options)}.")
         values.append(text if value is None else value)
     if not values or (len(values) > 1 and not question.multiple):
-        raise BadInput(f"{question.text[:80]!r} takes one answer. Give it one.")
+        raise BadInput(f"{question.text[:80]!r} takes one answer. Put several words in quotes.")
     return values
 
 

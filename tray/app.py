@@ -1,11 +1,14 @@
 """The program that stays on."""
 
+import contextlib
 import gc
+import os
 import signal
 import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from opencode_tray.core import logs
 from opencode_tray.core.control_server import claim_only_copy
@@ -28,6 +31,8 @@ class App:
     ) -> None:
         claim_only_copy()
         logs.start()
+        with contextlib.suppress(OSError):
+            os.chdir(Path.home())  # so as not to hold a project's folder all day
         self._service = Resident()
         engine = self._engine = self._service.engine
         self._notifier = Notifier(engine, self._route)

@@ -23,6 +23,7 @@ _MAX_ANCESTORS = 20
 _MAX_DIRECTORIES = 500
 # A background subagent's result starts its parent again, so the tree may not be done yet.
 _PARENT_WAKE_SECONDS = 2
+_SHUTDOWN_SECONDS = 0.3
 log = logging.getLogger(__name__)
 
 
@@ -33,6 +34,7 @@ class Follower:
         self._directories: set[str] = set()
         self._last_output: dict[str, float] = {}  # of the sessions in a turn
         self._infos: dict[str, SessionInfo] = {}  # of those too
+        self._held_ends: dict[str, seen.TurnEnded] = {}
         self._troubled: set[str] = set()
         self._stream: http.Stream | None = None
         self._stopped = threading.Event()
@@ -41,8 +43,8 @@ class Follower:
 
     def stop(self) -> None:
         self._stopped.set()
-        if self._stream:
-            self._stream.interrupt()
+        if stream := self._stream:
+            stream.interrupt()
 
     def forgive_silence(self) -> None:
         """The machine slept or the server was frozen, which is not the model's fault."""
@@ -89,6 +91,7 @@ class Follower:
                 pass
             except Exception:
                 log.exception("following %s failed", self._api.endpoint.url)
+            self._stream = None
             # A stream that breaks as soon as it opens is no better than none.
             if seeing_since and time.monotonic() - seeing_since > 1:
                 blind_since, pause = time.monotonic(), 0.1
@@ -152,15 +155,16 @@ class Follower:
                     self._troubled.discard(session)
                     self._last_output.pop(session, None)
                     parent = self._infos.pop(session, SessionInfo()).parent
-                    if parent and parent not in self._last_output and isinstance(change, seen.TurnEnded):
-                        self._end_soon(change)
+                    if isinstance(change, seen.TurnEnded) and self._holds_back(change, parent):
                         continue
             yield change
 
-    def _begin(self, session: str, directory: str | None) -> Iterator[seen.Described]:
+    def _begin(self, session: str, directory: str | None) -> Iterator[seen.SessionChange]:
         if session in self._last_output or len(self._last_output) >= MAX_SESSIONS:
             return
         self._last_output[session] = time.monotonic()
+        if held := self._held_ends.pop(session, None):
+            yield held
         yield seen.Described(session, SessionInfo(directory=directory))
         instance = self._engine.snapshot.instances.get(self._key)
         known = instance.sessions.get(session) if instance else None
@@ -177,8 +181,22 @@ class Follower:
                 yield seen.Described(current, info)
                 current = None if info.parent in self._last_output else info.parent
 
-    def _end_soon(self, ended: seen.TurnEnded) -> None:
-        later(_PARENT_WAKE_SECONDS, lambda: self._post([] if ended.session in self._last_output else [ended]))
+    def _holds_back(self, ended: seen.TurnEnded, parent: str | None) -> bool:
+        """Some ends mean what they seem to only if nothing else follows."""
+        if ended.session in self._held_ends:
+            return True
+        if not ended.aborted and (not parent or parent in self._last_output):
+            return False
+        stream = self._stream
+
+        def release() -> None:
+            # A terminal that is told to stop aborts its turns and closes the stream. Its exit must find them running.
+            if self._held_ends.pop(ended.session, None) and self._stream is stream:
+                self._post([ended])
+
+        self._held_ends[ended.session] = ended
+        later(_SHUTDOWN_SECONDS if ended.aborted else _PARENT_WAKE_SECONDS, release)
+        return True
 
     def _post(self, changes: Sequence[seen.SessionChange]) -> None:
         if changes:

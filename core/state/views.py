@@ -127,7 +127,9 @@ def member_status(state: Snapshot, member: Member) -> tuple[MemberHealth, str]:
             return "alive", member.phase
         if member.phase == "foreign" or not state.settings.opencode.enabled:
             return "unknown", "not watched"
-        return "dead", "ended"
+        # Its files may say a moment later than its exit that it has only gone to sleep.
+        has_ended = member.phase == "gone" or any(each.instance.process == member.process for each in state.ended)
+        return ("dead", "ended") if has_ended else ("alive", "idle")
     if instance.health in ("starting", "unresponsive"):
         return "alive" if instance.health == "starting" else "hung", instance.health
     states = [tree.state for tree in trees_of(state, instance) if tree.state != "idle"]

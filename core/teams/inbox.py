@@ -15,6 +15,7 @@ Message = dict[str, Any]
 
 class _MessageShape(Struct):
     text: str
+    read: bool = False
 
 
 def timestamp() -> str:

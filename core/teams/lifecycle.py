@@ -3,7 +3,6 @@
 import contextlib
 import time
 from collections.abc import Iterator
-from datetime import datetime
 
 from opencode_tray.core.errors import BadInput, TrayError
 from opencode_tray.core.launch import windows
@@ -67,12 +66,10 @@ def kill(team: str, name: str) -> str:
 def retire(team: str, name: str) -> str:
     """Ends a teammate that has agreed to it, once its turn is over."""
     names.require_lead("end a teammate")
-    joined, seat = roster.teammate(team, name).get("joinedAt", 0), seats.load(team, name)
-    if seat and seat.standing != "gone":
-        answer = messages.shutdown_answer(team, name)
-        is_recent = answer and datetime.fromisoformat(answer["timestamp"]).timestamp() * 1000 >= joined
-        if not (answer and is_recent) or answer.get("summary") == "shutdown_rejected":
-            raise BadInput(f"{name} has not approved a shutdown. Send it a shutdown_request, or force kill it.")
+    roster.teammate(team, name)
+    seat = seats.load(team, name)
+    if seat and seat.standing != "gone" and not seat.has_approved_shutdown:
+        raise BadInput(f"{name} has not approved a shutdown. Send it a shutdown_request, or force kill it.")
     deadline = time.monotonic() + _LAST_WORDS_SECONDS
     while is_busy(seat) and time.monotonic() < deadline:
         time.sleep(0.1)
@@ -97,11 +94,9 @@ def shut_down(team: str, name: str) -> str:
         if not seats.load(team, name):
             kept = seat.worktree and worktrees.remove_if_spent(seat.worktree)
             return f"{name} has shut down. {kept or ''}".strip()
-        answer = messages.shutdown_answer(team, name, since)
-        if answer and answer.get("summary") == "shutdown_rejected":
-            with _seat_of(team, name) as seat:
-                seat.saved(leaves_on_approval=False)
-            raise TrayError(f"{name} declined: {answer['text'][:300]!r}. Ask again later, or force kill it.")
+        for answer in inbox.read(team, names.LEAD)[since:]:
+            if (answer.get("from"), answer.get("summary")) == (name, "shutdown_rejected"):
+                raise TrayError(f"{name} declined: {answer['text'][:300]!r}. Ask again later, or force kill it.")
         time.sleep(0.2)
     return f"{name} has not answered yet, and will leave when it agrees. Force kill ends it now."
 

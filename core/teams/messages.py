@@ -73,25 +73,22 @@ def request_shutdown(team: str, name: str, reason: str) -> tuple[str, str]:
 
 def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reason: str) -> str:
     member = roster.teammate(team, sender)
+    store.check_text(reason, "reason")
+    seat = None
+    if seats.load(team, sender):
+        with seats.lock(team, sender):
+            if seat := seats.load(team, sender):
+                seat = seat.saved(has_approved_shutdown=approve, leaves_on_approval=approve and seat.leaves_on_approval)
     if not approve:
-        inbox.append(team, LEAD, sender, store.check_text(reason, "reason") or "Shutdown rejected", "shutdown_rejected")
+        inbox.append(team, LEAD, sender, reason or "Shutdown rejected", "shutdown_rejected")
         return f"Shutdown rejected for request {request_id}."
     place = {"paneId": member.get("tmuxPaneId", ""), "backendType": member.get("backendType", "tmux")}
     fields = {"requestId": request_id[:200], "from": sender, "timestamp": inbox.timestamp(), **place}
     inbox.append(team, LEAD, sender, _structured("shutdown_approved", **fields))
-    if (seat := seats.load(team, sender)) and seat.leaves_on_approval:
+    if seat and seat.leaves_on_approval:
         # From outside, since this process ends with the teammate.
         programs.start(programs.own_command("_retire", "--", team, sender), None, orphan=True)
     return f"Shutdown approved for request {request_id}."
-
-
-def shutdown_answer(team: str, name: str, since: int = 0) -> inbox.Message | None:
-    """The teammate's latest answer among the lead's messages, from the index `since` on."""
-    for message in reversed(inbox.read(team, LEAD)[since:]):
-        is_approval = message["text"].replace(" ", "").startswith('{"type":"shutdown_approved"')
-        if message.get("from") == name and (is_approval or message.get("summary") == "shutdown_rejected"):
-            return message
-    return None
 
 
 def answer_plan(team: str, name: str, approve: bool, feedback: str) -> str:

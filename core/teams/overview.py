@@ -34,12 +34,15 @@ class Overview:
         self._engine = engine
         self._watched = [str(store.teams_dir())]
         self._stamps: object = None
+        self._running: object = None  # a teammate can end without touching a file
         self._shown: object = ([], [])
 
     def poll(self) -> None:
         stamps = [change_stamp(path) for path in self._watched]
-        if stamps == self._stamps:
+        running = self._engine.snapshot.instances.keys()
+        if stamps == self._stamps and running == self._running:
             return
+        self._running = running
         folders = [path for path in store.teams_dir().glob("*") if path.is_dir()]
         self._watched[1:] = [str(path / name) for path in folders for name in ("config.json", "tray")]
         members, problems = found = read_members()

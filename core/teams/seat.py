@@ -57,6 +57,7 @@ class Seat(stored.Stored, frozen=True):
     reopen_window: bool = False
     agent_file: AgentFile | None = None
     worktree: Worktree | None = None
+    has_approved_shutdown: bool = False
     leaves_on_approval: bool = False  # the user asked it to shut down, so no lead will process its answer
 
     def __repr__(self) -> str:

@@ -5,7 +5,7 @@ import copy
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -17,7 +17,8 @@ from opencode_tray.core.teams.task_graph import Change, Task, Tasks
 class _TaskShape(Struct):
     id: str
     subject: str
-    status: str = "pending"
+    status: Literal["pending", "in_progress", "completed", "deleted"] = "pending"
+    owner: str | None = None
     blocks: list[str] = []
     blockedBy: list[str] = []
     metadata: dict[str, Any] | None = None

@@ -24,6 +24,7 @@ from opencode_tray.core.watch.watcher import Watcher
 
 _STARTUP_SECONDS = 30
 _STARTUP_PAUSE = 0.25
+_NO_PORT_PAUSE = 25  # looking for a port is costly
 # A request that arrives while it starts may never be answered.
 _STARTUP_TIMEOUT = 1.0
 _MEMORY_STEP = 0.03
@@ -74,13 +75,14 @@ class LocalWatcher(Watcher):
     def _check_server(self, is_young: bool) -> float:
         if self._endpoint:
             reading = self._check(self._endpoint)
-        elif is_young or not (self._listeners or self._listening()):
+        elif is_young:
             with contextlib.suppress(ApiError):
                 return self._connected(self._find_endpoint(_STARTUP_TIMEOUT))
-            if not is_young:
-                self._report(seen.Probed(self._key, "no_api", version=self._file_version()))
-                self._engine.post(seen.SightChanged(self._key, "hidden"))
-            return _STARTUP_PAUSE if is_young else PROBE_SECONDS
+            return _STARTUP_PAUSE
+        elif not (self._listeners or self._listening()):
+            self._report(seen.Probed(self._key, "no_api", version=self._file_version()))
+            self._engine.post(seen.SightChanged(self._key, "hidden"))
+            return _NO_PORT_PAUSE
         else:
             timeout = self._engine.snapshot.settings.opencode.health_timeout_ms / 1000
             reading = self._patience.ask(self._find_endpoint, timeout)

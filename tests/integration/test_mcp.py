@@ -169,7 +169,10 @@ def test_a_real_lead_runs_a_team_from_start_to_finish(home, model, opencode):
     opencode.configure(mcp={"opencode-teams": {"type": "local", "command": [*CLI, "mcp"], "codemode": False}})
     server = opencode.serve()
     server.wait_for_mcp()
-    wait_for(lambda: any("opencode-teams_task_get" in t.tools for t in model.turns) or not server.prompt("Ready?"), interval=1)
+    wait_for(
+        lambda: any("opencode-teams_task_get" in t.tools for t in model.turns) or not server.prompt("Ready?"),
+        interval=1,
+    )
     before = {process.pid for process in home.processes()}
     hear = step("poll_inbox", **docs, agent_name="team-lead", timeout_ms=55_000)
     script = [

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from opencode_tray.core.opencode import plugin
+from tests.support.home import free_port
 from tests.support.model import ask, run
 from tests.support.waiting import wait_for
 
@@ -113,3 +114,17 @@ def test_go_to_terminal_switches_the_client_to_the_right_pane(home, opencode1, t
     tray().instance(pid=pid)
     home.cli("focus", pid)
     assert shown() == f"B {pane}"
+
+
+@pytest.mark.parametrize("way_in", ["plugin", "port"])
+def test_a_terminal_that_is_told_to_stop_in_mid_turn_ended_while_working(home, model, opencode1, tray, way_in):
+    if way_in == "plugin":
+        home.cli("plugin", "install")
+    running = tray()
+    pid = opencode1.terminal(arguments=["--port", free_port()] if way_in == "port" else [])
+    running.instance(pid=pid, sight="stream")
+    opencode1.type("<<hold it>>")
+    running.session("working")
+    wait_for(lambda: model.turns)
+    os.kill(pid, 15)
+    assert "ended while working" in running.event("OpenCodeStopped", pid=pid)["text"]

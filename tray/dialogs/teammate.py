@@ -1,6 +1,7 @@
 """The "New teammate…" dialog."""
 
 import contextlib
+import threading
 import tkinter as tk
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,6 @@ from opencode_tray.core import paths, stored
 from opencode_tray.core.errors import TrayError
 from opencode_tray.core.launch import server
 from opencode_tray.core.teams import models, roles, roster, spawner, viewers
-from opencode_tray.core.workers import start_thread
 from opencode_tray.tray.dialogs.window import GAP, Dialog
 
 _NO_ROLE = "none"
@@ -91,7 +91,7 @@ class TeammateDialog(Dialog):
         if project != self._listed_for:
             self._listed_for = project
             self.say("Asking OpenCode for its models…")
-            start_thread("models", fetch)
+            threading.Thread(target=fetch).start()  # not a daemon: it must end the OpenCode that it starts
 
     def _start(self) -> None:
         fields = (self._project, self._team, self._role, self._model, self._backend)

@@ -69,7 +69,12 @@ def notice_for(event: Event, state: Snapshot) -> Notice | None:
     if event.reason or event.event == "RecoveryGaveUp":
         return _for_exit(words, event, state)
     if event.event == "HealthCheckFailed" and live:
-        restart = () if views.obstacle_to_restart(live) else (item("Restart", "restart", live.key, False),)
+        # A button cannot ask first, so a busy one is left to the menu.
+        restart = (
+            ()
+            if views.obstacle_to_restart(live) or views.busy_count(live)
+            else (item("Restart", "restart", live.key, False),)
+        )
         return Notice(words.title, words.body, "critical", restart, matter=f"silent {live.pid or live.url}")
     go = Action("focus", (live.key, event.session)) if live and event.session else None
     return Notice(words.title, words.body, "low" if event.event in _LOW_KEY else "normal", on_click=go)

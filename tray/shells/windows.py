@@ -12,6 +12,7 @@ from opencode_tray.tray import icons
 from opencode_tray.tray.menu.build import View
 from opencode_tray.tray.menu.rows import Action
 from opencode_tray.tray.notify.notice import Notice
+from opencode_tray.tray.notify.routes import Withdraw
 from opencode_tray.tray.shells import Act
 from opencode_tray.tray.shells.items import Painter
 
@@ -28,7 +29,7 @@ class WindowsShell(_win32.Icon):  # type: ignore[misc]
         self._view: View | None = None
         self._menu_handle = None
         self._menu_is_open = False
-        self._on_balloon_click: Action | None = None
+        self._notice: Notice | None = None
         self._is_ready, self._is_stopping = threading.Event(), False
         self._message_handlers.update(
             {_WM_REPAINT: self._repaint, _WM_QUERYENDSESSION: lambda *_: 1, _WM_ENDSESSION: self._session_ends}
@@ -46,13 +47,14 @@ class WindowsShell(_win32.Icon):  # type: ignore[misc]
         self._is_stopping = True
         super().stop()
 
-    def native_route(self, notice: Notice) -> None:
+    def native_route(self, notice: Notice) -> Withdraw:
         if not self._is_ready.wait(5):
             raise TrayError("The icon is not up, so it cannot show one. Restart the tray.")
-        self._on_balloon_click = notice.on_click
+        self._notice = notice
         style = {"critical": _NIIF_ERROR, "normal": _NIIF_INFO, "low": _NIIF_INFO | _NIIF_NOSOUND}[notice.urgency]
         texts = {"szInfo": notice.body or " ", "szInfoTitle": notice.title}
         self._message(win32.NIM_MODIFY, win32.NIF_INFO, dwInfoFlags=style, **texts)
+        return lambda: self.remove_notification() if self._notice is notice else None  # there is only ever one
 
     def _repaint(self, *_: Any) -> None:
         if view := self._view:
@@ -72,8 +74,8 @@ class WindowsShell(_win32.Icon):  # type: ignore[misc]
         """pystray's would destroy the menu even while it is open, so ours is built only as it opens."""
 
     def _on_notify(self, wparam: int, lparam: int) -> None:
-        if lparam == _NIN_BALLOONUSERCLICK and self._on_balloon_click:
-            self._act(self._on_balloon_click)
+        if lparam == _NIN_BALLOONUSERCLICK and self._notice and self._notice.on_click:
+            self._act(self._notice.on_click)
         elif lparam in (win32.WM_LBUTTONUP, win32.WM_RBUTTONUP) and self._view and not self._menu_is_open:
             self.menu = self._painter.menu(self._view.rows)
             super()._update_menu()
