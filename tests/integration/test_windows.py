@@ -44,9 +44,12 @@ def press(*keys):
 
 def open_menu():
     """Sends the icon what the taskbar sends for a right click."""
-    for window in wait_for(lambda: windows("SystemTrayIcon", visible=False)):
-        ctypes.windll.user32.PostMessageW(window, 0x400 + 11, 0, 0x205)
-    wait_for(lambda: windows("#32768"), "the menu")
+
+    def click():
+        for window in windows("SystemTrayIcon", visible=False):
+            ctypes.windll.user32.PostMessageW(window, 0x400 + 11, 0, 0x205)
+
+    wait_for(lambda: windows("#32768") or click(), "the menu", interval=0.5)
 
 
 def screenshot(home, name):

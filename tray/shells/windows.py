@@ -61,8 +61,8 @@ class WindowsShell(_win32.Icon):  # type: ignore[misc]
             if self.icon is not (image := icons.draw(view.state)):  # type: ignore[has-type]
                 self.icon = image
             self.title = view.tooltip
-        self.visible = True
-        self._is_ready.set()
+            self.visible = True
+            self._is_ready.set()
         if self._is_stopping:
             super().stop()
 
