@@ -67,8 +67,8 @@ class Commands:
         dossier = self._monitor.dossier(instance.key)
         return dossier.api if dossier and instance.url else None
 
-    def start(self, folder: str | None = None, port: int | None = None) -> str:
-        started = server.start_plain(folder, port)
+    def start(self, folder: str) -> str:
+        started = server.start_plain(folder, None)
         self._monitor.scan()
         self._engine.settled()
         return started.announcement
@@ -99,8 +99,7 @@ class Commands:
             desktop.open_desktop()
             return "Opened OpenCode Desktop."
         trees = sorted(
-            fold(instance.sessions),
-            key=lambda tree: (tree.id == session, bool(tree.requests), tree.is_active),
+            fold(instance.sessions), key=lambda tree: (tree.id == session, bool(tree.requests), tree.is_active)
         )
         session, directory = (trees[-1].id, trees[-1].info.directory) if trees else (None, instance.directory)
         for pid in views.windowed_pids(self._engine.snapshot, instance, directory):

@@ -57,10 +57,7 @@ class Service:
             (Guard("Reading the settings", self.engine.report, blinding=False), self._read_settings),
             (Guard("Reading the teams", self.engine.report, blinding=False), self._teams.poll),
             (Guard("Looking for OpenCode", self.engine.report), self.monitor.scan),
-            (
-                Guard("Looking for leftovers", self.engine.report, blinding=False),
-                self.commands.leftovers.poll,
-            ),
+            (Guard("Looking for leftovers", self.engine.report, blinding=False), self.commands.leftovers.poll),
         ]
         while not self._stopped.is_set():
             for guard, job in jobs:

@@ -40,10 +40,6 @@ class Guard:
         self._what, self._report, self._blinding = what, report, blinding
         self._problem: Problem | None = None
 
-    @property
-    def failing(self) -> bool:
-        return self._problem is not None
-
     def __enter__(self) -> None:
         pass
 

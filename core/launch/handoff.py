@@ -21,18 +21,7 @@ from opencode_tray.core.process import ProcessId, identify
 
 _WAIT_SECONDS = 45
 # These describe the window, so its own values hold and not the caller's.
-_OF_THE_WINDOW = (
-    "TERM",
-    "TMUX",
-    "COLORTERM",
-    "WINDOWID",
-    "VTE_",
-    "KITTY_",
-    "WEZTERM_",
-    "ITERM_",
-    "WT_",
-    "LC_TERM",
-)
+_OF_THE_WINDOW = ("TERM", "TMUX", "COLORTERM", "WINDOWID", "VTE_", "KITTY_", "WEZTERM_", "ITERM_", "WT_", "LC_TERM")
 
 
 class Job(Struct, frozen=True):

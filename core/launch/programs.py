@@ -44,14 +44,7 @@ def clean_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, st
         saved.update(LD_LIBRARY_PATH=inherited.get("LD_LIBRARY_PATH_ORIG"), LD_LIBRARY_PATH_ORIG=None)
         folders = inherited.get("PATH", "").split(os.pathsep)
         saved["PATH"] = os.pathsep.join(folder for folder in folders if not folder.startswith(bundle))
-    dropped = (
-        *_AGENT_VARIABLES,
-        markers.LAUNCH,
-        markers.TEAMMATE,
-        markers.WOKEN,
-        markers.HELPER,
-        markers.SAVED,
-    )
+    dropped = (*_AGENT_VARIABLES, markers.LAUNCH, markers.TEAMMATE, markers.WOKEN, markers.HELPER, markers.SAVED)
     return {name: value for name, value in {**inherited, **saved}.items() if value is not None and name not in dropped}
 
 
@@ -164,10 +157,7 @@ def trim_output(token: str) -> None:
 
 
 def start(
-    command: Sequence[str],
-    folder: str | None,
-    environment: Mapping[str, str] | None = None,
-    orphan: bool = False,
+    command: Sequence[str], folder: str | None, environment: Mapping[str, str] | None = None, orphan: bool = False
 ) -> Started:
     """Starts a program that outlives us. An orphan is not our child, so whoever ends our tree misses it."""
     token = os.urandom(8).hex()
@@ -177,13 +167,7 @@ def start(
         with contextlib.suppress(OSError):  # a full disk is no reason not to start it
             keep_newest(private_dir(_output_path(token).parent), _OUTPUTS_KEPT)
             output = files.enter_context(open(_output_path(token), "ab", opener=open_private))
-        options = {
-            "cwd": folder,
-            "env": variables,
-            "stdin": subprocess.DEVNULL,
-            "stdout": output,
-            "stderr": output,
-        }
+        options = {"cwd": folder, "env": variables, "stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         try:
             return Started(identify(_detach(command, options, orphan)), token)
         except OSError as error:

@@ -48,7 +48,6 @@ class ModelInfo(Struct, frozen=True):
 class LastMessage(Struct, frozen=True):
     id: str
     created: float
-    finished: bool
     tool_is_running: bool = False
     agent: str | None = None
     model: ModelChoice | None = None

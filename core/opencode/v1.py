@@ -82,10 +82,7 @@ class V1(Api):
                     continue
                 raise
             for session, status in statuses.items():
-                changes += [
-                    seen.Described(session, SessionInfo(directory=directory)),
-                    *status.change(session),
-                ]
+                changes += [seen.Described(session, SessionInfo(directory=directory)), *status.change(session)]
             for path in ("/permission", "/question") if statuses else ():
                 for ask in self._get(list[Ask], path, _scope(directory)):
                     if ask.sessionID in statuses and not self._was_left_by_an_abort(ask, directory):
@@ -117,7 +114,6 @@ class V1(Api):
         return LastMessage(
             info.id,
             info.time.get("created", 0) / 1000,
-            finished="completed" in info.time,
             tool_is_running=any(part.state.get("status") == "running" for part in parts),
             agent=info.agent,
             model=ModelChoice(provider, model, info.variant) if provider and model else None,
@@ -162,11 +158,7 @@ class V1(Api):
 
     def viewer_arguments(self, session: str | None, directory: str | None) -> list[str]:
         options = {"session": session, "dir": directory}
-        return [
-            "attach",
-            self.endpoint.url,
-            *(f"--{name}={value}" for name, value in options.items() if value),
-        ]
+        return ["attach", self.endpoint.url, *(f"--{name}={value}" for name, value in options.items() if value)]
 
     def browser_url(self) -> str:
         return self.endpoint.url

@@ -28,7 +28,6 @@ class _Content(Struct):
 
 class _Message(Struct):
     id: str
-    type: str
     time: dict[str, float] = {}
     agent: str | None = None
     content: list[_Content] = []
@@ -107,7 +106,7 @@ class V2(Api):
             return None
         last = messages[0]
         running = any(item.state and item.state.status == "running" for item in last.content)
-        return LastMessage(last.id, last.time.get("created", 0) / 1000, last.type == "idle", running, last.agent)
+        return LastMessage(last.id, last.time.get("created", 0) / 1000, running, last.agent)
 
     def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
         if request.questions:

@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+import time
 from collections import defaultdict
 from urllib.parse import urlsplit
 
@@ -14,8 +15,7 @@ from opencode_tray.core.opencode import credentials
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.events import describe, name_of
 from opencode_tray.core.state.model import Instance
-from opencode_tray.core.state.trees import fold
-from opencode_tray.core.state.views import obstacle_to_restart
+from opencode_tray.core.state.views import obstacle_to_restart, trees_shown_in
 from opencode_tray.core.watch import command_line
 from opencode_tray.core.watch.dossier import Origin
 from opencode_tray.core.watch.monitor import Monitor
@@ -36,7 +36,7 @@ class Restarter:
             raise BadInput(obstacle)
         with self._locks[old.kind, old.directory, old.teammate]:  # a double click must not start two
             self._monitor.scan()
-            if successor := self.successor_of(old.key):
+            if successor := self._successor_of(old.key):
                 raise TrayError(f"{name_of(old)} is running again already, as PID {successor.pid}. Use that one.")
             earlier = set(self._engine.snapshot.instances)
             try:
@@ -47,7 +47,7 @@ class Restarter:
         self._engine.post(seen.Announced("OpenCodeRestarted", new, f"{describe(new)} took the place of PID {old.pid}."))
         return new
 
-    def successor_of(self, key: str | None) -> Instance | None:
+    def _successor_of(self, key: str | None) -> Instance | None:
         state = self._engine.settled()
         successors = {ended.instance.key: ended.successor for ended in state.ended}
         while key in successors:
@@ -84,15 +84,12 @@ class Restarter:
 
     def _reopen_terminal(self, old: Instance, origin: Origin, folder: str) -> None:
         parsed, environment = command_line.parse(origin.arguments), dict(origin.environment)
-        trees = sorted(fold(old.sessions), key=lambda tree: tree.is_active)
+        trees = sorted(trees_shown_in(self._engine.snapshot, old), key=lambda tree: tree.is_active)
         cut_off = [
             each.id for each in self._engine.snapshot.interrupted if old.key in (each.instance_key, each.host_key)
         ]
         session = next(reversed([tree.id for tree in trees] + cut_off), parsed.value("-s", "--session"))
-        arguments = [
-            *(word for word in parsed.words[:1] if word == "mini"),
-            *parsed.without(*_ONE_TIME_FLAGS),
-        ]
+        arguments = [*(word for word in parsed.words[:1] if word == "mini"), *parsed.without(*_ONE_TIME_FLAGS)]
         arguments += ["--session", session] if session else ["--continue"] if parsed.has("-c", "--continue") else []
         if cut_off and not parsed.may_listen:
             # Resuming needs a way in.
@@ -110,7 +107,7 @@ class Restarter:
                 is_alike = (new.kind, new.teammate) == (old.kind, old.teammate)
                 if new.key not in earlier and is_alike and (new.directory == old.directory or old.supervisor):
                     return new
-            self._engine.wait_until(lambda later, state=state: later is not state, 0.2)  # type: ignore[misc]
+            time.sleep(0.2)
         raise TrayError(f"{name_of(old)} was started but did not stay. Run opencode in {old.directory} to see why.")
 
 

@@ -110,6 +110,5 @@ class Resumer:
 
 def _teammate_of(state: Snapshot, session: Interrupted) -> Instance | None:
     return next(
-        (each for each in state.instances.values() if each.teammate and each.teammate == session.teammate),
-        None,
+        (each for each in state.instances.values() if each.teammate and each.teammate == session.teammate), None
     )

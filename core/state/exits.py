@@ -4,19 +4,12 @@ from msgspec.structs import replace
 
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.events import describe, make_event
-from opencode_tray.core.state.model import (
-    SCRIPTED_KINDS,
-    SERVER_KINDS,
-    Ended,
-    Event,
-    Instance,
-    Interrupted,
-    Snapshot,
-)
+from opencode_tray.core.state.model import SCRIPTED_KINDS, SERVER_KINDS, Ended, Event, Instance, Interrupted, Snapshot
 from opencode_tray.core.state.trees import fold
 from opencode_tray.core.text import count, megabytes
 
 _ENDED_KEPT = 50
+_RESTART_SECONDS = 60
 _INTERRUPTED_KEPT = 500
 
 
@@ -91,10 +84,12 @@ def reduce_succession(state: Snapshot, new: Instance, now: float) -> tuple[Snaps
     candidates = [each for each in state.ended if not each.successor and _same_place(each.instance, new)]
     if not candidates:
         return state, []
-    old = max(
-        reversed(candidates),
-        key=lambda each: (each.instance.command_hash == new.command_hash, bool(each.alarm)),
-    )
+
+    def likelihood(each: Ended) -> tuple[bool, ...]:
+        is_being_restarted = each.intent == "restart" and now - each.time < _RESTART_SECONDS
+        return is_being_restarted, bool(each.alarm), each.instance.command_hash == new.command_hash
+
+    old = max(reversed(candidates), key=likelihood)
     state = replace(
         state,
         ended=tuple(replace(old, alarm=None, successor=new.key) if e is old else e for e in state.ended),

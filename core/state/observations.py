@@ -6,16 +6,7 @@ from msgspec import Struct
 
 from opencode_tray.core.intents import Intent
 from opencode_tray.core.settings import Settings
-from opencode_tray.core.state.model import (
-    Health,
-    Instance,
-    Leftover,
-    Member,
-    Problem,
-    Request,
-    SessionInfo,
-    Sight,
-)
+from opencode_tray.core.state.model import Health, Instance, Leftover, Member, Problem, Request, SessionInfo, Sight
 from opencode_tray.core.watch.endings import Ending
 
 

@@ -3,15 +3,7 @@
 from typing import Any, Literal
 
 from opencode_tray.core.state.events import describe, name_of
-from opencode_tray.core.state.model import (
-    SCRIPTED_KINDS,
-    Ended,
-    Instance,
-    Interrupted,
-    Member,
-    Request,
-    Snapshot,
-)
+from opencode_tray.core.state.model import SCRIPTED_KINDS, Ended, Instance, Interrupted, Member, Request, Snapshot
 from opencode_tray.core.state.trees import Tree, fold
 from opencode_tray.core.text import count
 
@@ -72,6 +64,14 @@ def windowed_pids(state: Snapshot, instance: Instance, directory: str | None) ->
         return [each.pid for each in terminals if each.pid and (each.version or "").startswith("2.")]
     has_window = instance.kind in ("tui", "run", "acp") or instance.supervisor == "parent"
     return [instance.pid] if has_window and instance.pid else []
+
+
+def trees_shown_in(state: Snapshot, terminal: Instance) -> list[Tree]:
+    """A 2.x terminal has no sessions of its own; the service's in its folder are the likely ones."""
+    if not (terminal.version or "").startswith("2."):
+        return fold(terminal.sessions)
+    services = (each for each in state.instances.values() if each.supervisor == "service")
+    return [tree for each in services for tree in fold(each.sessions) if tree.info.directory == terminal.directory]
 
 
 def is_blind(state: Snapshot) -> bool:

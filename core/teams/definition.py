@@ -87,22 +87,12 @@ def _config(seat: Seat, identity: str, inherited: str) -> str:
 def environment(seat: Seat, port: int, password: str) -> dict[str, str]:
     base = programs.environment_for(Path(seat.program))
     identity = f"{seat.team}/{seat.name}/{port}"
-    changes = {
-        _CONFIG: _config(seat, identity, base.get(_CONFIG, "")),
-        **credentials.as_environment(password),
-    }
+    changes = {_CONFIG: _config(seat, identity, base.get(_CONFIG, "")), **credentials.as_environment(password)}
     if sys.platform != "win32":
         changes["SHELL"] = _shell_without_passwords(base.get("SHELL", ""))
     saved = json.dumps({name: None if "PASSWORD" in name else base.get(name) for name in changes})
     woken = {markers.WOKEN: "1"} if seat.session else {}
-    return {
-        **base,
-        **changes,
-        **woken,
-        "PWD": seat.directory,
-        markers.TEAMMATE: identity,
-        markers.SAVED: saved,
-    }
+    return {**base, **changes, **woken, "PWD": seat.directory, markers.TEAMMATE: identity, markers.SAVED: saved}
 
 
 def _shell_without_passwords(own_shell: str) -> str:

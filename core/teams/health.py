@@ -28,10 +28,7 @@ def check(team: str, name: str) -> tuple[MemberHealth, str]:
         if seat.standing == "gone":
             return "dead", "Its process has ended."
         if seat.standing != "running":
-            return (
-                "alive",
-                "It is starting." if seat.standing == "starting" else "It is asleep; a message wakes it.",
-            )
+            return ("alive", "It is starting." if seat.standing == "starting" else "It is asleep; a message wakes it.")
         try:
             probe(seat.api.endpoint, UNRESPONSIVE_SECONDS, seat.line)
         except http.Unreachable:

@@ -38,13 +38,7 @@ def _load(inbox: Path) -> list[Message]:
 
 
 def append(
-    team: str,
-    name: str,
-    sender: str,
-    text: str,
-    summary: str = "",
-    colour: str | None = None,
-    read: bool = False,
+    team: str, name: str, sender: str, text: str, summary: str = "", colour: str | None = None, read: bool = False
 ) -> None:
     message: Message = {"from": sender, "text": text, "timestamp": timestamp(), "read": read}
     message.update({key: value for key, value in (("summary", summary), ("color", colour)) if value})

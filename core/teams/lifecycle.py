@@ -6,17 +6,7 @@ from collections.abc import Iterator
 
 from opencode_tray.core.errors import BadInput, TrayError
 from opencode_tray.core.launch import windows
-from opencode_tray.core.teams import (
-    definition,
-    inbox,
-    messages,
-    names,
-    roster,
-    running,
-    tasks,
-    viewers,
-    worktrees,
-)
+from opencode_tray.core.teams import definition, inbox, messages, names, roster, running, tasks, viewers, worktrees
 from opencode_tray.core.teams import seat as seats
 from opencode_tray.core.teams.seat import Seat
 

@@ -11,18 +11,7 @@ from opencode_tray.core import process
 from opencode_tray.core.errors import BadInput, TrayError
 from opencode_tray.core.launch import binary, server
 from opencode_tray.core.opencode.api import ModelChoice
-from opencode_tray.core.teams import (
-    definition,
-    inbox,
-    models,
-    names,
-    roles,
-    roster,
-    running,
-    store,
-    viewers,
-    worktrees,
-)
+from opencode_tray.core.teams import definition, inbox, models, names, roles, roster, running, store, viewers, worktrees
 from opencode_tray.core.teams import seat as seats
 from opencode_tray.core.teams.seat import Seat
 

@@ -39,12 +39,7 @@ def read_all(team: str) -> Tasks:
     for path in sorted(files, key=lambda path: int(path.stem)):
         with contextlib.suppress(FileNotFoundError):
             task = tasks[path.stem] = {**store.read(path, _TaskShape), "id": path.stem}
-            for key, default in (
-                ("description", ""),
-                ("status", "pending"),
-                ("blocks", []),
-                ("blockedBy", []),
-            ):
+            for key, default in (("description", ""), ("status", "pending"), ("blocks", []), ("blockedBy", [])):
                 task.setdefault(key, default)
     return tasks
 

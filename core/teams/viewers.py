@@ -46,10 +46,7 @@ def open_viewer(seat: Seat) -> Seat:
     if seat.backend == "desktop":
         desktop.open_desktop(desktop.link(seat.directory, seat.session if seat.line == 2 else None))
         return seat
-    environment = {
-        **programs.environment_for(Path(seat.program)),
-        **credentials.as_environment(seat.password),
-    }
+    environment = {**programs.environment_for(Path(seat.program)), **credentials.as_environment(seat.password)}
     job = Job([seat.program, *seat.api.viewer_arguments(seat.session, seat.directory)], seat.directory, environment)
     place = "terminal" if seat.backend == "terminal" else "tmux" if seat.backend == "tmux" else windows.best_place()
     window = windows.open_window(job, place, f"opencode-{seat.team}", seat.name)

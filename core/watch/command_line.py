@@ -9,36 +9,14 @@ from opencode_tray.core.state.model import Kind
 
 _KINDS: dict[str, Kind] = {"serve": "serve", "web": "web", "acp": "acp", "run": "run", "mini": "tui"}
 _ONE_OFFS = {
-    *(
-        "agent",
-        "api",
-        "attach",
-        "auth",
-        "completion",
-        "console",
-        "db",
-        "debug",
-        "export",
-        "generate",
-        "github",
-    ),
+    *("agent", "api", "attach", "auth", "completion", "console", "db", "debug", "export", "generate", "github"),
     *("import", "mcp", "models", "pair", "plug", "plugin", "pr", "providers", "reload", "service", "session"),
     *("stats", "uninstall", "update", "upgrade"),
 }
 _ONE_OFF_FLAGS = {"-h", "--help", "-v", "--version", "--completions", "--get-yargs-completions", "--wizard"}
 _VALUE_FLAGS = {
     *("--port", "--hostname", "--log-level", "--mdns-domain", "--cors", "-m", "--model", "-s", "--session"),
-    *(
-        "--prompt",
-        "--agent",
-        "--replay-limit",
-        "--server",
-        "--attach",
-        "--dir",
-        "--cwd",
-        "--format",
-        "--title",
-    ),
+    *("--prompt", "--agent", "--replay-limit", "--server", "--attach", "--dir", "--cwd", "--format", "--title"),
     *("--command", "--variant", "-f", "--file", "-p", "--password", "-u", "--username"),
 }
 _BINARY = re.compile(r"\.?opencode(2|-cli)?(-wrapped)?(\.exe)?", re.IGNORECASE)

@@ -39,10 +39,7 @@ class Table(ABC):
         new = self._new_pids()
         if new is None or now >= self._next_sweep:
             self._next_sweep = now + self.sweep_seconds
-            self._young = {
-                **dict.fromkeys(psutil.pids(), now + (_YOUNG_SECONDS if new is None else 0)),
-                **self._young,
-            }
+            self._young = {**dict.fromkeys(psutil.pids(), now + (_YOUNG_SECONDS if new is None else 0)), **self._young}
         self._young.update(dict.fromkeys(new or (), now + _YOUNG_SECONDS))
         rows = list(self._read(self._young))
         self._young = {row.process.pid: end for row in rows if (end := self._young.get(row.process.pid, 0)) > now}

@@ -122,6 +122,25 @@ def test_the_2x_service_comes_back_by_itself_and_is_left_to_it(home, model, open
     assert [each["kind"] for each in running.status()["instances"]].count("serve") == 1
 
 
+def test_a_2x_terminal_reopens_on_its_session_and_its_service_restarts_by_its_own_command(home, opencode2, tray):
+    opencode2.use_a_free_service_port()
+    running, pid = tray(), opencode2.terminal()
+    running.instance(kind="serve", sight="stream")
+    opencode2.type("Hello")
+    running.event("SessionFinished")
+    os.kill(pid, signal.SIGKILL)
+    running.state("down")
+    home.cli("restart", pid)
+    home.wait_for_pane("opencode", "The model has spoken.")
+    assert running.status()["leftovers"] == []
+
+    home.cli("stop", running.instance(kind="tui")["pid"])
+    old = running.instance(kind="serve")
+    home.cli("restart", old["pid"])
+    assert running.instance(kind="serve", sight="stream", port=old["port"])["pid"] != old["pid"]
+    assert len(running.status()["instances"]) == 1
+
+
 def test_automatic_recovery_resumes_then_gives_up_on_a_crash_loop(home, model, opencode1, tray):
     home.configure(recovery={"auto_restart": True, "auto_resume": True, "max_restarts": 2})
     server, running = opencode1.serve(), tray()

@@ -49,6 +49,12 @@ def test_red_clears_only_for_the_same_kind_in_the_same_folder():
     assert colour(*killed, seen.Dismissed()) == "off"
 
 
+def test_a_newcomer_replaces_the_crashed_one_unless_another_is_being_restarted():
+    both = (instance(1, command_hash=1), instance(2, command_hash=2), seen.Exited("1", KILLED))
+    assert colour(*both, seen.Exited("2", NORMAL), instance(3, command_hash=2)) == "healthy"
+    assert colour(*both, seen.Exited("2", NORMAL, "restart"), instance(3, command_hash=2)) == "down"
+
+
 def test_a_crash_is_not_pushed_out_by_a_scripts_many_exits():
     scripts = [step for pid in range(2, 200) for step in (instance(pid, "run"), seen.Exited(str(pid), NORMAL))]
     assert colour(instance(), seen.Exited("1", KILLED), *scripts) == "down"
