@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -69,11 +70,11 @@ def test_a_state_folder_that_cannot_be_written_does_not_stop_the_watching(home, 
     running = home.start([*CLI, "--headless"])
     wait_for(lambda: "Opening the control channel failed" in running.output.read_text(), running.output.read_text)
 
-    def is_announced():
-        return standins.mortal() and "api started" in running.output.read_text()
+    def announced():
+        """One that was there for the first look is not announced."""
+        return standins.mortal() and re.search(r"api started: .*PID (\d+)", running.output.read_text())
 
-    wait_for(is_announced, interval=0.5)
-    os.kill(max(standins.ready()), signal.SIGKILL)
+    os.kill(int(wait_for(announced, interval=0.5)[1]), signal.SIGKILL)
     wait_for(lambda: "api was killed" in running.output.read_text())
 
 
