@@ -57,14 +57,14 @@ class Api(ABC):
     line: ClassVar[int]
     stream_path: ClassVar[str]
 
-    def __init__(self, endpoint: http.Endpoint) -> None:
-        self.endpoint = endpoint
+    def __init__(self, endpoint: http.Endpoint, timeout: float = 30) -> None:
+        self.endpoint, self._timeout = endpoint, timeout
 
     def _get(self, shape: type[Shape], path: str, query: Mapping[str, str] | None = None) -> Shape:
-        return self._shaped(shape, path, http.request(self.endpoint, "GET", path, query))
+        return self._shaped(shape, path, http.request(self.endpoint, "GET", path, query, timeout=self._timeout))
 
     def _post(self, path: str, body: Any, query: Mapping[str, str] | None = None) -> Any:
-        return http.request(self.endpoint, "POST", path, query, body, timeout=90)
+        return http.request(self.endpoint, "POST", path, query, body, timeout=self._timeout)
 
     @staticmethod
     def _shaped(shape: type[Shape], path: str, reply: Any) -> Shape:

@@ -68,6 +68,7 @@ def _config(seat: Seat, identity: str, inherited: str) -> str:
         "command": programs.own_command("mcp"),
         "environment": {markers.TEAMMATE: identity},
         "enabled": True,
+        "timeout": 150_000,  # milliseconds; a message may have to wake its recipient first
         "codemode": False,  # or 2.x would not offer the tools directly
     }
     ours: dict[str, dict[str, Any]] = {

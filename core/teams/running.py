@@ -10,7 +10,7 @@ from opencode_tray.core.launch import binary, server
 from opencode_tray.core.teams import definition, models, roster, viewers
 from opencode_tray.core.teams.seat import Seat
 
-_TOOLS_SECONDS = 90
+_TOOLS_SECONDS = 150
 
 
 def start(seat: Seat) -> Seat:

@@ -19,6 +19,8 @@ from opencode_tray.core.teams.names import checked, is_valid
 
 # Longer than a start may take.
 _LOCK_SECONDS = 300
+# A new server's first replies wait for its project, providers and tools, on a machine that may be starting ten.
+_REPLY_SECONDS = 150
 
 
 class Worktree(Struct, frozen=True):
@@ -65,7 +67,7 @@ class Seat(stored.Stored, frozen=True):
 
     @property
     def api(self) -> Api:
-        return (V1 if self.line == 1 else V2)(Endpoint(self.url, self.password, owner=self.process))
+        return (V1 if self.line == 1 else V2)(Endpoint(self.url, self.password, owner=self.process), _REPLY_SECONDS)
 
     @property
     def standing(self) -> Literal["starting", "running", "sleeping", "gone"]:

@@ -23,12 +23,16 @@ class Exits:
         self._on_exit = on_exit
         self._waiter: Waiter | None = None
 
-    def watch(self, process: ProcessId) -> None:
+    def watch(self, process: ProcessId) -> bool:
+        """False if it has gone already."""
         try:
             self._waiter = self._waiter or _native_waiter(self._on_exit)
             self._waiter.watch(process)
         except OSError:
+            if not is_running(process):
+                return False
             start_thread("exit poll", lambda: self._poll(process))
+        return True
 
     def _poll(self, process: ProcessId) -> None:
         while is_running(process):

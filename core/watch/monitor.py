@@ -41,6 +41,7 @@ class Monitor:
         self._settings: OpenCode | None = None
         self._has_scanned = False
         self._lock = threading.RLock()
+        self._announcing = threading.Lock()
 
     def dossier(self, key: str) -> Dossier | None:
         remotes = (watcher.dossier for watcher in list(self._remote.values()))
@@ -113,13 +114,15 @@ class Monitor:
     def _add(self, process: ProcessId, dossier: Dossier) -> None:
         watcher = LocalWatcher(process, dossier, self._engine, self._terminals)
         self._forget_old_dossiers()
-        self._dossiers[process.key], self._local[process.key] = dossier, watcher
-        self._lineage.add_root(process, dossier)
-        is_news = self._has_scanned and markers.WOKEN not in dossier.environment
-        self._engine.post(seen.Found(dossier.instance, announce=is_news))
-        if process not in self._awaited:
+        # Wait on it before anyone hears of it, so that whatever is listed has its exit explained.
+        with self._announcing:
+            if process not in self._awaited and not self._exits.watch(process):
+                return
             self._awaited.add(process)
-            self._exits.watch(process)
+            self._dossiers[process.key], self._local[process.key] = dossier, watcher
+            is_news = self._has_scanned and markers.WOKEN not in dossier.environment
+            self._engine.post(seen.Found(dossier.instance, announce=is_news))
+        self._lineage.add_root(process, dossier)
         watcher.start()
 
     def _forget_old_dossiers(self) -> None:
@@ -129,8 +132,10 @@ class Monitor:
             del self._dossiers[key]
 
     def _exited(self, process: ProcessId, ending: Ending) -> None:
-        self._awaited.discard(process)
-        if watcher := self._local.pop(process.key, None):
+        with self._announcing:
+            self._awaited.discard(process)
+            watcher = self._local.pop(process.key, None)
+        if watcher:
             intent = None
             with self._exit_guard:
                 intent = intents.recorded(process)

@@ -85,9 +85,7 @@ def test_a_reused_pid_is_not_the_process(home, fake_server):
     with pytest.raises(http.Unreachable):
         http.request(http.Endpoint(server.url, "password", owner=earlier), "GET", "/global/health")
     assert server.requests == []
-    endings = queue.Queue()
-    Exits(lambda _, ending: endings.put(ending)).watch(earlier)
-    assert endings.get(timeout=30) == UNKNOWN
+    assert not Exits(print).watch(earlier)
 
 
 @pytest.mark.parametrize("make", [table.best_table, table.ListedTable])
