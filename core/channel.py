@@ -54,6 +54,7 @@ class Listener:
         self._token = os.urandom(24).hex()
         self._cleanup = contextlib.ExitStack()
         private_dir(address_file.parent)
+        address_file.unlink(missing_ok=True)  # one left by a crash would send callers here with the wrong token
         if sys.platform == "win32":
             self.socket = socket.create_server(("127.0.0.1", 0))
             address = {"port": self.socket.getsockname()[1]}

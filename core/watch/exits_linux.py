@@ -5,7 +5,6 @@ the pidfd, and most earlier ones since 6.6 have sent it through the process conn
 """
 
 import contextlib
-import errno
 import fcntl
 import os
 import select
@@ -22,6 +21,7 @@ from opencode_tray.core.workers import start_thread
 
 assert sys.platform == "linux"
 
+_SYS_PIDFD_OPEN = 434
 # <linux/pidfd.h>
 _PIDFD_GET_INFO = 0xC040FF0B
 _PIDFD_INFO_EXIT = 8
@@ -31,6 +31,18 @@ _PROC_EVENT_EXIT = 0x80000000
 _EXIT_EVENT = struct.Struct("=I32xI12xIII")  # length, what happened, thread, process, status
 # The status reaches the other two sources a moment after the zombie has gone.
 _LATE_STATUS_SECONDS = 0.1
+
+
+def open_pidfd(pid: int) -> int:
+    if hasattr(os, "pidfd_open"):
+        return os.pidfd_open(pid)
+    # A Python built to run on old systems, such as conda's, lacks the function whatever the kernel.
+    import ctypes
+
+    pidfd: int = ctypes.CDLL(None, use_errno=True).syscall(*map(ctypes.c_long, (_SYS_PIDFD_OPEN, pid, 0)))
+    if pidfd < 0:
+        raise OSError(ctypes.get_errno(), "pidfd_open failed")
+    return pidfd
 
 
 def zombie_status(process: ProcessId) -> int | None:
@@ -63,10 +75,10 @@ def connector_exits(datagram: bytes) -> Iterator[tuple[int, int]]:
 
 def pidfd_keeps_status() -> bool:
     """Found by trying it: vendors' kernels do not keep to version numbers."""
-    with contextlib.suppress(OSError, AttributeError):
+    with contextlib.suppress(OSError):
         child = os.posix_spawn("/bin/sh", ["sh", "-c", ""], {})
         try:
-            pidfd = os.pidfd_open(child)
+            pidfd = open_pidfd(child)
         finally:
             os.waitpid(child, 0)
         with os.fdopen(pidfd, "rb"):
@@ -88,8 +100,6 @@ def open_connector() -> socket.socket | None:
 
 class PidfdWaiter:
     def __init__(self, on_exit: OnExit) -> None:
-        if not hasattr(os, "pidfd_open"):
-            raise OSError(errno.ENOSYS, "this Python was built without pidfd_open")
         self._on_exit = on_exit
         self._watched: dict[int, ProcessId] = {}
         self._reported: dict[int, int | None] = {}  # by PID, for the watched ones
@@ -101,7 +111,7 @@ class PidfdWaiter:
         start_thread("exits", self._run)
 
     def watch(self, process: ProcessId) -> None:
-        pidfd = os.pidfd_open(process.pid)
+        pidfd = open_pidfd(process.pid)
         if not is_running(process) and zombie_status(process) is None:
             os.close(pidfd)  # the PID may already be another's
             raise ProcessLookupError

@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from opencode_tray.core.teams import lifecycle, spawner
+from opencode_tray.core.watch.exits_linux import open_pidfd
 from opencode_tray.tray.notify.notifier import BURST_SECONDS
 from tests.benchmark.measuring import tray_in_a_panel
 from tests.support.home import CLI, free_port
@@ -28,7 +29,7 @@ def exits(home):
         child = standins.mortal(f"project{number}")
         tray.instance(pid=child.pid)
         time.sleep(BURST_SECONDS)
-        pidfd = os.pidfd_open(child.pid)
+        pidfd = open_pidfd(child.pid)
         wall, began = time.time(), time.monotonic()
         child.kill()
         select.select([pidfd], [], [])

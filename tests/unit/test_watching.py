@@ -1,9 +1,11 @@
 """The parts of the monitor that talk to the OS."""
 
+import errno
 import os
 import queue
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 
@@ -69,8 +71,14 @@ def test_an_older_kernel_uses_the_connector_or_admits_that_it_does_not_know(home
 
 
 @linux_only
-def test_without_pidfds_an_exit_is_still_noticed(home, monkeypatch):
-    monkeypatch.delattr(os, "pidfd_open")
+def test_a_python_without_pidfd_open_still_gets_the_status(home, monkeypatch):
+    monkeypatch.delattr(os, "pidfd_open", raising=False)
+    test_the_exit_code_comes_from_the_os(home)
+
+
+@linux_only
+def test_on_a_kernel_without_pidfds_an_exit_is_still_noticed(home, monkeypatch):
+    monkeypatch.setattr(os, "pidfd_open", Mock(side_effect=OSError(errno.ENOSYS, "no")), raising=False)
     child = home.start(WAITS, stdin=subprocess.PIPE)
     endings = watch(child)
     child.communicate()
