@@ -19,7 +19,8 @@ def address_file() -> Path:
 def call(command: str, timeout: float = 180, **arguments: Any) -> Any:
     try:
         reply = channel.ask(address_file(), {"command": command, "arguments": arguments}, timeout)
-    except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError, ValueError):
+    # Windows refuses the address file for a moment while a starting tray writes it.
+    except (FileNotFoundError, NotADirectoryError, PermissionError, ConnectionRefusedError, ValueError):
         raise NotRunning from None
     except OSError as error:
         raise TrayError(f"The tray did not answer ({error}). Try again, or quit it and start it anew.") from None

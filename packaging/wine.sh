@@ -56,6 +56,8 @@ in_wine() {
         wine reg add "HKCU\Software\Wine\Explorer\Desktops" /v tray /d 1024x768 /f
         wineserver --wait
       } >/dev/null 2>&1
+      # conda names Tcl by a path with no drive letter, so that path must exist on C: too.
+      mkdir -p "$WINEPREFIX/drive_c${LAB%/*}" && ln -sfn "$LAB" "$WINEPREFIX/drive_c$LAB"
       '"$1" "${@:2}" </dev/null 2>&1 | cat
 }
 

@@ -47,7 +47,7 @@ def test_a_request_that_was_answered_before_its_turn_came_is_not_shown(heard):
 def test_the_first_alarm_is_not_merged_into_milder_news(heard, monkeypatch):
     monkeypatch.setattr(notifier, "BURST_SECONDS", 600)
     mild = [step for pid in (2, 3) for step in lifetime(pid, "serve", NORMAL, "web")]
-    shown = heard(*mild, *lifetime(1, "serve", KILLED, "api"), until="SIGKILL")
+    shown = heard(*mild, *lifetime(1, "serve", KILLED, "api"), until="(PID 1)")
     assert [each.title for each in shown] == ["web stopped", "api was killed"]
 
 
