@@ -102,6 +102,8 @@ def test_the_menu_starts_teammates_and_keeps_the_prompt_when_that_fails(home, de
     opencode1.serve()
     running = tray(())
     desktop.row("Quick teammate", "reviewer", "api")
+    desktop.row("api · idle")  # until then the menu changes under the keys
+    desktop.icon_is("healthy")
     desktop.click("New teammate…")
     desktop.window("New teammate")
     desktop.xdotool("type", "bad name")
