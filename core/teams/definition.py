@@ -37,7 +37,7 @@ def agent_name(name: str, directory: str) -> str:
 
 
 def _permissions(seat: Seat) -> dict[str, str]:
-    """Only ever narrower than the user's own, but for the team's tools."""
+    """These override the user's own, so a shell command that the user denies is asked about instead."""
     read_only = seat.awaits_plan_approval or (seat.role and roles.ROLES[seat.role].read_only)
     return {**(_READ_ONLY if read_only else {}), f"{MCP_NAME}_*": "allow"}
 
