@@ -94,7 +94,7 @@ class Commands:
     def focus(self, target: Target, session: str | None = None) -> str:
         instance = self._instance(target)
         if instance.teammate:
-            return programs.run_own("team", "open", "--", instance.teammate.team, instance.teammate.name)
+            return programs.run_team_command("open", instance.teammate.team, instance.teammate.name)
         if "desktop" in (instance.kind, instance.supervisor):
             desktop.open_desktop()
             return "Opened OpenCode Desktop."

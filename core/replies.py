@@ -11,7 +11,7 @@ from opencode_tray.core.opencode.http import Refused
 from opencode_tray.core.process import ancestry, environment_of
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.model import Question, Request
-from opencode_tray.core.state.views import open_requests
+from opencode_tray.core.state.views import find_request
 from opencode_tray.core.text import count
 from opencode_tray.core.watch.command_line import is_cli_name
 from opencode_tray.core.watch.monitor import Monitor
@@ -78,7 +78,7 @@ class Replies:
         return self._reply(request_id, send)
 
     def _reply(self, request_id: str, send: Callable[[Api, Request, str | None], str]) -> str:
-        found = next((each for each in open_requests(self._engine.settled()) if each[2].id == request_id), None)
+        found = find_request(self._engine.settled(), request_id)
         if not found:
             if request_id.startswith(("per_", "que_", "frm_")):
                 return ALREADY_ANSWERED

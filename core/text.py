@@ -11,6 +11,10 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", text)
+
+
 def one_line(text: str) -> str:
     return printable(re.sub(r"\s*[\r\n\t]\s*", " ", text).strip())
 

@@ -71,15 +71,15 @@ class Actions:
         return self._commands.answer(request_id, [[option]])
 
     def review(self, request_id: str) -> str | None:
-        for instance, tree, request in views.open_requests(self._engine.snapshot):
-            if request.id == request_id:
-                name = name_of(instance, tree.info.directory)
-                reply = dialogs.ask(
-                    "request", name=name, request=msgspec.to_builtins(request), always=wider_pattern(request)
-                )
-                if isinstance(reply, list):
-                    return self._commands.answer(request_id, reply)
-                return reply and self._commands.decide(request_id, reply)
+        if found := views.find_request(self._engine.snapshot, request_id):
+            instance, tree, request = found
+            name = name_of(instance, tree.info.directory)
+            reply = dialogs.ask(
+                "request", name=name, request=msgspec.to_builtins(request), always=wider_pattern(request)
+            )
+            if isinstance(reply, list):
+                return self._commands.answer(request_id, reply)
+            return reply and self._commands.decide(request_id, reply)
         return ALREADY_ANSWERED
 
     def details(self, pid: int) -> None:
@@ -103,7 +103,7 @@ class Actions:
         return programs.run_own("spawn", name, *(f"--{key}={value}" for key, value in options.items()))
 
     def team(self, verb: str, team: str, name: str) -> str:
-        return programs.run_own("team", verb, *(["--yes"] if verb in ("kill", "restart") else []), "--", team, name)
+        return programs.run_team_command(verb, team, name)
 
     def message(self, team: str, name: str) -> None:
         dialogs.ask("message", team=team, name=name)

@@ -46,7 +46,8 @@ def _raise_x11(pid: int) -> bool:
 
     windows = values(root.id, "_NET_CLIENT_LIST")
     # One terminal process may own many windows; the variable, where there is one, says which.
-    named = [window for window in windows if str(window) == environment_of(pid).get("WINDOWID")]
+    own_window = environment_of(pid).get("WINDOWID")
+    named = [window for window in windows if str(window) == own_window]
     owned = (w for process in ancestry(pid) for w in windows if values(w, "_NET_WM_PID") == [process.pid])
     target = named[0] if named else next(owned, None)
     if target is None:

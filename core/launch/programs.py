@@ -131,6 +131,10 @@ def run_own(*arguments: str, stdin: str = "", timeout: float | None = 600) -> st
     return done.stdout.strip()
 
 
+def run_team_command(verb: str, team: str, name: str) -> str:
+    return run_own("team", verb, *(["--yes"] if verb in ("kill", "restart") else []), "--", team, name)
+
+
 def feed(command: Sequence[str], data: bytes, timeout: float) -> int:
     """Its output is not read, so it can neither fill our memory nor hold us by leaving a child behind."""
     quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, **_HIDDEN}

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import socket
 import time
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,7 @@ from opencode_tray.core.opencode.http import ApiError, Endpoint
 from opencode_tray.core.opencode.probe import Reading, probe
 from opencode_tray.core.process import ProcessId, descendants_of, is_running
 from opencode_tray.core.redact import redact, secrets_in
-from opencode_tray.core.text import clip, one_line
+from opencode_tray.core.text import clip, one_line, without_colours
 from opencode_tray.core.watch import sockets
 
 # Ten at once on two cores take about half of this.
@@ -121,7 +120,7 @@ def _await(started: programs.Started, environment: Mapping[str, str], port: int 
         if time.monotonic() > deadline:
             raise TrayError(f"OpenCode did not answer within {_START_SECONDS} s. Run `opencode serve` to see why.")
         time.sleep(0.02 if port else 0.2)
-    said = redact(re.sub(r"\x1b\[[\d;]*m", "", programs.output_of(started.token)), secrets_in(environment))
+    said = redact(without_colours(programs.output_of(started.token)), secrets_in(environment))
     reason = clip(one_line(said[-600:]), 600) or "it printed nothing"
     raise EndedAtOnce(f"OpenCode ended as it started: {reason}. Run `opencode serve` in that folder to see more.")
 

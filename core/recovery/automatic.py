@@ -10,7 +10,7 @@ from opencode_tray.core.errors import TrayError, explain
 from opencode_tray.core.recovery.restart import Restarter
 from opencode_tray.core.recovery.resume import Resumer
 from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.model import Ended, Event, Instance, Interrupted, Snapshot
+from opencode_tray.core.state.model import Ended, Event, Interrupted, Snapshot
 from opencode_tray.core.state.views import obstacle_to_restart
 from opencode_tray.core.text import count
 from opencode_tray.core.workers import Guard, start_thread
@@ -27,10 +27,6 @@ def was_a_failure(ended: Ended) -> bool:
 def wants_restart(ended: Ended) -> bool:
     instance = ended.instance
     return bool(ended.alarm) and was_a_failure(ended) and not instance.supervisor and not obstacle_to_restart(instance)
-
-
-def _place(instance: Instance) -> object:
-    return instance.kind, instance.directory, instance.teammate
 
 
 class AutoRecovery:
@@ -54,7 +50,7 @@ class AutoRecovery:
         with self._lock:
             self._handled &= {*failures, *((each.id, each.time) for each in state.interrupted)}
             for key, ended in failures.items() if settings.auto_restart else ():
-                place = _place(ended.instance)
+                place = ended.instance.place
                 if key not in self._handled and wants_restart(ended) and place not in self._places_in_hand:
                     self._places_in_hand.add(place)
                     start_thread("recovery", lambda place=place: self._recover(place))  # type: ignore[misc]
@@ -76,7 +72,7 @@ class AutoRecovery:
         with self._lock:
             state = self._engine.snapshot
             due = (each for each in state.ended if wants_restart(each) and each.instance.key not in self._handled)
-            found = next((each for each in due if _place(each.instance) == place), None)
+            found = next((each for each in due if each.instance.place == place), None)
             if state.settings.recovery.auto_restart and found and not self._stopped.is_set():
                 return found
             if release:

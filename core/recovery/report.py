@@ -1,7 +1,6 @@
 """Crash reports: Markdown that can be pasted into a bug report as it is."""
 
 import platform
-import re
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from opencode_tray.core.redact import redact, secrets_in
 from opencode_tray.core.state.events import describe, name_of
 from opencode_tray.core.state.model import Ended
 from opencode_tray.core.state.trees import fold
-from opencode_tray.core.text import clip, duration, megabytes, one_line, printable
+from opencode_tray.core.text import clip, duration, megabytes, one_line, printable, without_colours
 from opencode_tray.core.watch.dossier import Dossier
 
 KEPT = 30
@@ -49,7 +48,7 @@ def compose(ended: Ended, dossier: Dossier) -> str:
     secrets = secrets_in(dossier.environment) + dossier.passwords
 
     def clean(line: str) -> str:
-        return clip(printable(redact(re.sub(r"\x1b\[[\d;]*m", "", line), secrets)), 500)
+        return clip(printable(redact(without_colours(line), secrets)), 500)
 
     def block(title: str, lines: Sequence[str]) -> list[str]:
         # Indented, since no text can break out of that kind of code block.

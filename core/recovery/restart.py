@@ -34,7 +34,7 @@ class Restarter:
         """`old` may be live or dead. Returns the one that took its place."""
         if obstacle := obstacle_to_restart(old):
             raise BadInput(obstacle)
-        with self._locks[old.kind, old.directory, old.teammate]:  # a double click must not start two
+        with self._locks[old.place]:  # a double click must not start two
             self._monitor.scan()
             if successor := self._successor_of(old.key):
                 raise TrayError(f"{name_of(old)} is running again already, as PID {successor.pid}. Use that one.")
@@ -58,7 +58,7 @@ class Restarter:
 
     def _start_again(self, old: Instance) -> None:
         if old.teammate:
-            programs.run_own("team", "restart", "--yes", "--", old.teammate.team, old.teammate.name)
+            programs.run_team_command("restart", old.teammate.team, old.teammate.name)
             return
         dossier = self._monitor.dossier(old.key)
         if not dossier or not dossier.origin or not dossier.origin.environment or not old.process:

@@ -12,6 +12,7 @@ from opencode_tray.core.opencode.api import Api
 from opencode_tray.core.recovery.restart import Restarter
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.model import Instance, Interrupted, Snapshot
+from opencode_tray.core.state.views import instance_of
 from opencode_tray.core.watch.monitor import Monitor
 
 PROMPT = (
@@ -55,14 +56,14 @@ class Resumer:
     def _host_for(self, session: Interrupted) -> Instance:
         """The instance that took the dead one's place; else one that is started for it."""
         state = self._engine.snapshot
-        if host := state.instances.get(session.host_key or "") or _teammate_of(state, session):
+        if host := state.instances.get(session.host_key or "") or instance_of(state, session.teammate):
             return host
         keys = (session.host_key, session.instance_key)
         if dead := next((each.instance for each in reversed(state.ended) if each.instance.key in keys), None):
             return self._restarter.restart(dead)
         # The tray has restarted since, and how the instance was started was kept in memory only.
         if session.teammate:
-            programs.run_own("team", "restart", "--yes", "--", session.teammate.team, session.teammate.name)
+            programs.run_team_command("restart", session.teammate.team, session.teammate.name)
             key = None
         else:
             nearby = (each for each in state.instances.values() if each.directory == session.info.directory)
@@ -70,7 +71,7 @@ class Resumer:
             key = found.key if found else server.start_plain(session.info.directory, None).process.key
         self._monitor.scan()
         state = self._engine.settled()
-        if host := state.instances.get(key or "") or _teammate_of(state, session):
+        if host := state.instances.get(key or "") or instance_of(state, session.teammate):
             return host
         raise TrayError("OpenCode was started but cannot be seen. Check that opencode.enabled is true.")
 
@@ -106,9 +107,3 @@ class Resumer:
         api.prompt(session.id, directory, PROMPT, agent or session.info.agent, model)
         self._engine.wait_until(is_taken_up, 10)
         return f"Resumed in PID {host.pid}." if host.pid else "Resumed."
-
-
-def _teammate_of(state: Snapshot, session: Interrupted) -> Instance | None:
-    return next(
-        (each for each in state.instances.values() if each.teammate and each.teammate == session.teammate), None
-    )

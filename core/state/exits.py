@@ -108,4 +108,4 @@ def _same_place(old: Instance, new: Instance) -> bool:
     if old.supervisor == new.supervisor == "service":
         return True  # there is one for each user, in the folder of whichever terminal started it
     same_address = old.kind != "remote" or old.key == new.key
-    return same_address and (old.kind, old.directory, old.teammate) == (new.kind, new.directory, new.teammate)
+    return same_address and old.place == new.place

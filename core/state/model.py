@@ -101,6 +101,11 @@ class Instance(Struct, frozen=True):
     def pid(self) -> int | None:
         return self.process.pid if self.process else None
 
+    @property
+    def place(self) -> tuple[Kind, str | None, Teammate | None]:
+        """What it shares with an instance that replaces it."""
+        return self.kind, self.directory, self.teammate
+
 
 class Ended(Struct, frozen=True):
     instance: Instance

@@ -3,7 +3,16 @@
 from typing import Any, Literal
 
 from opencode_tray.core.state.events import describe, name_of
-from opencode_tray.core.state.model import SCRIPTED_KINDS, Ended, Instance, Interrupted, Member, Request, Snapshot
+from opencode_tray.core.state.model import (
+    SCRIPTED_KINDS,
+    Ended,
+    Instance,
+    Interrupted,
+    Member,
+    Request,
+    Snapshot,
+    Teammate,
+)
 from opencode_tray.core.state.trees import Tree, fold
 from opencode_tray.core.text import count
 
@@ -41,6 +50,10 @@ def open_requests(state: Snapshot) -> list[tuple[Instance, Tree, Request]]:
         for tree in fold(instance.sessions)
         for request in tree.requests
     ]
+
+
+def find_request(state: Snapshot, request_id: str) -> tuple[Instance, Tree, Request] | None:
+    return next((each for each in open_requests(state) if each[2].id == request_id), None)
 
 
 def busy_count(instance: Instance) -> int:
@@ -115,13 +128,13 @@ def outside_teams(state: Snapshot) -> list[Instance]:
     return [each for each in state.instances.values() if each.teammate not in members]
 
 
-def instance_of(state: Snapshot, member: Member) -> Instance | None:
-    return next((each for each in state.instances.values() if each.teammate == member.teammate), None)
+def instance_of(state: Snapshot, teammate: Teammate | None) -> Instance | None:
+    return next((each for each in state.instances.values() if teammate and each.teammate == teammate), None)
 
 
 def member_status(state: Snapshot, member: Member) -> tuple[MemberHealth, str]:
     """Its health, and a word for what it is doing."""
-    instance = instance_of(state, member)
+    instance = instance_of(state, member.teammate)
     if instance is None:
         if member.phase in ("starting", "sleeping"):
             return "alive", member.phase
@@ -202,7 +215,7 @@ def _request(request: Request) -> dict[str, Any]:
 
 def _member(state: Snapshot, member: Member) -> dict[str, Any]:
     health, doing = member_status(state, member)
-    instance = instance_of(state, member)
+    instance = instance_of(state, member.teammate)
     return {
         "team": member.teammate.team,
         "name": member.teammate.name,

@@ -67,12 +67,12 @@ def teammate(team: str, name: str) -> Entry:
     return member(team, checked_teammate(name))
 
 
-def _entry(team: str, name: str, agent_type: str, model: str, folder: str) -> Entry:
+def _entry(team: str, name: str, agent_type: str, folder: str) -> Entry:
     return {
         "agentId": f"{name}@{team}",
         "name": name,
         "agentType": agent_type,
-        "model": model,
+        "model": "",
         "joinedAt": int(time.time() * 1000),
         "tmuxPaneId": "",
         "cwd": folder,
@@ -81,7 +81,7 @@ def _entry(team: str, name: str, agent_type: str, model: str, folder: str) -> En
 
 
 def create(team: str, description: str, project: str, lead_session: str) -> Entry:
-    path, lead = config_path(team), _entry(team, LEAD, LEAD, "", project)
+    path, lead = config_path(team), _entry(team, LEAD, LEAD, project)
     config = {
         "name": team,
         "description": store.check_text(description, "description"),
@@ -118,7 +118,7 @@ def _editing(team: str) -> Iterator[Entry]:
 
 
 def add(team: str, name: str, prompt: str, folder: str, backend_type: str, plan_required: bool) -> Entry:
-    entry = _entry(team, checked_teammate(name), "general-purpose", "", folder)
+    entry = _entry(team, checked_teammate(name), "general-purpose", folder)
     with _editing(team) as config:
         # Windows and macOS would give Alice and alice the same inbox.
         if any(each["name"].lower() == name.lower() for each in config["members"]):

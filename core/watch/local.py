@@ -84,8 +84,7 @@ class LocalWatcher(Watcher):
             self._engine.post(seen.SightChanged(self._key, "hidden"))
             return _NO_PORT_PAUSE
         else:
-            timeout = self._engine.snapshot.settings.opencode.health_timeout_ms / 1000
-            reading = self._patience.ask(self._find_endpoint, timeout)
+            reading = self._patience.ask(self._find_endpoint, self._health_timeout)
         return self._connected(reading) if reading else self._went_unanswered()
 
     def _connected(self, reading: Reading) -> float:

@@ -51,7 +51,7 @@ class RemoteWatcher(Watcher):
             return PROBE_SECONDS
         with contextlib.suppress(ApiError):
             if self._expected or accepts_connections(self._port):
-                reading = self._probe(self._endpoint, self._engine.snapshot.settings.opencode.health_timeout_ms / 1000)
+                reading = self._probe(self._endpoint, self._health_timeout)
                 self._complain(False)
                 if (self._is_loopback and self._is_local(self._port)) or self._stopped.is_set():
                     return PROBE_SECONDS

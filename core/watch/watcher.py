@@ -60,12 +60,15 @@ class Watcher(ABC):
         guard.clear()
         self._follow(None)
 
+    @property
+    def _health_timeout(self) -> float:
+        return self._engine.snapshot.settings.opencode.health_timeout_ms / 1000
+
     def _probe(self, endpoint: Endpoint, timeout: float) -> Reading:
         return probe(endpoint, timeout, self._reading.line if self._reading else 1)
 
     def _check(self, endpoint: Endpoint) -> Reading | None:
-        timeout = self._engine.snapshot.settings.opencode.health_timeout_ms / 1000
-        return self._patience.ask(lambda wait: self._probe(endpoint, wait), timeout)
+        return self._patience.ask(lambda wait: self._probe(endpoint, wait), self._health_timeout)
 
     def _answered(self, endpoint: Endpoint, reading: Reading, port: int | None) -> float:
         self._report(

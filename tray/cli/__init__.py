@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `status` stays quick."""
 
 import importlib
-import os
 import sys
 from collections.abc import Sequence
 
@@ -20,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             output.say(said)
         return said if isinstance(said, int) else 0
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
+        output.discard()
         return 0
     except (TrayError, OSError) as error:
         output.warn(explain(error))

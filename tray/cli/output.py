@@ -20,6 +20,11 @@ def prepare() -> None:
             stream.reconfigure(errors="backslashreplace", **({} if stream.isatty() else {"encoding": "utf-8"}))  # type: ignore[arg-type]
 
 
+def discard() -> None:
+    """For when the reader has gone, or Python would complain as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def say(text: str) -> None:
     print(printable(text), flush=True)
 

@@ -1,7 +1,6 @@
 """Running the tray, and looking at what it knows."""
 
 import os
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
@@ -35,7 +34,7 @@ def run(options: Namespace) -> None:
         try:
             _print_event(event, options.json)
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            output.discard()
             app.quit()  # its reader has gone, as with `| head`
 
     app = App(not options.headless, print_event if options.headless else None, output.warn)

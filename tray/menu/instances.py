@@ -23,9 +23,9 @@ STATE_WORDS = {
 _SESSIONS_SHOWN = 10
 
 
-def by_urgency(trees: Sequence[Tree]) -> list[Tree]:
+def _worst_first(state: Snapshot, instance: Instance) -> list[Tree]:
     order = list(STATE_WORDS)
-    newest_first = trees[::-1]
+    newest_first = views.trees_of(state, instance)[::-1]
     return sorted(newest_first, key=lambda tree: order.index(tree.state))
 
 
@@ -35,7 +35,7 @@ def doing(instance: Instance, trees: Sequence[Tree]) -> str:
     if instance.sight == "lost":
         return "sessions out of sight"
     if trees:
-        return STATE_WORDS[by_urgency(trees)[0].state]
+        return STATE_WORDS[trees[0].state]
     return "idle" if instance.sight in ("stream", "log") else "running"
 
 
@@ -77,8 +77,7 @@ def _busy_warning(instance: Instance | None) -> str | None:
     return f"cuts off {count(busy, 'busy session')}" if busy else None
 
 
-def _session_rows(state: Snapshot, instance: Instance) -> list[Row]:
-    trees = by_urgency(views.trees_of(state, instance))
+def _session_rows(instance: Instance, trees: Sequence[Tree]) -> list[Row]:
     shown = [tree for number, tree in enumerate(trees) if tree.state != "idle" or number < 5]
     return folded("sessions", [_session_row(instance, tree) for tree in shown], _SESSIONS_SHOWN)
 
@@ -86,7 +85,8 @@ def _session_rows(state: Snapshot, instance: Instance) -> list[Row]:
 def instance_row(state: Snapshot, instance: Instance) -> Row:
     size = instance.rss_bytes and megabytes(instance.rss_bytes) + " (high)" * instance.memory_high
     name = "OpenCode service" if instance.supervisor == "service" else short(name_of(instance))
-    title = [name, doing(instance, views.trees_of(state, instance)), size]
+    trees = _worst_first(state, instance)
+    title = [name, doing(instance, trees), size]
     facts = [
         KIND_NAMES[instance.kind].capitalize(),
         instance.pid and f"PID {instance.pid}",
@@ -104,7 +104,7 @@ def instance_row(state: Snapshot, instance: Instance) -> Row:
     if (instance.health == "unresponsive" or instance.memory_high) and not instance.dismissed:
         actions.append(item("Dismiss", "dismiss", instance.key))
     return submenu(
-        instance.key, " · ".join(map(str, filter(None, title))), _session_rows(state, instance), actions, about
+        instance.key, " · ".join(map(str, filter(None, title))), _session_rows(instance, trees), actions, about
     )
 
 
@@ -132,7 +132,7 @@ def orphan_row(session: Interrupted) -> Row:
 
 
 def _member_row(state: Snapshot, member: Member) -> Row:
-    who, instance = (member.teammate.team, member.teammate.name), views.instance_of(state, member)
+    who, instance = (member.teammate.team, member.teammate.name), views.instance_of(state, member.teammate)
     health, activity = views.member_status(state, member)
     actions = [item("Message…", "message", *who), item("Shut down", "team", "shutdown", *who)]
     if health == "dead":
@@ -144,7 +144,8 @@ def _member_row(state: Snapshot, member: Member) -> Row:
         if health == "hung":
             actions.append(confirmed(item("Restart", "team", "restart", *who), _busy_warning(instance)))
         actions.append(confirmed(item("Force kill", "team", "kill", *who), _busy_warning(instance)))
-    troubled = [row for row in _session_rows(state, instance) if " · idle" not in row.label] if instance else []
+    sessions = _session_rows(instance, _worst_first(state, instance)) if instance else []
+    troubled = [row for row in sessions if " · idle" not in row.label]
     return submenu(who[1], f"{who[1]} · {STATE_WORDS.get(activity, activity)}", actions, troubled)
 
 

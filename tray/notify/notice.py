@@ -93,19 +93,19 @@ def _for_exit(words: Notice, event: Event, state: Snapshot) -> Notice:
 
 
 def _for_request(words: Notice, request_id: str, state: Snapshot) -> Notice | None:
-    for instance, tree, request in views.open_requests(state):
-        if request.id == request_id:
-            buttons = requests.choices(request)
-            if request.questions and len(buttons) > _BUTTONS:
-                # Never only some of the options.
-                buttons = buttons[:-1] if len(buttons) == _BUTTONS + 1 else [item("Answer…", "review", request.id)]
-            lines = [plain("", requests.wording(request)).body]
-            for number, button in enumerate(buttons):
-                if button.label.startswith("Always allow "):
-                    buttons[number] = Row(button.key, "Always allow", button.action)
-                    lines.append(f"Always allow covers: {requests.wider_pattern(request)}")
-            go = Action("focus", (instance.key, tree.id))
-            return Notice(words.title, "\n".join(lines), "normal", tuple(buttons[:_BUTTONS]), go, request.id)
+    if found := views.find_request(state, request_id):
+        instance, tree, request = found
+        buttons = requests.choices(request)
+        if request.questions and len(buttons) > _BUTTONS:
+            # Never only some of the options.
+            buttons = buttons[:-1] if len(buttons) == _BUTTONS + 1 else [item("Answer…", "review", request.id)]
+        lines = [plain("", requests.wording(request)).body]
+        for number, button in enumerate(buttons):
+            if button.label.startswith("Always allow "):
+                buttons[number] = Row(button.key, "Always allow", button.action)
+                lines.append(f"Always allow covers: {requests.wider_pattern(request)}")
+        go = Action("focus", (instance.key, tree.id))
+        return Notice(words.title, "\n".join(lines), "normal", tuple(buttons[:_BUTTONS]), go, request.id)
     return None
 
 
