@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 
 from opencode_tray.core import __version__
-from opencode_tray.tray import autostart, icons
+from opencode_tray.core.system import autostart
+from opencode_tray.tray.icon import images
 
 HERE = Path(__file__).resolve().parent
 WORK, DIST = Path("build").resolve(), Path("dist").resolve()
@@ -40,7 +41,7 @@ def run(*command: object) -> str:
 def freeze() -> None:
     WORK.mkdir(exist_ok=True)
     icon = WORK / ("icon.icns" if sys.platform == "darwin" else "icon.ico")
-    icons.draw("working", 256).save(icon)
+    images.draw("working", 256).save(icon)
     os.environ["OPENCODE_TRAY_ICON"] = str(icon)
     places = ["--workpath", WORK, "--distpath", DIST]
     run(sys.executable, "-m", "PyInstaller", "--noconfirm", "--log-level=WARN", *places, HERE / "opencode-tray.spec")
@@ -63,7 +64,7 @@ def make_deb() -> Path:
         autostart.desktop_entry(["opencode-tray"]) + more
     )
     for size in (16, 32, 48, 128, 256):
-        icons.draw("working", size).save(placed(f"usr/share/icons/hicolor/{size}x{size}/apps/opencode-tray.png"))
+        images.draw("working", size).save(placed(f"usr/share/icons/hicolor/{size}x{size}/apps/opencode-tray.png"))
     architecture = run("dpkg", "--print-architecture")
     kilobytes = sum(path.lstat().st_size for path in root.rglob("*")) // 1024
     facts = {"version": __version__, "architecture": architecture, "glibc": platform.libc_ver()[1]}

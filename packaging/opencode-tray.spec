@@ -6,8 +6,9 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_submodules, copy_metadata
 
-from opencode_tray.core import __version__, paths
-from opencode_tray.tray.autostart import LABEL
+from opencode_tray.core import __version__
+from opencode_tray.core.base import paths
+from opencode_tray.core.system.autostart import LABEL
 
 icon = os.environ["OPENCODE_TRAY_ICON"]
 toolkit = {"win32": ["_win32"], "darwin": ["_darwin"]}.get(sys.platform, ["_dummy", "_xorg"])

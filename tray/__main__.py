@@ -1,5 +1,5 @@
 import sys
 
-from opencode_tray.tray.cli import main
+from .cli import main
 
 sys.exit(main())

@@ -27,8 +27,7 @@ jobs:
       - if: runner.os == 'macOS'
         run: brew install tmux
       - if: runner.os != 'Linux'
-        # Not editable: a Windows checkout has no symbolic links.
-        run: python -m pip install ".[test]"
+        run: python -m pip install -e ".[test]"
       - if: runner.os != 'Linux'
         run: python -m pytest
 

@@ -1,1 +1,1 @@
-"""What OpenCode itself offers: its two HTTP APIs, its log, its database and its plugins."""
+"""What knows OpenCode's APIs, files, flags and versions."""

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Literal, TypeVar
 import msgspec
 from msgspec import Struct
 
-from opencode_tray.core.opencode import http
-from opencode_tray.core.state.model import Request, SessionInfo
-from opencode_tray.core.state.observations import SessionChange
+from ..state.model import Request, SessionInfo
+from ..state.observations import SessionChange
+from . import http
 
 Decision = Literal["once", "always", "reject"]
 Shape = TypeVar("Shape")

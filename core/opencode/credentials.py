@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 
-from opencode_tray.core import paths
-from opencode_tray.core.errors import BadInput
-from opencode_tray.core.files import read_text
+from ..base import paths
+from ..base.errors import BadInput
+from ..base.files import read_text
 
 # In the order in which 2.x prefers them. 1.x knows only the second.
 PASSWORD_VARIABLES = ("OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD")

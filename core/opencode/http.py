@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from opencode_tray.core.errors import TrayError
-from opencode_tray.core.process import ProcessId, is_running
-from opencode_tray.core.text import clip, one_line
+from ..base.errors import TrayError
+from ..base.text import clip, one_line
+from ..state.model import ProcessId
+from ..system.process import is_running
 
 if TYPE_CHECKING:
     import httpx

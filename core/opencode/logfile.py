@@ -13,10 +13,10 @@ from pathlib import Path
 
 import psutil
 
-from opencode_tray.core import paths
-from opencode_tray.core.files import read_tail
-from opencode_tray.core.opencode import http
-from opencode_tray.core.opencode.lines import LineSplitter
+from ..base import paths
+from ..base.files import read_tail
+from . import http
+from .lines import LineSplitter
 
 MAX_LINE_BYTES = 64 * 1024
 CHUNK_BYTES = 128 * 1024

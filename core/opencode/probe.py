@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from opencode_tray.core.opencode import http
-from opencode_tray.core.opencode.api import Api
-from opencode_tray.core.opencode.v1 import V1
-from opencode_tray.core.opencode.v2 import V2
+from . import http
+from .api import Api
+from .v1.api import V1
+from .v2.api import V2
 
 _ROUTES = {1: "/global/health", 2: "/api/info"}
 # What both lines send with a 401. It tells a locked OpenCode from any other locked server.

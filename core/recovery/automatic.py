@@ -5,15 +5,16 @@ import threading
 import time
 from collections.abc import Sequence
 
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.errors import TrayError, explain
-from opencode_tray.core.recovery.restart import Restarter
-from opencode_tray.core.recovery.resume import Resumer
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.model import Ended, Event, Interrupted, Snapshot
-from opencode_tray.core.state.views import obstacle_to_restart
-from opencode_tray.core.text import count
-from opencode_tray.core.workers import Guard, start_thread
+from ..base.errors import TrayError, explain
+from ..base.problems import Guard
+from ..base.text import count
+from ..base.threads import start_thread
+from ..state import observations as seen
+from ..state.model import Ended, Event, Interrupted, Snapshot
+from ..state.views import obstacle_to_restart
+from ..watch.engine import Engine
+from .restart import Restarter
+from .resume import Resumer
 
 WINDOW_SECONDS = 600
 _LONGEST_DELAY_SECONDS = 60

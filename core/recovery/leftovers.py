@@ -6,16 +6,16 @@ import time
 
 import psutil
 
-from opencode_tray.core import markers, process
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.errors import TrayError
-from opencode_tray.core.process import ProcessId
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.events import name_of
-from opencode_tray.core.state.model import Leftover
-from opencode_tray.core.text import count, megabytes
-from opencode_tray.core.watch.dossier import Dossier
-from opencode_tray.core.watch.monitor import Monitor
+from ..base import markers
+from ..base.errors import TrayError
+from ..base.text import count, megabytes
+from ..state import observations as seen
+from ..state.events import name_of
+from ..state.model import Leftover, ProcessId
+from ..system import process
+from ..watch.dossier import Dossier
+from ..watch.engine import Engine
+from ..watch.monitor import Monitor
 
 # Most notice within this time that their input has closed, and end by themselves.
 _GRACE_SECONDS = 2

@@ -6,17 +6,18 @@ from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
-from opencode_tray.core import __version__, markers, paths
-from opencode_tray.core.errors import BadInput
-from opencode_tray.core.files import change_stamp, keep_newest, write_atomically
-from opencode_tray.core.launch import programs
-from opencode_tray.core.opencode import logfile
-from opencode_tray.core.redact import redact, secrets_in
-from opencode_tray.core.state.events import describe, name_of
-from opencode_tray.core.state.model import Ended
-from opencode_tray.core.state.trees import fold
-from opencode_tray.core.text import clip, duration, megabytes, one_line, printable, without_colours
-from opencode_tray.core.watch.dossier import Dossier
+from .. import __version__
+from ..base import markers, paths
+from ..base.errors import BadInput
+from ..base.files import change_stamp, keep_newest, write_atomically
+from ..base.redact import redact, secrets_in
+from ..base.text import clip, duration, megabytes, one_line, printable, without_colours
+from ..opencode import logfile
+from ..state.events import describe, name_of
+from ..state.model import Ended
+from ..state.trees import fold
+from ..system import programs
+from ..watch.dossier import Dossier
 
 KEPT = 30
 _LINES = 30

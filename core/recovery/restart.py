@@ -6,19 +6,17 @@ import time
 from collections import defaultdict
 from urllib.parse import urlsplit
 
-from opencode_tray.core import intents
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.launch import programs, server, terminal, windows
-from opencode_tray.core.launch.handoff import Job
-from opencode_tray.core.opencode import credentials
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.events import describe, name_of
-from opencode_tray.core.state.model import Instance
-from opencode_tray.core.state.views import obstacle_to_restart, trees_shown_in
-from opencode_tray.core.watch import command_line
-from opencode_tray.core.watch.dossier import Origin
-from opencode_tray.core.watch.monitor import Monitor
+from ..base.errors import BadInput, TrayError
+from ..opencode import command_line, credentials, server
+from ..state import observations as seen
+from ..state.events import describe, name_of
+from ..state.model import Instance
+from ..state.views import obstacle_to_restart, trees_shown_in
+from ..system import programs, stops, terminal, windowing
+from ..system.handoff import Job
+from ..watch.dossier import Origin
+from ..watch.engine import Engine
+from ..watch.monitor import Monitor
 
 _APPEAR_SECONDS = 30
 # They would choose another session, or send the first prompt a second time.
@@ -68,9 +66,9 @@ class Restarter:
         folder = server.existing_folder(old.directory if old.kind == "tui" else origin.folder)
         if not origin.program.exists():
             raise TrayError(f"{origin.program} no longer exists. Install OpenCode again and start it yourself.")
-        if old.kind == "tui" and not windows.best_place():
+        if old.kind == "tui" and not windowing.best_place():
             raise TrayError("There is nowhere to open a terminal. Install tmux.")
-        intents.stop(old.process, "restart")
+        stops.stop(old.process, "restart")
         self._engine.wait_until(lambda state: old.key not in state.instances, 5)
         if old.supervisor == "service":
             _start_service(origin)
@@ -97,7 +95,7 @@ class Restarter:
             environment.update(credentials.as_environment(server.new_password()))
         job = Job([str(origin.program), *arguments], folder, environment)
         was_in_a_window = "TMUX" not in environment and terminal.is_available()
-        windows.open_window(job, "terminal" if was_in_a_window else windows.best_place(), "opencode", name_of(old))
+        windowing.open_window(job, "terminal" if was_in_a_window else windowing.best_place(), "opencode", name_of(old))
 
     def _await_newcomer(self, old: Instance, earlier: set[str]) -> Instance:
         for _ in range(_APPEAR_SECONDS * 5):

@@ -3,17 +3,18 @@
 import os
 import time
 
-from opencode_tray.core import paths
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.files import keep_newest, private_dir, try_lock
-from opencode_tray.core.launch import programs, server
-from opencode_tray.core.opencode.api import Api
-from opencode_tray.core.recovery.restart import Restarter
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.model import Instance, Interrupted, Snapshot
-from opencode_tray.core.state.views import instance_of
-from opencode_tray.core.watch.monitor import Monitor
+from ..base import paths
+from ..base.errors import BadInput, TrayError
+from ..base.files import keep_newest, private_dir, try_lock
+from ..opencode import server
+from ..opencode.api import Api
+from ..state import observations as seen
+from ..state.model import Instance, Interrupted, Snapshot
+from ..state.views import instance_of
+from ..system import programs
+from ..watch.engine import Engine
+from ..watch.monitor import Monitor
+from .restart import Restarter
 
 PROMPT = (
     "OpenCode ended in the middle of your last turn and has been started again. Check what was and was not "

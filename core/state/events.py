@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from opencode_tray.core.state.model import Event, Instance
-from opencode_tray.core.text import folder_name, one_line
+from ..base.text import folder_name, one_line
+from .model import Event, Instance
 
 KIND_NAMES = {
     "serve": "server",

@@ -5,11 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opencode_tray.core.intents import Intent
-from opencode_tray.core.process import ProcessId
-from opencode_tray.core.settings import Settings
-from opencode_tray.core.watch.endings import Ending
+from ..base.problems import Problem
+from ..base.settings import Settings
+from .endings import Ending
 
+Intent = Literal["stop", "restart", "sleep"]
 Kind = Literal["serve", "tui", "run", "web", "acp", "desktop", "remote"]
 Health = Literal["starting", "healthy", "locked", "no_api", "unresponsive"]
 # Where an instance's sessions come from. "hidden" is by its nature; "lost" is a fault.
@@ -20,6 +20,18 @@ Activity = Literal["working", "retrying", "stalled", "failed", "idle"]
 
 SCRIPTED_KINDS = ("run", "acp")
 SERVER_KINDS = ("serve", "web", "remote")
+
+
+class ProcessId(Struct, frozen=True):
+    pid: int
+    birth: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.pid}-{self.birth}"
+
+    def is_older_than(self, other: "ProcessId") -> bool:
+        return float(self.birth.rpartition("_")[2]) < float(other.birth.rpartition("_")[2])
 
 
 class Question(Struct, frozen=True):
@@ -149,11 +161,6 @@ class Member(Struct, frozen=True):
     directory: str
     phase: Literal["starting", "running", "sleeping", "gone", "foreign"]
     process: ProcessId | None = None
-
-
-class Problem(Struct, frozen=True):
-    text: str
-    blinding: bool = False
 
 
 class Snapshot(Struct, frozen=True):

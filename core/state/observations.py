@@ -4,10 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from opencode_tray.core.intents import Intent
-from opencode_tray.core.settings import Settings
-from opencode_tray.core.state.model import Health, Instance, Leftover, Member, Problem, Request, SessionInfo, Sight
-from opencode_tray.core.watch.endings import Ending
+from ..base.problems import Problem
+from ..base.settings import Settings
+from .endings import Ending
+from .model import Health, Instance, Intent, Leftover, Member, Request, SessionInfo, Sight
 
 
 class SessionChange(Struct, frozen=True):

@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.events import describe, make_event
-from opencode_tray.core.state.exits import reduce_exit, reduce_succession
-from opencode_tray.core.state.model import Event, Instance, Snapshot
-from opencode_tray.core.state.sessions import reduce_sessions
-from opencode_tray.core.text import megabytes
+from ..base.text import megabytes
+from . import observations as seen
+from .events import describe, make_event
+from .model import Event, Instance, Snapshot
+from .reduce_exits import reduce_exit, reduce_succession
+from .reduce_sessions import reduce_sessions
 
 RECENT_EVENTS = 12
 _RECENT_PROJECTS = 8

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from opencode_tray.core.state.model import Request, Session, SessionInfo
+from .model import Request, Session, SessionInfo
 
 SessionState = Literal[
     "needs_permission", "needs_answer", "retrying", "stalled", "working", "failed", "interrupted", "idle"

@@ -2,19 +2,10 @@
 
 from typing import Any, Literal
 
-from opencode_tray.core.state.events import describe, name_of
-from opencode_tray.core.state.model import (
-    SCRIPTED_KINDS,
-    Ended,
-    Instance,
-    Interrupted,
-    Member,
-    Request,
-    Snapshot,
-    Teammate,
-)
-from opencode_tray.core.state.trees import Tree, fold
-from opencode_tray.core.text import count
+from ..base.text import count
+from .events import describe, name_of
+from .model import SCRIPTED_KINDS, Ended, Instance, Interrupted, Member, Request, Snapshot, Teammate
+from .trees import Tree, fold
 
 IconState = Literal["down", "attention", "working", "healthy", "off"]
 MemberHealth = Literal["alive", "dead", "hung", "unknown"]

@@ -10,13 +10,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from opencode_tray.core import markers, paths
-from opencode_tray.core.errors import BadInput
-from opencode_tray.core.files import write_atomically
-from opencode_tray.core.launch import programs
-from opencode_tray.core.opencode import credentials
-from opencode_tray.core.teams import roles
-from opencode_tray.core.teams.seat import AgentFile, Seat
+from ..base import markers, paths
+from ..base.errors import BadInput
+from ..base.files import write_atomically
+from ..opencode import credentials
+from ..system import programs
+from . import roles
+from .records import AgentFile, Record
 
 MCP_NAME = "opencode-teams"
 # They travel in an environment variable, and Windows allows 32,767 characters in one.
@@ -36,29 +36,29 @@ def agent_name(name: str, directory: str) -> str:
     return name
 
 
-def _permissions(seat: Seat) -> dict[str, str]:
+def _permissions(record: Record) -> dict[str, str]:
     """These override the user's own, so a shell command that the user denies is asked about instead."""
-    read_only = seat.awaits_plan_approval or (seat.role and roles.ROLES[seat.role].read_only)
+    read_only = record.awaits_plan_approval or (record.role and roles.ROLES[record.role].read_only)
     return {**(_READ_ONLY if read_only else {}), f"{MCP_NAME}_*": "allow"}
 
 
-def _prompt(seat: Seat) -> str:
+def _prompt(record: Record) -> str:
     parts = [
-        roles.text_of("teammate").format(name=seat.name, team=seat.team),
-        roles.text_of(seat.role) if seat.role else "",
-        roles.text_of("plan") if seat.awaits_plan_approval else "",
-        seat.instructions,
+        roles.text_of("teammate").format(name=record.name, team=record.team),
+        roles.text_of(record.role) if record.role else "",
+        roles.text_of("plan") if record.awaits_plan_approval else "",
+        record.instructions,
     ]
     return "\n\n".join(filter(None, parts))
 
 
-def _agent(seat: Seat) -> dict[str, Any]:
-    description = f"{seat.name}, {seat.role or 'teammate'} in team {seat.team}"
-    model = {"model": seat.model.name} if seat.model else {}
-    return {"description": description, "mode": "primary", **model, "permission": _permissions(seat)}
+def _agent(record: Record) -> dict[str, Any]:
+    description = f"{record.name}, {record.role or 'teammate'} in team {record.team}"
+    model = {"model": record.model.name} if record.model else {}
+    return {"description": description, "mode": "primary", **model, "permission": _permissions(record)}
 
 
-def _config(seat: Seat, identity: str, inherited: str) -> str:
+def _config(record: Record, identity: str, inherited: str) -> str:
     try:
         config = dict(json.loads(inherited or "{}"))
     except (ValueError, TypeError):
@@ -72,28 +72,28 @@ def _config(seat: Seat, identity: str, inherited: str) -> str:
         "codemode": False,  # or 2.x would not offer the tools directly
     }
     ours: dict[str, dict[str, Any]] = {
-        "agent": {seat.agent: {**_agent(seat), "prompt": _prompt(seat)}},
+        "agent": {record.agent: {**_agent(record), "prompt": _prompt(record)}},
         "mcp": {MCP_NAME: tools},
         # At the top too, so that they hold when someone switches the session to another agent.
-        "permission": _permissions(seat),
+        "permission": _permissions(record),
     }
     for key, entries in ours.items():
         # OpenCode would replace {env:…} and {file:…} in our text, so their brace is escaped further down.
         marked = json.loads(re.sub(r"\{(?=env:|file:)", "\\\\u0000", json.dumps(entries)))
         theirs = config.get(key, {})
         config[key] = {**(theirs if isinstance(theirs, dict) else {"*": theirs}), **marked}
-    return json.dumps({**config, "default_agent": seat.agent}, ensure_ascii=False).replace("\\u0000", "\\u007b")
+    return json.dumps({**config, "default_agent": record.agent}, ensure_ascii=False).replace("\\u0000", "\\u007b")
 
 
-def environment(seat: Seat, port: int, password: str) -> dict[str, str]:
-    base = programs.environment_for(Path(seat.program))
-    identity = f"{seat.team}/{seat.name}/{port}"
-    changes = {_CONFIG: _config(seat, identity, base.get(_CONFIG, "")), **credentials.as_environment(password)}
+def environment(record: Record, port: int, password: str) -> dict[str, str]:
+    base = programs.environment_for(Path(record.program))
+    identity = f"{record.team}/{record.name}/{port}"
+    changes = {_CONFIG: _config(record, identity, base.get(_CONFIG, "")), **credentials.as_environment(password)}
     if sys.platform != "win32":
         changes["SHELL"] = _shell_without_passwords(base.get("SHELL", ""))
     saved = json.dumps({name: None if "PASSWORD" in name else base.get(name) for name in changes})
-    woken = {markers.WOKEN: "1"} if seat.session else {}
-    return {**base, **changes, **woken, "PWD": seat.directory, markers.TEAMMATE: identity, markers.SAVED: saved}
+    woken = {markers.WOKEN: "1"} if record.session else {}
+    return {**base, **changes, **woken, "PWD": record.directory, markers.TEAMMATE: identity, markers.SAVED: saved}
 
 
 def _shell_without_passwords(own_shell: str) -> str:
@@ -108,11 +108,11 @@ def _shell_without_passwords(own_shell: str) -> str:
     return str(wrapper)
 
 
-def write_agent_file(seat: Seat) -> AgentFile:
+def write_agent_file(record: Record) -> AgentFile:
     """So that Desktop lists the agent. JSON values are YAML, and cannot break out of their line."""
-    path = Path(seat.directory, ".opencode", "agents", f"{seat.agent}.md")
-    front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in _agent(seat).items())
-    content = f"---\n{front}---\n{_prompt(seat)}\n"
+    path = Path(record.directory, ".opencode", "agents", f"{record.agent}.md")
+    front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in _agent(record).items())
+    content = f"---\n{front}---\n{_prompt(record)}\n"
     made = tuple(str(folder) for folder in path.parents[:2] if not folder.exists())
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:

@@ -3,18 +3,18 @@
 import contextlib
 import time
 
-from opencode_tray.core import config
-from opencode_tray.core.errors import TrayError
-from opencode_tray.core.opencode import http
-from opencode_tray.core.opencode.lines import server_events
-from opencode_tray.core.opencode.probe import probe
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.views import MemberHealth
-from opencode_tray.core.teams import seat as seats
-from opencode_tray.core.teams.seat import Seat
-from opencode_tray.core.text import duration
-from opencode_tray.core.watch.health import UNRESPONSIVE_SECONDS
-from opencode_tray.core.workers import later
+from ..base import config
+from ..base.errors import TrayError
+from ..base.text import duration
+from ..base.threads import later
+from ..opencode import http
+from ..opencode.lines import server_events
+from ..opencode.probe import probe
+from ..opencode.unanswered import UNRESPONSIVE_SECONDS
+from ..state import observations as seen
+from ..state.views import MemberHealth
+from . import records
+from .records import Record
 
 GRACE_SECONDS = 30
 _LISTEN_SECONDS = 3
@@ -22,26 +22,29 @@ _LISTEN_SECONDS = 3
 
 def check(team: str, name: str) -> tuple[MemberHealth, str]:
     try:
-        seat = seats.load(team, name)
-        if not seat:
+        record = records.load(team, name)
+        if not record:
             return "unknown", "Another program started it, so its process cannot be told from a stranger's."
-        if seat.standing == "gone":
+        if record.present_phase == "gone":
             return "dead", "Its process has ended."
-        if seat.standing != "running":
-            return ("alive", "It is starting." if seat.standing == "starting" else "It is asleep; a message wakes it.")
+        if record.present_phase != "running":
+            return (
+                "alive",
+                "It is starting." if record.present_phase == "starting" else "It is asleep; a message wakes it.",
+            )
         try:
-            probe(seat.api.endpoint, UNRESPONSIVE_SECONDS, seat.line)
+            probe(record.api.endpoint, UNRESPONSIVE_SECONDS, record.line)
         except http.Unreachable:
-            if time.time() - seat.started < GRACE_SECONDS:
+            if time.time() - record.started < GRACE_SECONDS:
                 return "alive", "It is starting."
             return "hung", f"Its server did not answer for {UNRESPONSIVE_SECONDS:.0f} s."
-        return _of_session(seat)
+        return _of_session(record)
     except TrayError as error:
         return "unknown", str(error)
 
 
-def _of_session(seat: Seat) -> tuple[MemberHealth, str]:
-    going_on = seat.api.catch_up([seat.directory])
+def _of_session(record: Record) -> tuple[MemberHealth, str]:
+    going_on = record.api.catch_up([record.directory])
     for change in going_on:
         if isinstance(change, seen.Asked):
             return "alive", f"It waits for the user: {change.request.text[:200]}"
@@ -49,19 +52,19 @@ def _of_session(seat: Seat) -> tuple[MemberHealth, str]:
             return "alive", f"It is retrying: {change.message[:200]}"
     if not going_on:
         return "alive", "It is idle."
-    last = seat.api.last_message(seat.session, seat.directory)
-    silence = time.time() - max(seat.started, last.created) if last and not last.tool_is_running else 0
-    if silence > config.load()[0].sessions.stall_seconds and not _says_anything(seat):
+    last = record.api.last_message(record.session, record.directory)
+    silence = time.time() - max(record.started, last.created) if last and not last.tool_is_running else 0
+    if silence > config.load()[0].sessions.stall_seconds and not _says_anything(record):
         return "hung", f"Its model began a reply {duration(silence)} ago and is silent."
     return "alive", "It is working."
 
 
-def _says_anything(seat: Seat) -> bool:
+def _says_anything(record: Record) -> bool:
     """A long reply that is still arriving is work."""
     with (
         contextlib.suppress(http.Unreachable, ValueError),
-        http.stream(seat.api.endpoint, seat.api.stream_path) as stream,
+        http.stream(record.api.endpoint, record.api.stream_path) as stream,
     ):
         later(_LISTEN_SECONDS, stream.interrupt)
-        return any(data is None or seat.api.translate(data).changes for data in server_events(stream.chunks))
+        return any(data is None or record.api.translate(data).changes for data in server_events(stream.chunks))
     return False

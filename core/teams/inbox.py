@@ -7,8 +7,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from opencode_tray.core.teams import store
-from opencode_tray.core.teams.names import checked
+from . import store
+from .names import checked
 
 Message = dict[str, Any]
 

@@ -5,12 +5,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.launch import programs
-from opencode_tray.core.teams import definition, inbox, names, roster, running, store, tasks
-from opencode_tray.core.teams import seat as seats
-from opencode_tray.core.teams.names import LEAD
-from opencode_tray.core.teams.task_graph import Change, Task
+from ..base.errors import BadInput, TrayError
+from ..system import programs
+from . import definition, inbox, names, records, roster, servers, store, tasks
+from .names import LEAD
+from .task_graph import Change, Task
 
 
 def _structured(kind: str, **fields: Any) -> str:
@@ -19,14 +18,14 @@ def _structured(kind: str, **fields: Any) -> str:
 
 def _deliver(team: str, name: str, text: str) -> str:
     """Says what kept it from being read at once, if anything did."""
-    if name == LEAD or not seats.load(team, name):
+    if name == LEAD or not records.load(team, name):
         return ""
     try:
-        with seats.lock(team, name):
-            seat = seats.load(team, name)
-            if not seat or seat.standing == "gone":
+        with records.lock(team, name):
+            record = records.load(team, name)
+            if not record or record.present_phase == "gone":
                 return f" {name} is not running; it is in the inbox. `opencode-tray team restart` brings {name} back."
-            running.prompt(running.wake(seat), text)
+            servers.prompt(servers.wake(record), text)
     except TrayError as error:
         return f" It is in the inbox, but {name} could not be woken: {error}"
     return ""
@@ -74,18 +73,20 @@ def request_shutdown(team: str, name: str, reason: str) -> tuple[str, str]:
 def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reason: str) -> str:
     member = roster.teammate(team, sender)
     store.check_text(reason, "reason")
-    seat = None
-    if seats.load(team, sender):
-        with seats.lock(team, sender):
-            if seat := seats.load(team, sender):
-                seat = seat.saved(has_approved_shutdown=approve, leaves_on_approval=approve and seat.leaves_on_approval)
+    record = None
+    if records.load(team, sender):
+        with records.lock(team, sender):
+            if record := records.load(team, sender):
+                record = record.saved(
+                    has_approved_shutdown=approve, leaves_on_approval=approve and record.leaves_on_approval
+                )
     if not approve:
         inbox.append(team, LEAD, sender, reason or "Shutdown rejected", "shutdown_rejected")
         return f"Shutdown rejected for request {request_id}."
     place = {"paneId": member.get("tmuxPaneId", ""), "backendType": member.get("backendType", "tmux")}
     fields = {"requestId": request_id[:200], "from": sender, "timestamp": inbox.timestamp(), **place}
     inbox.append(team, LEAD, sender, _structured("shutdown_approved", **fields))
-    if seat and seat.leaves_on_approval:
+    if record and record.leaves_on_approval:
         # From outside, since this process ends with the teammate.
         programs.start(programs.own_command("_retire", "--", team, sender), None, orphan=True)
     return f"Shutdown approved for request {request_id}."
@@ -99,7 +100,7 @@ def answer_plan(team: str, name: str, approve: bool, feedback: str) -> str:
         inbox.append(team, name, LEAD, feedback or "Plan rejected", "plan_rejected")
         return f"Plan rejected for {name}." + _deliver(team, name, f"{LEAD} rejected your plan.\n\n{feedback}")
     inbox.append(team, name, LEAD, _structured("plan_approval", approved=True), "plan_approved")
-    if seats.load(team, name):
+    if records.load(team, name):
         _lift_plan_mode(team, name)
     return f"Plan approved for {name}." + _deliver(
         team, name, f"{LEAD} approved your plan. Carry it out.\n\n{feedback}"
@@ -107,15 +108,15 @@ def answer_plan(team: str, name: str, approve: bool, feedback: str) -> str:
 
 
 def _lift_plan_mode(team: str, name: str) -> None:
-    with seats.lock(team, name):
-        seat = seats.load(team, name)
-        if seat and seat.awaits_plan_approval:
-            seat = seat.saved(awaits_plan_approval=False)
-            if seat.agent_file:
-                definition.remove_agent_file(seat.agent_file)
-                seat = seat.saved(agent_file=None)
-            if seat.standing == "running":
-                running.put_to_sleep(seat)  # a server reads its permissions only as it starts
+    with records.lock(team, name):
+        record = records.load(team, name)
+        if record and record.awaits_plan_approval:
+            record = record.saved(awaits_plan_approval=False)
+            if record.agent_file:
+                definition.remove_agent_file(record.agent_file)
+                record = record.saved(agent_file=None)
+            if record.present_phase == "running":
+                servers.put_to_sleep(record)  # a server reads its permissions only as it starts
 
 
 def update_task(team: str, task_id: str, change: Change, actor: str) -> Task:

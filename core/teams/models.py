@@ -7,13 +7,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from opencode_tray.core import markers, paths, process
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.launch import binary, programs, server
-from opencode_tray.core.opencode import credentials, database
-from opencode_tray.core.opencode.api import Api, ModelChoice, ModelInfo
-from opencode_tray.core.opencode.probe import api_for
-from opencode_tray.core.teams import store
+from ..base import markers, paths
+from ..base.errors import BadInput, TrayError
+from ..opencode import binary, credentials, server
+from ..opencode.api import Api, ModelChoice, ModelInfo
+from ..opencode.probe import api_for
+from ..opencode.v1 import database
+from ..system import process, programs
+from . import store
 
 
 def choose(

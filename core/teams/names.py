@@ -3,9 +3,9 @@
 import os
 import re
 
-from opencode_tray.core import markers
-from opencode_tray.core.errors import BadInput
-from opencode_tray.core.state.model import Teammate
+from ..base import markers
+from ..base.errors import BadInput
+from ..state.model import Teammate
 
 LEAD = "team-lead"
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from opencode_tray.core import paths
-from opencode_tray.core.errors import BadInput
+from ..base import paths
+from ..base.errors import BadInput
 
 
 class Role(Struct, frozen=True):

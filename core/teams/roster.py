@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from opencode_tray.core.errors import BadInput
-from opencode_tray.core.teams import store
-from opencode_tray.core.teams.names import LEAD, checked_teammate, is_valid
+from ..base.errors import BadInput
+from . import store
+from .names import LEAD, checked_teammate, is_valid
 
 Entry = dict[str, Any]
 _COLOURS = ("blue", "green", "yellow", "purple", "orange", "pink", "cyan", "red")

@@ -7,13 +7,12 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from opencode_tray.core import process
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.launch import binary, server
-from opencode_tray.core.opencode.api import ModelChoice
-from opencode_tray.core.teams import definition, inbox, models, names, roles, roster, running, store, viewers, worktrees
-from opencode_tray.core.teams import seat as seats
-from opencode_tray.core.teams.seat import Seat
+from ..base.errors import BadInput, TrayError
+from ..opencode import binary, server
+from ..opencode.api import ModelChoice
+from ..system import process
+from . import definition, inbox, models, names, records, roles, roster, servers, store, viewers, worktrees
+from .records import Record
 
 Progress = Callable[[str], object]
 
@@ -35,53 +34,53 @@ class Order(Struct, frozen=True):
     create_team: bool = True
 
 
-def spawn(order: Order, progress: Progress = len) -> Seat:
+def spawn(order: Order, progress: Progress = len) -> Record:
     """A failure at any step undoes all the earlier ones."""
-    seat, project = _validated(order)
+    record, project = _validated(order)
     with contextlib.ExitStack() as held, contextlib.ExitStack() as undo:
-        _register(order, seat, project, undo)
-        held.enter_context(seats.lock(seat.team, seat.name))
+        _register(order, record, project, undo)
+        held.enter_context(records.lock(record.team, record.name))
         undo.callback(held.close)  # or Windows would not let the team's folder go
-        undo.callback(seats.remove, seat.team, seat.name)
-        seat = seat.saved()
-        if not inbox.path(seat.team, seat.name).exists():
-            undo.callback(inbox.remove, seat.team, seat.name)
-        inbox.append(seat.team, seat.name, names.LEAD, order.prompt, read=True)
-        if seat.worktree:
+        undo.callback(records.remove, record.team, record.name)
+        record = record.saved()
+        if not inbox.path(record.team, record.name).exists():
+            undo.callback(inbox.remove, record.team, record.name)
+        inbox.append(record.team, record.name, names.LEAD, order.prompt, read=True)
+        if record.worktree:
             progress("Making its worktree")
-            worktrees.create(seat.worktree)
-            undo.callback(worktrees.remove_if_spent, seat.worktree)
+            worktrees.create(record.worktree)
+            undo.callback(worktrees.remove_if_spent, record.worktree)
         progress("Starting OpenCode")
-        seat = _start_session(order, seat, undo)
-        if seat.line == 2:
-            running.await_tools(seat)
-        if seat.backend == "desktop":
+        record = _start_session(order, record, undo)
+        if record.line == 2:
+            servers.await_tools(record)
+        if record.backend == "desktop":
             # Only now: its own server must not find the file, or it would set up the .opencode folder.
-            written = definition.write_agent_file(seat)
+            written = definition.write_agent_file(record)
             undo.callback(definition.remove_agent_file, written)
-            seat = seat.saved(agent_file=written)
-        if seat.backend != "headless":
+            record = record.saved(agent_file=written)
+        if record.backend != "headless":
             progress("Opening its window")
-            seat = viewers.open_viewer(seat)
-            undo.callback(viewers.close_viewer, seat)
-        running.prompt(seat, order.prompt)
+            record = viewers.open_viewer(record)
+            undo.callback(viewers.close_viewer, record)
+        servers.prompt(record, order.prompt)
         progress("Prompt accepted")
-        if seat.line == 1:
-            running.await_tools(seat)  # it holds the turn back for them by itself
-        roster.update(seat.team, seat.name, model=(seat.model or _model_for(order, seat)).name)
-        seat = running.confirm(seat)
+        if record.line == 1:
+            servers.await_tools(record)  # it holds the turn back for them by itself
+        roster.update(record.team, record.name, model=(record.model or _model_for(order, record)).name)
+        record = servers.confirm(record)
         undo.pop_all()
-    return seat
+    return record
 
 
-def describe(seat: Seat) -> str:
-    where = f" on branch {seat.worktree.branch}, in {seat.directory}" if seat.worktree else ""
-    running_as = f"{seat.backend}, PID {seat.process and seat.process.pid}"
-    watch = f"See it with `opencode-tray team open {seat.team} {seat.name}`."
-    return f"{seat.name} is at work in team {seat.team}{where} ({running_as}). {watch}"
+def describe(record: Record) -> str:
+    where = f" on branch {record.worktree.branch}, in {record.directory}" if record.worktree else ""
+    running_as = f"{record.backend}, PID {record.process and record.process.pid}"
+    watch = f"See it with `opencode-tray team open {record.team} {record.name}`."
+    return f"{record.name} is at work in team {record.team}{where} ({running_as}). {watch}"
 
 
-def _validated(order: Order) -> tuple[Seat, str]:
+def _validated(order: Order) -> tuple[Record, str]:
     """Everything that can be refused before anything is written."""
     names.require_lead("spawn a teammate")
     names.checked(order.team, "team")
@@ -97,7 +96,7 @@ def _validated(order: Order) -> tuple[Seat, str]:
     backend, tree = viewers.resolve(order.backend), None
     if order.worktree:
         tree, directory = worktrees.plan(project, order.team, order.name)
-    return Seat(
+    return Record(
         order.team,
         order.name,
         backend,
@@ -113,13 +112,13 @@ def _validated(order: Order) -> tuple[Seat, str]:
     ), project
 
 
-def _register(order: Order, seat: Seat, project: str, undo: contextlib.ExitStack) -> None:
+def _register(order: Order, record: Record, project: str, undo: contextlib.ExitStack) -> None:
     if order.create_team:
         with contextlib.suppress(roster.TeamExists):
             roster.create(order.team, "", project, str(uuid.uuid4()))
             undo.callback(_delete_if_empty, order.team)
-    backend_type = viewers.backend_type(seat.backend)
-    roster.add(order.team, order.name, order.prompt, seat.directory, backend_type, order.plan_first)
+    backend_type = viewers.backend_type(record.backend)
+    roster.add(order.team, order.name, order.prompt, record.directory, backend_type, order.plan_first)
     undo.callback(roster.remove, order.team, order.name)
 
 
@@ -128,19 +127,19 @@ def _delete_if_empty(team: str) -> None:
         roster.delete(team)
 
 
-def _model_for(order: Order, seat: Seat) -> ModelChoice:
-    return models.choose(*seat.api.models(seat.directory), order.model, order.effort, order.prefer_speed)
+def _model_for(order: Order, record: Record) -> ModelChoice:
+    return models.choose(*record.api.models(record.directory), order.model, order.effort, order.prefer_speed)
 
 
-def _start_session(order: Order, seat: Seat, undo: contextlib.ExitStack) -> Seat:
+def _start_session(order: Order, record: Record, undo: contextlib.ExitStack) -> Record:
     with models.first_start_alone():
         try:
-            seat = running.start(seat)
+            record = servers.start(record)
         except server.EndedAtOnce:
-            seat = running.start(seat)  # someone may have taken the port, or held the database
-        undo.callback(running.stop, seat, "sleep")
+            record = servers.start(record)  # someone may have taken the port, or held the database
+        undo.callback(servers.stop, record, "sleep")
         # Listing the models takes a second. If OpenCode may choose, that can wait until the prompt is in.
         has_wishes = order.model not in ("", "auto") or order.effort or order.prefer_speed
-        model = _model_for(order, seat) if has_wishes else None
-        session = seat.api.create_session(seat.directory, f"{seat.name}@{seat.team}", seat.agent, model)
-    return seat.saved(model=model, session=session)
+        model = _model_for(order, record) if has_wishes else None
+        session = record.api.create_session(record.directory, f"{record.name}@{record.team}", record.agent, model)
+    return record.saved(model=model, session=session)

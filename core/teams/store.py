@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
-from opencode_tray.core import paths
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.files import private_dir, read_text, write_atomically
-from opencode_tray.core.teams.names import checked
+from ..base import paths
+from ..base.errors import BadInput, TrayError
+from ..base.files import private_dir, read_text, write_atomically
+from .names import checked
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 MAX_TEXT_BYTES = 1024 * 1024

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from opencode_tray.core.errors import BadInput
-from opencode_tray.core.teams.names import LEAD
+from ..base.errors import BadInput
+from .names import LEAD
 
 Task = dict[str, Any]
 Tasks = dict[str, Task]

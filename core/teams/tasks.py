@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from opencode_tray.core import stored
-from opencode_tray.core.teams import roster, store, task_graph
-from opencode_tray.core.teams.task_graph import Change, Task, Tasks
+from ..base import stored
+from . import roster, store, task_graph
+from .task_graph import Change, Task, Tasks
 
 
 class _TaskShape(Struct):

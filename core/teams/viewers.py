@@ -3,13 +3,12 @@
 import sys
 from pathlib import Path
 
-from opencode_tray.core import process
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.launch import desktop, programs, terminal, tmux, windows
-from opencode_tray.core.launch.handoff import Job
-from opencode_tray.core.opencode import credentials
-from opencode_tray.core.teams import roster
-from opencode_tray.core.teams.seat import Seat
+from ..base.errors import BadInput, TrayError
+from ..opencode import credentials, desktop
+from ..system import process, programs, terminal, tmux, windowing
+from ..system.handoff import Job
+from . import roster
+from .records import Record
 
 BACKENDS = ("auto", "tmux", "terminal", "desktop", "headless")
 
@@ -18,7 +17,7 @@ def resolve(backend: str) -> str:
     """The back end to use, once it is known to be there."""
     match backend:
         case "auto":
-            return windows.best_place() or "headless"
+            return windowing.best_place() or "headless"
         case "tmux":
             tmux.command(None)
         case "terminal" | "windows_terminal":
@@ -37,28 +36,32 @@ def backend_type(backend: str) -> str:
     return "windows_terminal" if backend == "terminal" and sys.platform == "win32" else backend
 
 
-def has_window(seat: Seat) -> bool:
-    window = seat.window
+def has_window(record: Record) -> bool:
+    window = record.window
     return bool(window and process.is_running(window.process) and (not window.pane or tmux.is_ours(window.pane)))
 
 
-def open_viewer(seat: Seat) -> Seat:
-    if seat.backend == "desktop":
-        desktop.open_desktop(desktop.link(seat.directory, seat.session if seat.line == 2 else None))
-        return seat
-    environment = {**programs.environment_for(Path(seat.program)), **credentials.as_environment(seat.password)}
-    job = Job([seat.program, *seat.api.viewer_arguments(seat.session, seat.directory)], seat.directory, environment)
-    place = "terminal" if seat.backend == "terminal" else "tmux" if seat.backend == "tmux" else windows.best_place()
-    window = windows.open_window(job, place, f"opencode-{seat.team}", seat.name)
-    seat = seat.saved(window=window, reopen_window=False)
-    roster.update(seat.team, seat.name, tmuxPaneId=window.pane.id if window.pane else "")
-    return seat
+def open_viewer(record: Record) -> Record:
+    if record.backend == "desktop":
+        desktop.open_desktop(desktop.link(record.directory, record.session if record.line == 2 else None))
+        return record
+    environment = {**programs.environment_for(Path(record.program)), **credentials.as_environment(record.password)}
+    job = Job(
+        [record.program, *record.api.viewer_arguments(record.session, record.directory)], record.directory, environment
+    )
+    place = (
+        "terminal" if record.backend == "terminal" else "tmux" if record.backend == "tmux" else windowing.best_place()
+    )
+    window = windowing.open_window(job, place, f"opencode-{record.team}", record.name)
+    record = record.saved(window=window, reopen_window=False)
+    roster.update(record.team, record.name, tmuxPaneId=window.pane.id if window.pane else "")
+    return record
 
 
-def close_viewer(seat: Seat) -> None:
+def close_viewer(record: Record) -> None:
     """Desktop is shared by everything that the user does in it, and is never ended."""
-    if seat.window and (viewer := seat.window.process):
+    if record.window and (viewer := record.window.process):
         family = [viewer, *process.descendants_of(viewer)]
-        if seat.window.pane:
-            tmux.close(seat.window.pane)
+        if record.window.pane:
+            tmux.close(record.window.pane)
         process.end(family)

@@ -4,12 +4,12 @@ import contextlib
 import subprocess
 from pathlib import Path
 
-from opencode_tray.core import paths
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.launch import programs
-from opencode_tray.core.teams import store
-from opencode_tray.core.teams.seat import Worktree
-from opencode_tray.core.text import clip, one_line
+from ..base import paths
+from ..base.errors import BadInput, TrayError
+from ..base.text import clip, one_line
+from ..system import programs
+from . import store
+from .records import Worktree
 
 
 def _git(folder: str, *arguments: str) -> str:

@@ -1,1 +1,1 @@
-"""Finding OpenCode processes, probing them and learning how they end."""
+"""The engine, and the threads that tell it what they see."""

@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from opencode_tray.core.opencode.api import Api
-from opencode_tray.core.process import ProcessId
-from opencode_tray.core.state.model import Instance
+from ..opencode.api import Api
+from ..state.model import Instance, ProcessId
 
 _MEMORY_SAMPLES = 120
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from opencode_tray.core.process import ProcessId, is_running
-from opencode_tray.core.watch.dossier import Dossier
-from opencode_tray.core.watch.table import Row
+from ..state.model import ProcessId
+from ..system.process import is_running
+from ..system.process_table import Row
+from .dossier import Dossier
 
 _PRUNE_EVERY = 500
 

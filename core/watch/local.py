@@ -7,20 +7,21 @@ from collections.abc import Iterable
 
 import psutil
 
-from opencode_tray.core import markers
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.launch import binary, programs
-from opencode_tray.core.opencode import credentials, logfile, plugin
-from opencode_tray.core.opencode.http import ApiError, Endpoint
-from opencode_tray.core.opencode.probe import Reading
-from opencode_tray.core.opencode.v1 import V1
-from opencode_tray.core.process import ProcessId
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.watch import oom, sockets
-from opencode_tray.core.watch.dossier import Dossier
-from opencode_tray.core.watch.health import PROBE_SECONDS
-from opencode_tray.core.watch.terminals import TerminalLogs
-from opencode_tray.core.watch.watcher import Watcher
+from ..base import markers
+from ..opencode import binary, credentials, logfile
+from ..opencode.http import ApiError, Endpoint
+from ..opencode.probe import Reading
+from ..opencode.unanswered import PROBE_SECONDS
+from ..opencode.v1 import plugin
+from ..opencode.v1.api import V1
+from ..state import observations as seen
+from ..state.model import ProcessId
+from ..system import programs, sockets
+from ..system.linux import oom
+from .dossier import Dossier
+from .engine import Engine
+from .terminal_logs import TerminalLogs
+from .watcher import Watcher
 
 _STARTUP_SECONDS = 30
 _STARTUP_PAUSE = 0.25
@@ -84,7 +85,7 @@ class LocalWatcher(Watcher):
             self._engine.post(seen.SightChanged(self._key, "hidden"))
             return _NO_PORT_PAUSE
         else:
-            reading = self._patience.ask(self._find_endpoint, self._health_timeout)
+            reading = self._unanswered.ask(self._find_endpoint, self._health_timeout)
         return self._connected(reading) if reading else self._went_unanswered()
 
     def _connected(self, reading: Reading) -> float:

@@ -6,22 +6,23 @@ import threading
 import psutil
 from msgspec.structs import replace
 
-from opencode_tray.core import intents, markers
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.opencode import plugin
-from opencode_tray.core.process import ProcessId
-from opencode_tray.core.settings import OpenCode
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.watch import recognise, sockets
-from opencode_tray.core.watch.dossier import Dossier
-from opencode_tray.core.watch.endings import Ending
-from opencode_tray.core.watch.exits import Exits
-from opencode_tray.core.watch.lineage import Lineage
-from opencode_tray.core.watch.local import LocalWatcher
-from opencode_tray.core.watch.remote import RemoteWatcher
-from opencode_tray.core.watch.table import Row, best_table
-from opencode_tray.core.watch.terminals import TerminalLogs
-from opencode_tray.core.workers import Guard
+from ..base import markers
+from ..base.problems import Guard
+from ..base.settings import OpenCode
+from ..opencode.v1 import plugin
+from ..state import observations as seen
+from ..state.endings import Ending
+from ..state.model import ProcessId
+from ..system import sockets, stops
+from ..system.exits import Exits
+from ..system.process_table import Row, best_table
+from . import recognise
+from .dossier import Dossier
+from .engine import Engine
+from .lineage import Lineage
+from .local import LocalWatcher
+from .remote import RemoteWatcher
+from .terminal_logs import TerminalLogs
 
 _SPARE_DOSSIERS = 100
 
@@ -138,7 +139,7 @@ class Monitor:
         if watcher:
             intent = None
             with self._exit_guard:
-                intent = intents.recorded(process)
+                intent = stops.recorded(process)
                 if ending.signal == "SIGKILL" and watcher.oom and watcher.oom.has_risen():
                     ending = replace(ending, oom=True)
             samples = watcher.dossier.memory

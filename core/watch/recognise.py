@@ -9,31 +9,20 @@ from pathlib import Path
 
 import psutil
 
-from opencode_tray.core import markers
-from opencode_tray.core.process import environment_of, handle
-from opencode_tray.core.state.model import Instance, Kind, Supervisor, Teammate
-from opencode_tray.core.watch import command_line
-from opencode_tray.core.watch.dossier import Dossier, Origin
-from opencode_tray.core.watch.table import Row
+from ..base import markers
+from ..opencode import command_line
+from ..opencode.desktop import is_desktop
+from ..state.model import Instance, Kind, Supervisor, Teammate
+from ..system.process import environment_of, handle
+from ..system.process_table import Row
+from .dossier import Dossier, Origin
 
 # Linux cuts a process's name at 15 characters.
 _LIKELY_NAME = re.compile(r"(\.|ai\.|@)?opencode(?!-tray)", re.IGNORECASE)
-_DESKTOP_NAME = re.compile(r"ai\.opencode\.desktop(\.beta|\.dev)?|@opencode-?(ai)?desktop")
-_PRODUCT_NAME = re.compile(r"OpenCode( Beta| Dev)?(\.exe)?")
 
 
 def is_likely(row: Row) -> bool:
     return bool(_LIKELY_NAME.match(row.name))
-
-
-def is_desktop(program: Path) -> bool:
-    """Windows ignores case, so there OpenCode.exe and the command opencode.exe differ by their neighbours."""
-    if _DESKTOP_NAME.fullmatch(program.name):
-        return True
-    if not _PRODUCT_NAME.fullmatch(program.name) and program.name.lower() != "opencode.exe":
-        return False
-    neighbours = ("resources/app.asar", "../Info.plist", "opencode-cli.exe", "opencode-cli")
-    return any((program.parent / name).exists() for name in neighbours)
 
 
 def is_shim(program: Path) -> bool:

@@ -5,15 +5,16 @@ import time
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.opencode.http import ApiError, Endpoint
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.model import Instance, Problem
-from opencode_tray.core.watch.dossier import Dossier
-from opencode_tray.core.watch.endings import UNKNOWN
-from opencode_tray.core.watch.health import PROBE_SECONDS, Patience
-from opencode_tray.core.watch.sockets import accepts_connections
-from opencode_tray.core.watch.watcher import Watcher
+from ..base.problems import Problem
+from ..opencode.http import ApiError, Endpoint
+from ..opencode.unanswered import PROBE_SECONDS, Unanswered
+from ..state import observations as seen
+from ..state.endings import UNKNOWN
+from ..state.model import Instance
+from ..system.sockets import accepts_connections
+from .dossier import Dossier
+from .engine import Engine
+from .watcher import Watcher
 
 
 class RemoteWatcher(Watcher):
@@ -66,14 +67,14 @@ class RemoteWatcher(Watcher):
             return self._unlist(seen.Forgotten(self._key))
         if reading := self._check(self._endpoint):
             return self._answered(self._endpoint, reading, self._port)
-        if self._patience.has_run_out and not self._expected and not accepts_connections(self._port):
+        if self._unanswered.is_too_long and not self._expected and not accepts_connections(self._port):
             return self._unlist(seen.Exited(self._key, UNKNOWN))
         pause = self._went_unanswered()
-        return PROBE_SECONDS if self._patience.has_run_out else pause
+        return PROBE_SECONDS if self._unanswered.is_too_long else pause
 
     def _unlist(self, observation: seen.About) -> float:
         self._follow(None)
-        self._is_listed, self._reading, self._last_probe, self._patience = False, None, None, Patience()
+        self._is_listed, self._reading, self._last_probe, self._unanswered = False, None, None, Unanswered()
         self._engine.post(observation)
         return PROBE_SECONDS
 

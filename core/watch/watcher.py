@@ -5,15 +5,16 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.opencode.api import Api
-from opencode_tray.core.opencode.follower import Follower
-from opencode_tray.core.opencode.http import Endpoint
-from opencode_tray.core.opencode.probe import Reading, api_for, probe
-from opencode_tray.core.state import observations as seen
-from opencode_tray.core.watch.dossier import Dossier
-from opencode_tray.core.watch.health import PROBE_SECONDS, RETRY_SECONDS, Patience
-from opencode_tray.core.workers import Guard, start_thread
+from ..base.problems import Guard
+from ..base.threads import start_thread
+from ..opencode.api import Api
+from ..opencode.http import Endpoint
+from ..opencode.probe import Reading, api_for, probe
+from ..opencode.unanswered import PROBE_SECONDS, RETRY_SECONDS, Unanswered
+from ..state import observations as seen
+from .dossier import Dossier
+from .engine import Engine
+from .follower import Follower
 
 _SLEPT_SECONDS = 30
 
@@ -22,7 +23,7 @@ class Watcher(ABC):
     def __init__(self, dossier: Dossier, engine: Engine) -> None:
         self.dossier = dossier
         self._key, self._engine = dossier.instance.key, engine
-        self._patience = Patience()
+        self._unanswered = Unanswered()
         self._reading: Reading | None = None
         self._follower: Follower | None = None
         self._last_probe: seen.Probed | None = None
@@ -54,7 +55,7 @@ class Watcher(ABC):
                 if follower := self._follower:
                     threshold = self._engine.snapshot.settings.sessions.stall_seconds
                     pause = min(pause, threshold / 2)
-                    if self._patience.is_waiting or began - earlier > _SLEPT_SECONDS:
+                    if self._unanswered.is_waiting or began - earlier > _SLEPT_SECONDS:
                         follower.forgive_silence()
                     follower.check_for_stalls(threshold)
         guard.clear()
@@ -68,7 +69,7 @@ class Watcher(ABC):
         return probe(endpoint, timeout, self._reading.line if self._reading else 1)
 
     def _check(self, endpoint: Endpoint) -> Reading | None:
-        return self._patience.ask(lambda wait: self._probe(endpoint, wait), self._health_timeout)
+        return self._unanswered.ask(lambda wait: self._probe(endpoint, wait), self._health_timeout)
 
     def _answered(self, endpoint: Endpoint, reading: Reading, port: int | None) -> float:
         self._report(
@@ -82,7 +83,7 @@ class Watcher(ABC):
         return PROBE_SECONDS
 
     def _went_unanswered(self) -> float:
-        if self._patience.has_run_out:
+        if self._unanswered.is_too_long:
             self._report(seen.Probed(self._key, "unresponsive"))
         return RETRY_SECONDS
 

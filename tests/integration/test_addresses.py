@@ -2,7 +2,7 @@
 
 import pytest
 
-from opencode_tray.core import paths
+from opencode_tray.core.base import paths
 from tests.support.fake_server import frame
 from tests.support.home import free_port
 from tests.support.waiting import wait_for

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from opencode_tray.core import paths
-from opencode_tray.tray import autostart
+from opencode_tray.core.base import paths
+from opencode_tray.core.system import autostart
 from tests.support import needs
 from tests.support import standins as mortals
 from tests.support.desktop import Desktop

@@ -9,15 +9,16 @@ import subprocess
 import psutil
 import pytest
 
-from opencode_tray.core import history, logs, paths
-from opencode_tray.core.opencode.follower import Follower
-from opencode_tray.core.service import Service
-from opencode_tray.core.state import exits
+from opencode_tray.core.base import logs, paths
+from opencode_tray.core.service import history
+from opencode_tray.core.service.assembly import Service
+from opencode_tray.core.state import reduce_exits as exits
 from opencode_tray.core.state.model import Event
 from opencode_tray.core.state.views import summarize
 from opencode_tray.core.watch import recognise
+from opencode_tray.core.watch.follower import Follower
 from opencode_tray.core.watch.local import LocalWatcher
-from opencode_tray.core.watch.terminals import TerminalLogs
+from opencode_tray.core.watch.terminal_logs import TerminalLogs
 from tests.support.home import CLI
 from tests.support.waiting import wait_for
 

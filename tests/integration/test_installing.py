@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from opencode_tray.core import paths
-from opencode_tray.tray import autostart
+from opencode_tray.core.base import paths
+from opencode_tray.core.system import autostart
 from tests.support import needs
 from tests.support.home import CLI, free_port
 from tests.support.waiting import wait_for

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from opencode_tray.core import paths
+from opencode_tray.core.base import paths
 from opencode_tray.core.teams import inbox, roster, tasks
 from tests.support import needs
 from tests.support.home import CLI

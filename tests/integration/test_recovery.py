@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from opencode_tray.core import paths
+from opencode_tray.core.base import paths
 from opencode_tray.core.recovery.resume import PROMPT
 from tests.support import standins as mortals
 from tests.support.home import CLI, free_port

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from opencode_tray.core.opencode import logfile
-from opencode_tray.core.service import Service
+from opencode_tray.core.service.assembly import Service
 from opencode_tray.core.state.views import open_requests
 from tests.support import needs
 from tests.support.home import CLI

@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from opencode_tray.core import paths
-from opencode_tray.core.process import is_running
+from opencode_tray.core.base import paths
 from opencode_tray.core.recovery.resume import PROMPT
-from opencode_tray.core.teams import inbox, roster, seat
+from opencode_tray.core.system.process import is_running
+from opencode_tray.core.teams import inbox, records, roster
 from tests.support import needs
 from tests.support.home import CLI
 from tests.support.model import run, step
@@ -66,9 +66,9 @@ def test_a_large_prompt_reaches_a_teammate_in_tmux_from_a_short_path(home, model
     assert inbox.read("docs", "alice")[0]["text"] == prompt
     running.until(lambda: [each["state"] for each in running.status()["teammates"]] == ["idle"])
     assert running.status()["instances"] == [] and len(running.events("TeammateSpawned")) == 1
-    password = seat.load("docs", "alice").password
+    password = records.load("docs", "alice").password
     assert not any(password in " ".join(process.cmdline()) for process in home.processes())
-    assert (seat.folder("docs") / "alice.json").stat().st_mode & 0o777 == 0o600
+    assert (records.folder("docs") / "alice.json").stat().st_mode & 0o777 == 0o600
 
     home.cli("team", "kill", "docs", "alice")
     home.cli("team", "delete", "docs")
@@ -84,7 +84,8 @@ def test_a_reviewer_never_edits_asks_before_a_shell_and_has_no_password(home, mo
     home.cli("approve", running.request()["id"])
     running.session("idle")
     assert (
-        "HOME=" in model.turns[-1].results[0] and seat.load("docs", "rita").password not in model.turns[-1].results[0]
+        "HOME=" in model.turns[-1].results[0]
+        and records.load("docs", "rita").password not in model.turns[-1].results[0]
     )
     home.cli("team", "send", "docs", "rita", "Second turn")
     wait_for(lambda: model.prompts("Second turn"))
@@ -160,7 +161,7 @@ def test_the_terminal_back_end_opens_a_window_and_closing_it_only_detaches(home,
     desktop.window("OC . alice")
     desktop.screenshot("terminal")
     terminals()[0].terminate()
-    wait_for(lambda: not is_running(seat.load("docs", "alice").window.process))
+    wait_for(lambda: not is_running(records.load("docs", "alice").window.process))
     assert health(home) == {"alice": "alive"}
     home.cli("team", "open", "docs", "alice")
     assert len(terminals()) == 1

@@ -6,7 +6,7 @@ import threading
 import psutil
 import pytest
 
-from opencode_tray.core.opencode import plugin
+from opencode_tray.core.opencode.v1 import plugin
 from tests.support.home import free_port
 from tests.support.model import ask, run
 from tests.support.waiting import wait_for

@@ -8,10 +8,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from opencode_tray.core import paths, process
-from opencode_tray.core.launch import binary, desktop
-from opencode_tray.core.teams import seat
-from opencode_tray.tray import autostart
+from opencode_tray.core.base import paths
+from opencode_tray.core.opencode import binary, desktop
+from opencode_tray.core.system import autostart, process
+from opencode_tray.core.teams import records
 from tests.support.home import free_port
 from tests.support.model import run
 from tests.support.waiting import wait_for
@@ -125,7 +125,7 @@ def test_a_headless_teammate_starts_from_an_npm_shim_and_gets_its_text_intact(ho
 def test_a_teammate_opens_in_a_console_and_a_server_restarts(home, opencode1, tray):
     running = tray()
     home.cli("spawn", "alice", "--prompt", "Hello", "--backend", "terminal", "--dir", home.project())
-    viewer = seat.load("default", "alice").window.process
+    viewer = records.load("default", "alice").window.process
     wait_for(lambda: any("attach" in child.cmdline() for child in process.handle(viewer).children()))
     home.cli("team", "kill", "default", "alice")
     assert not process.is_running(viewer)

@@ -231,7 +231,7 @@ class Desktop:
 
     def icon_is(self, state):
         """By the pixels on the panel."""
-        from opencode_tray.tray.icons import COLOURS
+        from opencode_tray.tray.icon.images import COLOURS
 
         def painted():
             counts = self.screenshot().crop((0, 0, 32, 32)).getcolors(1024)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from opencode_tray.core import markers, paths
+from opencode_tray.core.base import markers, paths
 from tests.support.waiting import wait_for
 
 # tests/packaged sets this, to run the same tests on a frozen build.

@@ -2,11 +2,20 @@
 
 from hypothesis import strategies as st
 
-from opencode_tray.core.process import ProcessId
+from opencode_tray.core.base.problems import Problem
 from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.model import Instance, Member, Problem, Question, Request, SessionInfo, Snapshot, Teammate
+from opencode_tray.core.state.endings import UNKNOWN, from_wait_status
+from opencode_tray.core.state.model import (
+    Instance,
+    Member,
+    ProcessId,
+    Question,
+    Request,
+    SessionInfo,
+    Snapshot,
+    Teammate,
+)
 from opencode_tray.core.state.reducer import reduce
-from opencode_tray.core.watch.endings import UNKNOWN, from_wait_status
 
 NOW = 1_800_000_000.0
 KILLED, NORMAL = from_wait_status(9), from_wait_status(0)

@@ -4,7 +4,8 @@ import json
 
 import msgspec
 
-from opencode_tray.core import control, history, paths
+from opencode_tray.core.base import paths
+from opencode_tray.core.service import client, history
 from tests.support.home import CLI
 from tests.support.waiting import wait_for
 
@@ -19,11 +20,11 @@ class Tray:
     def _answers(self):
         try:
             return self.status()
-        except control.NotRunning:
+        except client.NotRunning:
             return None
 
     def status(self):
-        return control.call("status")
+        return client.call("status")
 
     def printed(self):
         return self.process.output.read_text(encoding="utf-8")

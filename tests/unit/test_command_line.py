@@ -4,11 +4,12 @@ import sys
 
 import pytest
 
-from opencode_tray.core import __version__, channel, control
-from opencode_tray.core.errors import TrayError
-from opencode_tray.core.launch import terminal
-from opencode_tray.core.opencode import plugin
-from opencode_tray.tray import dialogs
+from opencode_tray.core import __version__
+from opencode_tray.core.base.errors import TrayError
+from opencode_tray.core.opencode.v1 import plugin
+from opencode_tray.core.service import client
+from opencode_tray.core.system import channel, terminal
+from opencode_tray.tray import window as dialogs
 
 
 @pytest.mark.parametrize(
@@ -48,13 +49,13 @@ def test_a_mute_set_with_no_tray_holds_when_one_starts(home, tray):
 def test_the_control_channel_wants_its_token(home, tray):
     tray()
     forged = home.path / "forged.json"
-    forged.write_text(json.dumps({**json.loads(control.address_file().read_text()), "token": "guess"}))
+    forged.write_text(json.dumps({**json.loads(client.address_file().read_text()), "token": "guess"}))
     with pytest.raises(ConnectionError):
         channel.ask(forged, {"command": "status", "arguments": {}}, 30)
     with pytest.raises(TrayError, match="does not know"):
-        control.call("__init__")
+        client.call("__init__")
     if sys.platform != "win32":
-        assert [path.stat().st_mode & 0o077 for path in (control.address_file(), control.address_file().parent)] == [
+        assert [path.stat().st_mode & 0o077 for path in (client.address_file(), client.address_file().parent)] == [
             0,
             0,
         ]
@@ -79,6 +80,6 @@ def test_the_always_on_process_and_status_import_only_what_they_need():
             subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
         )
 
-    assert not {"filelock", "mcp", "tkinter", "httpx", "plyer", "sqlite3"} & loaded("opencode_tray.tray.app")
-    assert not {"psutil", "msgspec", "httpx"} & loaded("opencode_tray.tray.cli.watching")
-    assert "opencode_tray.tray" not in loaded("opencode_tray.core.service, opencode_tray.core.teams.lifecycle")
+    assert not {"filelock", "mcp", "tkinter", "httpx", "plyer", "sqlite3"} & loaded("opencode_tray.tray.icon.app")
+    assert not {"psutil", "msgspec", "httpx"} & loaded("opencode_tray.tray.cli.status")
+    assert "opencode_tray.tray" not in loaded("opencode_tray.core.service.assembly, opencode_tray.core.teams.lifecycle")

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opencode_tray.core import config, paths
-from opencode_tray.core.settings import OpenCode, Recovery, Settings
+from opencode_tray.core.base import config, paths
+from opencode_tray.core.base.settings import OpenCode, Recovery, Settings
 
 CLEAN = '[opencode]\nhealth_port = 5000\nurls = ["http://wsl:4096"]\n\n[recovery]\nauto_restart = true\n'
 MEANT = Settings(opencode=OpenCode(health_port=5000, urls=("http://wsl:4096",)), recovery=Recovery(auto_restart=True))

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from opencode_tray.core.engine import Engine
 from opencode_tray.core.opencode import logfile
-from opencode_tray.core.process import identify
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.model import Instance, Snapshot
 from opencode_tray.core.state.trees import fold
-from opencode_tray.core.watch import terminals
+from opencode_tray.core.system.process import identify
+from opencode_tray.core.watch import terminal_logs as terminals
 from opencode_tray.core.watch.dossier import Dossier, Origin
+from opencode_tray.core.watch.engine import Engine
 
 STARTED = time.time() - 1000
 FOLDER = os.path.normpath("/work/api")

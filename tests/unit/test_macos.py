@@ -14,14 +14,13 @@ from unittest.mock import Mock
 
 import pytest
 
-from opencode_tray.core import process
-from opencode_tray.core.launch import desktop, foreground, programs, terminal
+from opencode_tray.core.opencode import desktop
 from opencode_tray.core.state import observations as seen
-from opencode_tray.tray import autostart
-from opencode_tray.tray.menu.build import view_of
-from opencode_tray.tray.menu.rows import Action
-from opencode_tray.tray.notify import routes
-from opencode_tray.tray.notify.notice import plain
+from opencode_tray.core.system import autostart, foreground, process, programs, terminal
+from opencode_tray.tray.icon.menu.build import view_of
+from opencode_tray.tray.icon.menu.rows import Action
+from opencode_tray.tray.icon.notify import routes
+from opencode_tray.tray.icon.notify.notice import plain
 from tests.support.states import KILLED, instance, play
 
 HOSTILE = '-e "end run" \\ & (do shell script "id")'
@@ -86,7 +85,7 @@ def mac(monkeypatch):
         monkeypatch.setitem(sys.modules, name, module)
     importlib.reload(importlib.import_module("pystray._darwin"))
     clicks = []
-    shell = importlib.reload(importlib.import_module("opencode_tray.tray.shells.macos")).MacShell(clicks.append)
+    shell = importlib.reload(importlib.import_module("opencode_tray.tray.icon.shells.macos")).MacShell(clicks.append)
 
     def show_from_another_thread(state):
         thread = threading.Thread(target=shell.show, args=(view_of(state, False),))
@@ -175,7 +174,7 @@ def test_kqueue_is_asked_for_the_status_and_a_refusal_is_passed_on(monkeypatch):
         monkeypatch.setattr(select, name, value, raising=False)
     with monkeypatch.context() as on_a_mac:
         on_a_mac.setattr(sys, "platform", "darwin")
-        module = importlib.import_module("opencode_tray.core.watch.exits_macos")
+        module = importlib.import_module("opencode_tray.core.system.macos.exits")
     endings = queue.Queue()
     waiter = module.KqueueWaiter(lambda *told: endings.put(told))
     with pytest.raises(PermissionError):

@@ -1,14 +1,14 @@
 import pytest
 from hypothesis import given
 
-from opencode_tray.core.settings import Notifications, Settings
+from opencode_tray.core.base.settings import Notifications, Settings
+from opencode_tray.core.base.text import one_line
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state import views
 from opencode_tray.core.state.model import Question
-from opencode_tray.core.text import one_line
-from opencode_tray.tray import icons
-from opencode_tray.tray.menu.build import view_of
-from opencode_tray.tray.notify.notice import SWITCHES, notice_for
+from opencode_tray.tray.icon import images
+from opencode_tray.tray.icon.menu.build import view_of
+from opencode_tray.tray.icon.notify.notice import SWITCHES, notice_for
 from tests.support.states import KILLED, asked, changed, histories, instance, play
 
 
@@ -92,7 +92,7 @@ def test_each_kind_of_event_has_a_switch_and_a_requested_stop_is_silent():
 
 
 def test_the_icons_differ_in_shape_at_16_pixels():
-    shapes = [[value > 127 for value in icons.draw(state, 16).getchannel("A").tobytes()] for state in icons.COLOURS]
+    shapes = [[value > 127 for value in images.draw(state, 16).getchannel("A").tobytes()] for state in images.COLOURS]
     for number, shape in enumerate(shapes):
         for other in shapes[:number]:
             assert sum(a != b for a, b in zip(shape, other, strict=True)) >= 4

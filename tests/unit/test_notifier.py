@@ -2,12 +2,12 @@ import time
 
 import pytest
 
-from opencode_tray.core.engine import Engine
-from opencode_tray.core.errors import TrayError
+from opencode_tray.core.base.errors import TrayError
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.model import Snapshot
-from opencode_tray.tray.notify import notifier, routes
-from opencode_tray.tray.notify.notice import plain
+from opencode_tray.core.watch.engine import Engine
+from opencode_tray.tray.icon.notify import notifier, routes
+from opencode_tray.tray.icon.notify.notice import plain
 from tests.support.states import KILLED, NORMAL, asked, changed, instance
 from tests.support.waiting import wait_for
 
@@ -41,7 +41,7 @@ def test_a_script_in_a_loop_is_heard_once(heard):
 
 def test_a_request_that_was_answered_before_its_turn_came_is_not_shown(heard):
     steps = (changed(asked()), changed(seen.Answered("ses_1", "per_1")), changed(asked("ls", "per_2")))
-    assert [each.matter for each in heard(seen.Found(instance()), *steps, until='"ls"')] == ["per_2"]
+    assert [each.topic for each in heard(seen.Found(instance()), *steps, until='"ls"')] == ["per_2"]
 
 
 def test_the_first_alarm_is_not_merged_into_milder_news(heard, monkeypatch):

@@ -9,14 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opencode_tray.core.opencode import logfile, v1_events, v2_events
+from opencode_tray.core.base.redact import redact
+from opencode_tray.core.opencode import command_line, logfile
 from opencode_tray.core.opencode.lines import server_events
-from opencode_tray.core.opencode.log_runs import Run, match_runs
-from opencode_tray.core.redact import redact
+from opencode_tray.core.opencode.v1 import events as v1_events
+from opencode_tray.core.opencode.v1.log_runs import Run, match_runs
+from opencode_tray.core.opencode.v2 import events as v2_events
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.views import status_document
-from opencode_tray.core.watch import command_line
-from opencode_tray.tray.menu.build import view_of
+from opencode_tray.tray.icon.menu.build import view_of
 from tests.support.states import instance, play
 
 

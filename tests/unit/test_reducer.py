@@ -6,8 +6,8 @@ from hypothesis import given
 
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state import views
+from opencode_tray.core.state.endings import UNKNOWN, from_wait_status, from_windows_code
 from opencode_tray.core.state.model import SessionInfo, Snapshot, Teammate
-from opencode_tray.core.watch.endings import UNKNOWN, from_wait_status, from_windows_code
 from tests.support.states import KILLED, NORMAL, asked, changed, histories, instance, play
 
 

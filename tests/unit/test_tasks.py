@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from opencode_tray.core.errors import BadInput
+from opencode_tray.core.base.errors import BadInput
 from opencode_tray.core.teams import inbox, messages, roster, task_graph, tasks
 from opencode_tray.core.teams.task_graph import Change
 

@@ -6,10 +6,11 @@ import sys
 
 import pytest
 
-from opencode_tray.core import paths
-from opencode_tray.core.errors import BadInput, TrayError
-from opencode_tray.core.teams import inbox, lifecycle, messages, overview, roster, store, tasks
+from opencode_tray.core.base import paths
+from opencode_tray.core.base.errors import BadInput, TrayError
+from opencode_tray.core.teams import inbox, lifecycle, messages, roster, store, tasks
 from opencode_tray.core.teams.task_graph import Change
+from opencode_tray.core.watch import team_files as overview
 
 _COMMON = {"model": "example/one", "joinedAt": 1700000000000, "cwd": "/work", "subscriptions": []}
 LEAD = {"agentId": "team-lead@old", "name": "team-lead", "agentType": "team-lead", "tmuxPaneId": "", **_COMMON}

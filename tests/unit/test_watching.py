@@ -9,14 +9,15 @@ from unittest.mock import Mock
 
 import pytest
 
-from opencode_tray.core import intents, process
 from opencode_tray.core.opencode import http
 from opencode_tray.core.opencode.probe import Reading
-from opencode_tray.core.process import ProcessId
-from opencode_tray.core.watch import oom, table
-from opencode_tray.core.watch.endings import UNKNOWN
-from opencode_tray.core.watch.exits import Exits
-from opencode_tray.core.watch.health import Patience
+from opencode_tray.core.opencode.unanswered import Unanswered
+from opencode_tray.core.state.endings import UNKNOWN
+from opencode_tray.core.state.model import ProcessId
+from opencode_tray.core.system import process, stops
+from opencode_tray.core.system import process_table as table
+from opencode_tray.core.system.exits import Exits
+from opencode_tray.core.system.linux import oom
 from tests.support.waiting import wait_for
 
 linux_only = pytest.mark.only_on("linux")
@@ -46,7 +47,7 @@ def test_the_exit_code_comes_from_the_os(home):
 
 @linux_only
 def test_recorded_connector_messages():
-    from opencode_tray.core.watch.exits_linux import connector_exits
+    from opencode_tray.core.system.linux.exits import connector_exits
 
     assert list(connector_exits(THREAD_EXIT + PROCESS_EXIT + PROCESS_EXIT[:30])) == [(21740, 9)]
 
@@ -56,7 +57,7 @@ def test_recorded_connector_messages():
 def test_an_older_kernel_uses_the_connector_or_admits_that_it_does_not_know(home, monkeypatch, has_connector):
     import socket
 
-    from opencode_tray.core.watch import exits_linux
+    from opencode_tray.core.system.linux import exits as exits_linux
 
     kernel, connector = socket.socketpair(type=socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
     for source in ("zombie_status", "reaped_status"):
@@ -88,7 +89,7 @@ def test_on_a_kernel_without_pidfds_an_exit_is_still_noticed(home, monkeypatch):
 def test_a_reused_pid_is_not_the_process(home, fake_server):
     stranger = home.start(WAITS, stdin=subprocess.PIPE)
     earlier, server = ProcessId(stranger.pid, "1"), fake_server()
-    intents.stop(earlier, "stop")
+    stops.stop(earlier, "stop")
     assert process.end([earlier]) == [] and stranger.poll() is None
     with pytest.raises(http.Unreachable):
         http.request(http.Endpoint(server.url, "password", owner=earlier), "GET", "/global/health")
@@ -124,7 +125,7 @@ class Server:
 
     def __init__(self, delay):
         self.now, self.delay, self.jumps = 0.0, delay, []
-        self.patience = Patience(lambda: self.now)
+        self.unanswered = Unanswered(lambda: self.now)
 
     def ask(self):
         def probe(timeout):
@@ -133,7 +134,7 @@ class Server:
                 raise http.Unreachable("here", "timed out")
             return Reading(1)
 
-        reading = self.patience.ask(probe, 2)
+        reading = self.unanswered.ask(probe, 2)
         self.now += 1
         return reading
 
@@ -141,7 +142,7 @@ class Server:
 @pytest.mark.parametrize("delay", [999, None], ids=["frozen", "refusing"])
 def test_ten_seconds_unanswered_is_noticed_before_thirteen(delay):
     server = Server(delay)
-    while not server.patience.has_run_out:
+    while not server.unanswered.is_too_long:
         server.ask()
     assert 10 <= server.now <= 13
 
@@ -153,6 +154,6 @@ def test_a_sleep_or_a_clock_jump_during_a_probe_does_not_count(jump):
     server.ask()
     server.jumps = [jump]
     server.ask()
-    assert not server.patience.has_run_out
+    assert not server.unanswered.is_too_long
     server.delay = 6
-    assert server.ask() and not server.patience.is_waiting
+    assert server.ask() and not server.unanswered.is_waiting

@@ -4,9 +4,9 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from opencode_tray.core.errors import TrayError, explain
-from opencode_tray.tray.cli import output
-from opencode_tray.tray.cli.parser import parse
+from ...core.base.errors import TrayError, explain
+from . import output
+from .parser import parse
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,8 +7,8 @@ import os
 import sys
 from typing import Any
 
-from opencode_tray.core.errors import TrayError
-from opencode_tray.core.text import one_line, printable
+from ...core.base.errors import TrayError
+from ...core.base.text import one_line, printable
 
 
 def prepare() -> None:

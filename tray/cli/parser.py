@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NoReturn
 
-from opencode_tray.core import __version__
-from opencode_tray.core.errors import BadInput
+from ...core import __version__
+from ...core.base.errors import BadInput
 
 _INTRODUCTION = """\
 Watches every OpenCode that you run, and shows the worst news in the system tray:
@@ -47,7 +47,7 @@ def _port(typed: str) -> int:
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if arguments and arguments[0].startswith("_"):
         return argparse.Namespace(
-            handler="helpers.run", name=arguments[0], given=[a for a in arguments[1:] if a != "--"]
+            handler="internal.run", name=arguments[0], given=[a for a in arguments[1:] if a != "--"]
         )
     parser = _Parser(
         "opencode-tray",
@@ -59,7 +59,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"opencode-tray {__version__}")
     parser.add_argument("--headless", action="store_true", help="no icon; print each event as it happens")
     parser.add_argument("--json", action="store_true", help="with --headless: one JSON object a line")
-    parser.set_defaults(handler="watching.run")
+    parser.set_defaults(handler="status.run")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     _add_monitor_commands(commands)
     _add_team_commands(commands)
@@ -85,33 +85,33 @@ def _command(group: "argparse._SubParsersAction[_Parser]", name: str, handler: s
 
 
 def _add_monitor_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
-    _command(group, "status", "watching.status", "show what runs and who waits for you", "json")
-    events = _command(group, "events", "watching.events", "show the history", "json")
+    _command(group, "status", "status.status", "show what runs and who waits for you", "json")
+    events = _command(group, "events", "status.events", "show the history", "json")
     events.add_argument("-f", "--follow", action="store_true", help="keep printing new events")
-    approve = _command(group, "approve", "acting.approve", "allow a permission request", "request")
+    approve = _command(group, "approve", "instances.approve", "allow a permission request", "request")
     approve.add_argument("--always", action="store_true", help="also allow the wider pattern that status shows")
-    _command(group, "reject", "acting.reject", "reject a request or a question", "request")
-    answer = _command(group, "answer", "acting.answer", "answer a question", "request")
+    _command(group, "reject", "instances.reject", "reject a request or a question", "request")
+    answer = _command(group, "answer", "instances.answer", "answer a question", "request")
     answer.add_argument("text", nargs="+", metavar="TEXT", help="an option or your own words; one for each question")
-    start = _command(group, "start", "acting.start", "start an OpenCode server")
+    start = _command(group, "start", "instances.start", "start an OpenCode server")
     start.add_argument("folder", nargs="?", default=".", metavar="DIR", help="its project (default: here)")
     start.add_argument("--port", type=_port, help="default: OpenCode's own choice")
-    _command(group, "stop", "acting.stop", "stop an instance, with no alert", "pid", "yes")
-    restart = _command(group, "restart", "acting.restart", "restart an instance, living or dead", "pid", "yes")
+    _command(group, "stop", "instances.stop", "stop an instance, with no alert", "pid", "yes")
+    restart = _command(group, "restart", "instances.restart", "restart an instance, living or dead", "pid", "yes")
     restart.add_argument("--resume", action="store_true", help="also carry on the sessions that were cut off")
-    resume = _command(group, "resume", "acting.resume", "carry on an interrupted session")
+    resume = _command(group, "resume", "instances.resume", "carry on an interrupted session")
     resume.add_argument("session", metavar="SESSION", help="as status shows it")
-    _command(group, "focus", "acting.focus", "go to an instance's terminal", "pid")
-    details = _command(group, "details", "acting.details", "print a crash report, fit for a bug report")
+    _command(group, "focus", "instances.focus", "go to an instance's terminal", "pid")
+    details = _command(group, "details", "instances.details", "print a crash report, fit for a bug report")
     details.add_argument("pid", type=int, nargs="?", metavar="PID", help="default: the latest")
-    dismiss = _command(group, "dismiss", "acting.dismiss", "clear the alarms")
+    dismiss = _command(group, "dismiss", "instances.dismiss", "clear the alarms")
     dismiss.add_argument("pid", type=int, nargs="?", metavar="PID", help="default: all")
-    _command(group, "cleanup", "acting.cleanup", "end the processes that a dead instance left behind")
-    mute = _command(group, "mute", "acting.mute", "turn notifications off for a time")
+    _command(group, "cleanup", "instances.cleanup", "end the processes that a dead instance left behind")
+    mute = _command(group, "mute", "instances.mute", "turn notifications off for a time")
     mute.add_argument(
         "seconds", type=_seconds, nargs="?", default="1h", metavar="TIME", help="30m, 2h, forever or off (default: 1h)"
     )
-    desktop = _command(group, "desktop", "acting.desktop", "open OpenCode Desktop")
+    desktop = _command(group, "desktop", "instances.desktop", "open OpenCode Desktop")
     desktop.add_argument("folder", nargs="?", metavar="DIR", help="a project to open in it")
 
 

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from opencode_tray.core import paths
-from opencode_tray.tray.cli import output
+from ...core.base import paths
+from . import output
 
 
 def doctor(_: Namespace) -> int:
-    from opencode_tray.tray.doctor import examine
+    from .doctor import examine
 
     verdicts = []
     for verdict, name, text in examine():
@@ -17,7 +17,7 @@ def doctor(_: Namespace) -> int:
 
 
 def config(options: Namespace) -> int:
-    from opencode_tray.core import config
+    from ...core.base import config
 
     settings, mistakes = config.load()
     for mistake in mistakes:
@@ -30,13 +30,13 @@ def config(options: Namespace) -> int:
 
 
 def autostart(options: Namespace) -> str:
-    from opencode_tray.tray import autostart
+    from ...core.system import autostart
 
     autostart.switch(options.switch == "on")
     return f"The tray will {'' if autostart.is_on() else 'not '}start at login."
 
 
 def plugin(options: Namespace) -> str:
-    from opencode_tray.core.opencode import plugin
+    from ...core.opencode.v1 import plugin
 
     return plugin.install() if options.action == "install" else plugin.remove()

@@ -8,11 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from opencode_tray.core.errors import BadInput, TrayError, explain
-from opencode_tray.core.files import decode_text, read_text
-from opencode_tray.core.teams import health, lifecycle, messages, names, roster, spawner, store
-from opencode_tray.core.teams import seat as seats
-from opencode_tray.tray.cli import output
+from ...core.base.errors import BadInput, TrayError, explain
+from ...core.base.files import decode_text, read_text
+from ...core.teams import health, lifecycle, messages, names, records, roster, spawner, store
+from . import output
 
 
 def _prompt(options: Namespace) -> str:
@@ -29,24 +28,24 @@ def _prompt(options: Namespace) -> str:
 def spawn(options: Namespace) -> str | None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it undoes its steps, as on Ctrl+C
     choices = (options.dir, options.backend, options.model, options.template, options.instructions)
-    seat = spawner.spawn(
+    record = spawner.spawn(
         spawner.Order(options.team, options.name, _prompt(options), *choices, worktree=options.worktree)
     )
     if not options.json:
-        return spawner.describe(seat)
-    pane = seat.window.pane if seat.window else None
+        return spawner.describe(record)
+    pane = record.window.pane if record.window else None
     output.say_json(
         {
-            "team": seat.team,
-            "name": seat.name,
-            "agent_id": f"{seat.name}@{seat.team}",
-            "backend": seat.backend,
-            "pid": seat.process and seat.process.pid,
-            "directory": seat.directory,
-            "model": roster.member(seat.team, seat.name)["model"],
-            "session": seat.session,
+            "team": record.team,
+            "name": record.name,
+            "agent_id": f"{record.name}@{record.team}",
+            "backend": record.backend,
+            "pid": record.process and record.process.pid,
+            "directory": record.directory,
+            "model": roster.member(record.team, record.name)["model"],
+            "session": record.session,
             "pane": pane and pane.id,
-            "branch": seat.worktree and seat.worktree.branch,
+            "branch": record.worktree and record.worktree.branch,
         }
     )
     return None
@@ -81,7 +80,7 @@ def list_teams(options: Namespace) -> int:
 
 
 def _confirm_if_busy(options: Namespace, verb: str) -> None:
-    if output.can_ask(options.yes) and lifecycle.is_busy(seats.load(options.team, options.name)):
+    if output.can_ask(options.yes) and lifecycle.is_busy(records.load(options.team, options.name)):
         output.confirm(f"{options.name} is busy. {verb} it anyway?")
 
 
@@ -113,7 +112,7 @@ def delete(options: Namespace) -> str:
 
 def mcp(_: Namespace) -> None:
     gc.disable()  # the SDK's import makes many lasting objects, and a teammate's first turn waits for it
-    from opencode_tray.tray.mcp_server import serve
+    from ..mcp.server import serve
 
     gc.freeze()
     gc.enable()

@@ -1,0 +1,1 @@
+"""Files, settings, text, errors and threads: what knows neither OpenCode nor an operating system."""

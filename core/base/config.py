@@ -1,0 +1,175 @@
+"""Reading config.toml. A mistake costs only its own setting, and the file is never rewritten."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from . import paths
+from .errors import BadInput, explain
+from .files import read_text, write_atomically
+from .redact import redact
+from .settings import Settings
+from .text import clip, one_line
+
+MAX_BYTES = 64 * 1024
+_MAX_MENDED_LINES = 60
+_TYPOGRAPHY = str.maketrans({"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "\xa0": " ", "\u200b": ""})
+_SWITCH_WORDS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_KEY_TYPES: dict[str, dict[str, Any]] = {
+    section.name: {key.name: key.type for key in msgspec.structs.fields(section.type)}
+    for section in msgspec.structs.fields(Settings)
+}
+
+
+def load() -> tuple[Settings, list[str]]:
+    """The settings in force, and one line for each mistake in the file."""
+    path = paths.config_file()
+    try:
+        settings, mistakes = parse(read_text(path, MAX_BYTES))
+    except FileNotFoundError:
+        return Settings(), []
+    except (OSError, BadInput) as error:
+        return Settings(), [f"{explain(error)} Using the default settings."]
+    return settings, [f"{path}: {mistake}" for mistake in mistakes]
+
+
+def parse(text: str) -> tuple[Settings, list[str]]:
+    document, mistakes = _parse_toml(text)
+    chosen: dict[str, dict[str, Any]] = {}
+    for name, table in document.items():
+        entries = table.items() if isinstance(table, dict) else [(name, table)]
+        section = _spelling(name) if isinstance(table, dict) else ""
+        for typed_key, value in entries:
+            key = _spelling(typed_key)
+            try:
+                if key not in _KEY_TYPES.get(section, {}):
+                    raise BadInput(_unknown(section, key))
+                if key in chosen.setdefault(section, {}):
+                    raise BadInput(f"{section}.{key} is set twice. Remove one; the first is in force.")
+                chosen[section][key] = _convert(section, key, value)
+            except BadInput as error:
+                mistakes.append(str(error))
+    return msgspec.convert(chosen, Settings), mistakes
+
+
+def _spelling(name: str) -> str:
+    return re.sub("[- ]", "_", name.strip().lower())
+
+
+def _parse_toml(text: str) -> tuple[dict[str, Any], list[str]]:
+    """Mend each line that TOML refuses if its meaning is plain; else report it and read on."""
+    lines = text.split("\n")
+    mistakes: list[str] = []
+    mended = set()
+    for _ in range(_MAX_MENDED_LINES):
+        try:
+            return tomllib.loads("\n".join(lines) + "\n"), mistakes
+        except (RecursionError, ValueError) as error:
+            place = re.search(r" \(at line (\d+).*", str(error))
+            if not place or int(place[1]) > len(lines):
+                return {}, [f"not valid TOML: {clip(str(error), 80)}. Correct it. Using the defaults."]
+            index = int(place[1]) - 1
+            if index not in mended:
+                mended.add(index)
+                lines[index] = _mend(lines[index])
+                continue
+            key = clip(one_line(re.split("[=:]", lines[index])[0]), 40)
+            reason = str(error).removesuffix(place[0])
+            mistakes.append(f"line {index + 1} ({key}) is ignored: {reason}. Write it once, as key = value.")
+            lines[index] = ""
+    return {}, [*mistakes[:3], "too many lines are not TOML. Correct or delete it. Using the defaults."]
+
+
+def _mend(line: str) -> str:
+    line = line.translate(_TYPOGRAPHY)
+    if bare := re.fullmatch(r"\s*([\w.-]+)\s*=\s*([^\s\"'\[{#][^\"#]*)(#.*)?", line):
+        return f"{bare[1]} = {json.dumps(bare[2].strip(), ensure_ascii=False)}"
+    return line
+
+
+def _unknown(section: str, key: str) -> str:
+    import difflib
+
+    typed = f"{section}.{key}".lstrip(".")
+    known = [f"{name}.{each}" for name, keys in _KEY_TYPES.items() for each in keys]
+    near = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(typed, known, 1)
+    remedy = "Remove it; `opencode-tray config` lists the settings."
+    if near:
+        remedy = "Did you mean {1} under [{0}]?".format(*near[0].split("."))
+    return f"unknown key {clip(one_line(typed), 60)}. {remedy}"
+
+
+def _convert(section: str, key: str, value: Any) -> Any:
+    default = getattr(getattr(Settings(), section), key)
+    if isinstance(value, str):
+        value = value.strip()
+        if isinstance(default, bool):
+            value = _SWITCH_WORDS.get(value.lower(), value)
+        elif key == "urls":
+            value = [value] if value else []
+        elif key == "backend":
+            value = value.lower()
+    try:
+        converted = msgspec.convert(value, _KEY_TYPES[section][key], strict=False)
+    except msgspec.ValidationError:
+        expected = _expected(_KEY_TYPES[section][key])
+        raise BadInput(f"{section}.{key} must be {expected}. Using {json.dumps(default)}.") from None
+    if key == "command" and re.search("[\0-\x1f]", "".join(converted[:1])):
+        raise BadInput("hook.command has a backslash escape in its path. Put the path in 'single quotes'.")
+    return tuple(dict.fromkeys(map(_server_url, converted))) if key == "urls" else converted
+
+
+def _expected(annotation: Any) -> str:
+    import msgspec.inspect
+
+    match msgspec.inspect.type_info(annotation):
+        case msgspec.inspect.IntType(ge=low, le=high):
+            return f"a whole number from {low} to {high}"
+        case msgspec.inspect.LiteralType(values=values):
+            return "one of " + ", ".join(map(json.dumps, values))
+        case msgspec.inspect.BoolType():
+            return "true or false"
+    return 'a list of at most 200 texts, such as ["one", "two"]'
+
+
+def _server_url(typed: str) -> str:
+    url = typed.strip().rstrip("/")
+    url = url if "://" in url else f"http://{url}"
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url:
+            return url
+    except ValueError:
+        pass
+    shown = clip(one_line(url.rpartition("@")[2]), 60)
+    raise BadInput(f'opencode.urls: {shown} is not an address such as "http://localhost:4096". Using [].')
+
+
+def shown(settings: Settings) -> dict[str, dict[str, Any]]:
+    """The settings as plain data, without the passwords that URLs and hook arguments may hold."""
+    sections: dict[str, dict[str, Any]] = msgspec.to_builtins(settings)
+    sections["opencode"]["urls"] = [re.sub("://.*@", "://[redacted]@", url) for url in settings.opencode.urls]
+    sections["hook"]["command"] = [redact(word) for word in settings.hook.command]
+    return sections
+
+
+def as_toml(settings: Settings, prefix: str = "") -> str:
+    return "\n".join(
+        f"[{name}]\n"
+        + "".join(f"{prefix}{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
+        for name, keys in shown(settings).items()
+    )
+
+
+def ensure_file() -> Path:
+    """The settings file, created with every default as a comment if there is none."""
+    path = paths.config_file()
+    if not path.exists():
+        heading = "# opencode-tray settings. Remove a # to change one; saving applies it at once.\n\n"
+        write_atomically(path, (heading + as_toml(Settings(), prefix="# ")).encode())
+    return path

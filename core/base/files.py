@@ -1,0 +1,113 @@
+"""Reading what people saved, and writing so that a crash loses nothing."""
+
+import codecs
+import contextlib
+import os
+import sys
+import time
+from pathlib import Path
+
+from .errors import BadInput
+
+_REPLACE_ATTEMPTS = 40
+
+
+def private_dir(path: Path) -> Path:
+    if not path.parent.exists():
+        private_dir(path.parent)
+    path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def open_private(path: str | Path, flags: int) -> int:
+    """An `opener` for open() that creates files for the user alone."""
+    return os.open(path, flags, 0o600)
+
+
+def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
+    private_dir(path.parent)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        _replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    # Windows refuses while a reader or a virus scanner has the target open.
+    for _ in range(_REPLACE_ATTEMPTS if os.name == "nt" else 0):
+        with contextlib.suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.025)
+    draft.replace(path)
+
+
+def try_lock(path: Path) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another has it.
+
+    Not filelock, whose import would stay in the tray's memory all day.
+    """
+    descriptor = os.open(private_dir(path.parent) / path.name, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def read_text(path: Path, limit: int) -> str:
+    with path.open("rb") as file:
+        return decode_text(file.read(limit + 1), limit, str(path))
+
+
+def decode_text(data: bytes, limit: int, name: str) -> str:
+    """UTF-8, or UTF-16 with its byte-order mark as PowerShell writes it, with plain line ends."""
+    if len(data) > limit:
+        raise BadInput(f"{name} is larger than the limit of {limit // 1024:,} KiB. Shorten it.")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{name}, line {line}, is not UTF-8 text. Save the file as UTF-8.") from None
+    if "\0" in text:
+        raise BadInput(f"{name} holds NUL bytes, so it is not UTF-8 text. Save the file as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_tail(path: Path, limit: int) -> str:
+    """The whole lines among a file's last `limit` bytes; nothing if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            start = file.seek(max(0, file.seek(0, os.SEEK_END) - limit))
+            data = file.read(limit)
+    except OSError:
+        return ""
+    return (data.partition(b"\n")[2] if start else data).decode(errors="replace")
+
+
+def change_stamp(path: str | Path) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (runs every second; Path.stat costs twice as much)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def keep_newest(directory: Path, count: int) -> None:
+    for old in sorted(directory.iterdir(), key=lambda path: change_stamp(path) or ())[:-count]:
+        with contextlib.suppress(OSError):
+            old.unlink()

@@ -1,1 +1,0 @@
-"""Starting other programs, detached from ours."""

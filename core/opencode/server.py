@@ -1,0 +1,134 @@
+"""Starting `opencode serve` and waiting until it answers."""
+
+import contextlib
+import os
+import socket
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..base.errors import BadInput, TrayError
+from ..base.redact import redact, secrets_in
+from ..base.text import clip, one_line, without_colours
+from ..state.model import ProcessId
+from ..system import programs, sockets, stops
+from ..system.process import descendants_of, is_running
+from . import binary, credentials
+from .http import ApiError, Endpoint
+from .probe import Reading, probe
+
+# Ten at once on two cores take about half of this.
+_START_SECONDS = 120
+DEFAULT_PORT = 4096
+# A port can outlive its server for a moment.
+_PORT_RELEASE_SECONDS = 2
+
+
+class Server(Struct, frozen=True):
+    process: ProcessId
+    endpoint: Endpoint
+    reading: Reading
+
+    @property
+    def announcement(self) -> str:
+        return f"Started OpenCode at {self.endpoint.url} (PID {self.process.pid})."
+
+
+class EndedAtOnce(TrayError):
+    pass
+
+
+def existing_folder(typed: str | None) -> str:
+    folder = os.path.realpath(os.path.expanduser(typed or "."))  # noqa: PTH111 (never raises)
+    if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
+        raise BadInput(f"The folder {clip(one_line(folder), 300)} does not exist. Create it, or name another.")
+    return folder
+
+
+def free_port() -> int:
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as holder:
+            if (port := int(holder.getsockname()[1])) != DEFAULT_PORT:
+                return port
+
+
+def private_arguments(port: int) -> list[str]:
+    """The host is named because the user's configuration may open servers to the network."""
+    return ["serve", "--port", str(port), "--hostname", "127.0.0.1"]
+
+
+def new_password() -> str:
+    return os.urandom(24).hex()
+
+
+def check_port_is_free(port: int, host: str = "127.0.0.1") -> None:
+    deadline = time.monotonic() + _PORT_RELEASE_SECONDS
+    while sockets.accepts_connections(port, host):
+        if time.monotonic() > deadline:
+            raise TrayError(f"Port {port} is in use by another program. Free it and try again.")
+        time.sleep(0.2)
+
+
+def start_plain(folder: str | None, port: int | None) -> Server:
+    """What typing `opencode serve` would give."""
+    program, folder = binary.find(), existing_folder(folder)
+    environment = programs.environment_for(program)
+    if port:
+        check_port_is_free(port)
+    # 2.x would make one up and print it, and we would be locked out of our own server.
+    if (binary.version_of(program) or "").startswith("2.") and not credentials.passwords_of(0, environment):
+        environment.update(credentials.as_environment(new_password()))
+    return start(program, ["serve", *(["--port", str(port)] if port else [])], folder, environment)
+
+
+def start(
+    program: Path,
+    arguments: Sequence[str],
+    folder: str | None,
+    environment: Mapping[str, str],
+    own_port: int | None = None,
+) -> Server:
+    """`own_port` is for a server that is ours to look after, on a port that we chose."""
+    started = programs.start([str(program), *arguments], folder, environment, orphan=own_port is not None)
+    try:
+        return _await(started, environment, own_port)
+    except BaseException:
+        for process in [*descendants_of(started.process), started.process] if started.process else ():
+            stops.stop(process, "sleep")
+        raise
+
+
+def _await(started: programs.Started, environment: Mapping[str, str], port: int | None) -> Server:
+    deadline = time.monotonic() + _START_SECONDS
+    password = environment.get("OPENCODE_SERVER_PASSWORD") or environment.get("OPENCODE_PASSWORD")
+    username = environment.get(credentials.USERNAME_VARIABLE) or "opencode"
+    listener: tuple[ProcessId, str] | None = None
+    timeout = 0.08
+    while started.process and is_running(started.process):
+        # Looking for sockets costs CPU that the starting server could use, so first see if there is one.
+        if not listener and (port is None or sockets.accepts_connections(port)):
+            listener = _listener(started.process, port)
+        if listener:
+            endpoint = Endpoint(listener[1], password, username, listener[0])
+            # A request that arrives while it starts may never be answered, so the first waits are short.
+            timeout = min(1.5 * timeout, 3)
+            with contextlib.suppress(ApiError):
+                return Server(listener[0], endpoint, probe(endpoint, timeout))
+        if time.monotonic() > deadline:
+            raise TrayError(f"OpenCode did not answer within {_START_SECONDS} s. Run `opencode serve` to see why.")
+        time.sleep(0.02 if port else 0.2)
+    said = redact(without_colours(programs.output_of(started.token)), secrets_in(environment))
+    reason = clip(one_line(said[-600:]), 600) or "it printed nothing"
+    raise EndedAtOnce(f"OpenCode ended as it started: {reason}. Run `opencode serve` in that folder to see more.")
+
+
+def _listener(process: ProcessId, port: int | None) -> tuple[ProcessId, str] | None:
+    """The command may be a wrapper, with the real server as its child."""
+
+    def of(candidate: ProcessId) -> tuple[ProcessId, str] | None:
+        urls = [url for found, url in sockets.listeners(candidate).items() if port in (None, found)]
+        return (candidate, urls[0]) if urls else None
+
+    return of(process) or next(filter(None, map(of, descendants_of(process))), None)

@@ -1,0 +1,47 @@
+"""Deciding when silence means `unresponsive`. One slow reply does not, nor does a sleeping laptop."""
+
+import time
+from collections.abc import Callable
+
+from .http import ApiError
+from .probe import Reading
+
+PROBE_SECONDS = 7.0
+RETRY_SECONDS = 1.0
+UNRESPONSIVE_SECONDS = 10.0
+# A wait that overruns by this much was spent with us suspended, and says nothing about the server.
+_OVERRUN_SECONDS = 3.0
+
+
+class Unanswered:
+    """Adds up the time that a server was asked and did not answer."""
+
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+        self._clock = clock
+        self._seconds = 0.0
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._seconds > 0
+
+    @property
+    def is_too_long(self) -> bool:
+        return self._seconds >= UNRESPONSIVE_SECONDS
+
+    def ask(self, probe: Callable[[float], Reading], timeout: float) -> Reading | None:
+        """After a miss, one long wait: a server that takes 6 s would miss every short one."""
+        if self.is_waiting:
+            left = UNRESPONSIVE_SECONDS - (0 if self.is_too_long else self._seconds)
+            timeout = max(timeout, left)
+        began = self._clock()
+        try:
+            reading = probe(timeout)
+        except ApiError:
+            spent = self._clock() - began
+            if 0 <= spent <= timeout + _OVERRUN_SECONDS:
+                self._seconds += spent + (RETRY_SECONDS if self.is_waiting else 0.001)
+            elif not self.is_too_long:
+                self._seconds = 0.001
+            return None
+        self._seconds = 0.0
+        return reading

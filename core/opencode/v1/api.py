@@ -1,0 +1,179 @@
+"""OpenCode 1.x's API. Every request is scoped to a folder."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from ...state import observations as seen
+from ...state.model import Request, SessionInfo
+from ..api import Api, Decision, Frame, LastMessage, ModelChoice, ModelInfo
+from ..http import Refused
+from . import events
+from .events import Ask, Info, Status
+
+
+class _MessageInfo(Struct):
+    id: str
+    time: dict[str, float]
+    agent: str | None = None
+    providerID: str | None = None
+    modelID: str | None = None
+    variant: str | None = None
+    model: dict[str, str] = {}  # where a user's message keeps the three above
+
+
+class _Part(Struct):
+    state: dict[str, Any] = {}
+
+
+class _Message(Struct):
+    info: _MessageInfo
+    parts: list[_Part] = []
+
+
+class _Capabilities(Struct):
+    toolcall: bool = True
+    input: dict[str, bool] = {}
+    output: dict[str, bool] = {}
+
+
+class _Model(Struct):
+    name: str = ""
+    capabilities: _Capabilities | None = None
+    limit: dict[str, float] = {}
+    cost: dict[str, Any] = {}
+    variants: dict[str, Any] = {}
+
+
+class _Provider(Struct):
+    id: str
+    models: dict[str, _Model]
+
+
+class _Providers(Struct):
+    providers: list[_Provider]
+    default: dict[str, str] = {}
+
+
+def _scope(directory: str | None) -> dict[str, str]:
+    return {"directory": directory} if directory else {}
+
+
+def _session(session: str) -> str:
+    return f"/session/{quote(session, safe='')}"
+
+
+class V1(Api):
+    line = 1
+    stream_path = "/global/event"
+
+    def translate(self, data: bytes) -> Frame:
+        return events.translate(data)
+
+    def catch_up(self, directories: Iterable[str]) -> list[seen.SessionChange]:
+        changes: list[seen.SessionChange] = []
+        for directory in directories:
+            try:
+                statuses = self._get(dict[str, Status], "/session/status", _scope(directory))
+            except Refused as refusal:
+                if refusal.status == 400:  # the project's configuration is broken, so nothing runs there
+                    continue
+                raise
+            for session, status in statuses.items():
+                changes += [seen.Described(session, SessionInfo(directory=directory)), *status.change(session)]
+            for path in ("/permission", "/question") if statuses else ():
+                for ask in self._get(list[Ask], path, _scope(directory)):
+                    if ask.sessionID in statuses and not self._was_left_by_an_abort(ask, directory):
+                        changes.append(seen.Asked(ask.sessionID, ask.ours()))
+        return changes
+
+    def _was_left_by_an_abort(self, ask: Ask, directory: str) -> bool:
+        if not ask.tool:
+            return False
+        path = f"{_session(ask.sessionID)}/message/{quote(ask.tool.messageID, safe='')}"
+        try:
+            return "completed" in self._get(_Message, path, _scope(directory)).info.time
+        except Refused as refusal:
+            return refusal.status == 404
+
+    def describe(self, session: str, directory: str | None) -> SessionInfo:
+        return self._get(Info, _session(session), _scope(directory)).ours(directory)
+
+    def is_busy(self, session: str, directory: str | None) -> bool:
+        return session in self._get(dict[str, Status], "/session/status", _scope(directory))
+
+    def last_message(self, session: str, directory: str | None) -> LastMessage | None:
+        messages = self._get(list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": "1"})
+        if not messages:
+            return None
+        info, parts = messages[-1].info, messages[-1].parts
+        provider = info.providerID or info.model.get("providerID")
+        model = info.modelID or info.model.get("modelID")
+        return LastMessage(
+            info.id,
+            info.time.get("created", 0) / 1000,
+            tool_is_running=any(part.state.get("status") == "running" for part in parts),
+            agent=info.agent,
+            model=ModelChoice(provider, model, info.variant) if provider and model else None,
+        )
+
+    def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
+        if request.questions:
+            self._post(f"/question/{quote(request.id, safe='')}/reject", {}, _scope(directory))
+        else:
+            self._post(f"/permission/{quote(request.id, safe='')}/reply", {"reply": decision}, _scope(directory))
+
+    def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
+        self._post(f"/question/{quote(request.id, safe='')}/reply", {"answers": answers}, _scope(directory))
+
+    def create_session(self, directory: str, title: str, agent: str, model: ModelChoice | None) -> str:
+        reply = self._post("/session", {"title": title}, _scope(directory))
+        return self._shaped(Info, "/session", reply).id
+
+    def prompt(
+        self, session: str, directory: str | None, text: str, agent: str | None, model: ModelChoice | None
+    ) -> None:
+        # Without the agent, the turn would run as `build`, whatever the session began with.
+        body: dict[str, Any] = {"parts": [{"type": "text", "text": text}], "agent": agent}
+        if model:
+            body.update(model={"providerID": model.provider, "modelID": model.model}, variant=model.variant)
+        given = {key: value for key, value in body.items() if value}
+        self._post(f"{_session(session)}/prompt_async", given, _scope(directory))
+
+    def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:
+        listing = self._get(_Providers, "/config/providers", _scope(directory))
+        models = [
+            _model_info(ModelChoice(provider.id, name), model)
+            for provider in listing.providers
+            for name, model in provider.models.items()
+        ]
+        configured = self._get(dict[str, Any], "/config", _scope(directory)).get("model")
+        return models, configured or next(("/".join(pair) for pair in listing.default.items()), None)
+
+    def mcp_status(self, directory: str, name: str) -> str:
+        servers = self._get(dict[str, dict[str, Any]], "/mcp", _scope(directory))
+        return str(servers.get(name, {}).get("status", "pending"))
+
+    def viewer_arguments(self, session: str | None, directory: str | None) -> list[str]:
+        options = {"session": session, "dir": directory}
+        return ["attach", self.endpoint.url, *(f"--{name}={value}" for name, value in options.items() if value)]
+
+    def browser_url(self) -> str:
+        return self.endpoint.url
+
+
+def _model_info(choice: ModelChoice, model: _Model) -> ModelInfo:
+    can = model.capabilities or _Capabilities()
+    return ModelInfo(
+        choice,
+        model.name or choice.model,
+        int(model.limit.get("context", 0)),
+        int(model.limit.get("output", 0)),
+        tuple(kind for kind, works in can.input.items() if works),
+        tuple(kind for kind, works in can.output.items() if works),
+        tuple(model.variants),
+        float(model.cost.get("output", 0)),
+        can.toolcall,
+    )

@@ -1,0 +1,41 @@
+"""The two things that 1.x's log leaves out and its database has. It is only ever read."""
+
+import contextlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...base import paths
+from ...state.model import SessionInfo
+
+
+def path_for(environment: Mapping[str, str]) -> Path:
+    return paths.opencode_dir("data", environment) / environment.get("OPENCODE_DB", "opencode.db")
+
+
+def _row(path: Path, query: str, session: str) -> tuple[Any, ...] | None:
+    try:
+        import sqlite3
+    except ImportError:  # a Python built without it
+        return None
+    try:
+        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database:
+            row: tuple[Any, ...] | None = database.execute(query, (session,)).fetchone()
+            return row
+    except (sqlite3.Error, ValueError):
+        return None
+
+
+def describe(path: Path, session: str) -> SessionInfo | None:
+    columns = "parent_id, title, directory, agent, cost, tokens_input + tokens_output + tokens_reasoning"
+    row = _row(path, f"SELECT {columns} FROM session WHERE id = ?", session)
+    return SessionInfo(*row) if row else None
+
+
+def last_reply_is_complete(path: Path, session: str) -> bool:
+    row = _row(path, "SELECT data FROM message WHERE session_id = ? ORDER BY time_created DESC LIMIT 1", session)
+    try:
+        return bool(row and json.loads(row[0])["time"].get("completed"))
+    except (ValueError, KeyError, TypeError):
+        return False

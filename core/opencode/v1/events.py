@@ -1,0 +1,170 @@
+"""OpenCode 1.x's shapes, and its events in our terms."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from ...state import observations as seen
+from ...state.model import Question, Request, SessionInfo
+from ..api import Frame
+
+
+class Tokens(Struct):
+    input: float = 0
+    output: float = 0
+    reasoning: float = 0
+
+    @property
+    def total(self) -> int:
+        return int(self.input + self.output + self.reasoning)
+
+
+class Info(Struct):
+    id: str
+    parentID: str | None = None
+    title: str | None = None
+    directory: str | None = None
+    agent: str | None = None
+    cost: float | None = None
+    tokens: Tokens | None = None
+
+    def ours(self, directory: str | None) -> SessionInfo:
+        """Replies must name the folder that the session runs in, which may not be the one it was made in."""
+        tokens = self.tokens.total if self.tokens else None
+        return SessionInfo(self.parentID, self.title, directory or self.directory, self.agent, self.cost, tokens)
+
+
+class Status(Struct):
+    type: str
+    message: str = ""
+    next: float | None = None
+
+    def change(self, session: str) -> Sequence[seen.SessionChange]:
+        if self.type == "retry":
+            until = self.next / 1000 if self.next else None
+            return [seen.TurnStarted(session), seen.Retrying(session, self.message, until)]
+        if self.type == "busy":
+            return [seen.TurnStarted(session)]
+        return [seen.TurnEnded(session)] if self.type == "idle" else ()
+
+
+class _ToolCall(Struct):
+    messageID: str
+    callID: str
+
+
+class _Option(Struct):
+    label: str
+
+
+class _Question(Struct):
+    question: str
+    options: list[_Option] = []
+    multiple: bool = False
+    custom: bool = True
+
+
+class Ask(Struct):
+    id: str
+    sessionID: str
+    permission: str = ""
+    patterns: list[str] = []
+    always: tuple[str, ...] = ()
+    metadata: dict[str, Any] = {}
+    questions: list[_Question] = []
+    tool: _ToolCall | None = None
+
+    def ours(self) -> Request:
+        call = (self.tool.messageID, self.tool.callID) if self.tool else None
+        if self.questions:
+            questions = tuple(
+                Question(str(n), q.question, {o.label: o.label for o in q.options}, q.multiple, q.custom)
+                for n, q in enumerate(self.questions)
+            )
+            return Request(self.id, self.sessionID, questions[0].text, questions=questions, tool_call=call)
+        # The patterns of a command are only its parts.
+        command = self.metadata.get("command") if self.permission == "bash" else None
+        text = str(command or permission_text(self.permission, self.patterns))
+        preview = str(self.metadata.get("diff") or self.metadata.get("command") or "") if not command else ""
+        return Request(self.id, self.sessionID, text, self.permission, self.always, preview, tool_call=call)
+
+
+def permission_text(permission: str, patterns: Sequence[str]) -> str:
+    if permission in ("bash", "shell"):
+        return " ; ".join(patterns)
+    return f"{permission} {', '.join(pattern for pattern in patterns if pattern != '*')}".strip()
+
+
+class _Error(Struct):
+    name: str = ""
+    data: dict[str, Any] = {}
+
+
+class _Part(Struct):
+    sessionID: str
+    type: str
+
+
+class _Properties(Struct):
+    sessionID: str = ""
+    requestID: str = ""
+    status: Status | None = None
+    error: _Error | None = None
+    part: _Part | None = None
+
+
+class _WithInfo(Struct):
+    info: Info
+
+
+class _Payload(Struct):
+    type: str
+    properties: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+class _Envelope(Struct):
+    payload: _Payload
+    directory: str | None = None
+
+
+_envelope = msgspec.json.Decoder(_Envelope).decode
+_properties = msgspec.json.Decoder(_Properties).decode
+
+
+def translate(data: bytes) -> Frame:
+    event = _envelope(data)
+    if event.payload.type == "server.instance.disposed":
+        return Frame((), event.directory, directory_closed=True)
+    directory = None if event.directory == "global" else event.directory
+    changes = _changes(event.payload.type, event.payload.properties, directory)
+    return Frame([change for change in changes if change.session], directory)
+
+
+def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[seen.SessionChange]:
+    match kind:
+        case "message.part.delta":
+            return [seen.Output(_properties(raw).sessionID)]
+        case "message.part.updated":
+            part = _properties(raw).part
+            return [seen.Output(part.sessionID)] if part and part.type in ("text", "reasoning", "tool") else ()
+        case "session.status":
+            about = _properties(raw)
+            return about.status.change(about.sessionID) if about.status else ()
+        case "session.error":
+            about = _properties(raw)
+            error = about.error or _Error()
+            if error.name == "MessageAbortedError":
+                return [seen.TurnEnded(about.sessionID, aborted=True)]
+            return [seen.Errored(about.sessionID, str(error.data.get("message") or error.name))]
+        case "session.created" | "session.updated" | "session.deleted":
+            info = msgspec.json.decode(raw, type=_WithInfo).info
+            return [seen.Deleted(info.id) if "deleted" in kind else seen.Described(info.id, info.ours(directory))]
+        case "permission.asked" | "question.asked":
+            request = msgspec.json.decode(raw, type=Ask).ours()
+            return [seen.Asked(request.session, request)]
+        case "permission.replied" | "question.replied" | "question.rejected":
+            about = _properties(raw)
+            return [seen.Answered(about.sessionID, about.requestID)]
+    return ()

@@ -1,0 +1,118 @@
+"""What a terminal instance's log lines say about its sessions, and which process wrote them."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from ...state import observations as seen
+from ...state.model import Question, Request, Session, SessionInfo
+from ...state.reduce_sessions import reduce_sessions
+from .events import permission_text
+
+# A terminal's first line comes some 4 s after its start, and much later on a busy machine.
+STARTUP_SECONDS = 60
+
+
+@dataclass
+class Run:
+    """The lines that share one `run=`."""
+
+    began: float | None = None  # known only if its first line was "creating instance"
+    directory: str | None = None
+    is_over: bool = False
+    sessions: Mapping[str, Session] = field(default_factory=dict)
+    current: str = ""  # a request's line names no session, so it goes to the one that spoke last
+    asked_at: float = 0.0
+
+    def read(self, fields: Mapping[str, str], is_first: bool) -> list[seen.SessionChange]:
+        if fields.get("message") == "creating instance":
+            self.is_over = False
+            if is_first:
+                self.began, self.directory = _moment(fields), fields.get("directory")
+        elif fields.get("message") == "disposing all instances":
+            self.is_over = True
+        return self.apply(list(self._changes(fields)))
+
+    def apply(self, changes: list[seen.SessionChange]) -> list[seen.SessionChange]:
+        if changes:
+            self.sessions = reduce_sessions(self.sessions, seen.SessionsChanged("", tuple(changes)))[0]
+        return changes
+
+    def _changes(self, fields: Mapping[str, str]) -> Iterator[seen.SessionChange]:
+        session = fields.get("session.id", "")
+        match fields.get("message"):
+            case "created" if fields.get("id", "").startswith("ses"):
+                known = {name: value for name, value in fields.items() if value != "undefined"}
+                info = SessionInfo(known.get("parentID"), known.get("title"), known.get("directory"))
+                yield seen.Described(fields["id"], info)
+            case "process" if session and fields.get("level") == "ERROR":
+                if fields.get("error") != "Aborted":
+                    yield seen.Errored(session, fields.get("error", ""))
+                yield seen.TurnEnded(session, aborted=fields.get("error") == "Aborted")
+            case "loop" if session:
+                self.current = session
+                yield seen.TurnStarted(session)
+                # A permission's reply is not logged, but the next step means that there was one.
+                waiting = self.sessions[session].requests if session in self.sessions else ()
+                yield from (seen.Answered(session, request.id) for request in waiting)
+            case "process" if session:
+                self.current = session
+            case "exiting loop" | "cancel" if session:
+                yield seen.TurnEnded(session, aborted=fields["message"] == "cancel")
+            case "asking" if self.current and "id" in fields:
+                self.asked_at = _moment(fields) or 0.0
+                yield seen.Asked(self.current, _request(fields, self.current))
+            case "replied" | "rejected":
+                yield from (seen.Answered(each, fields.get("requestID", "")) for each in self.sessions)
+
+    def summary(self) -> list[seen.SessionChange]:
+        """What a newcomer needs to reach the present state."""
+        changes: list[seen.SessionChange] = []
+        for session in self.sessions.values():
+            changes.append(seen.Described(session.id, session.info))
+            if session.is_active:
+                changes.append(seen.TurnStarted(session.id))
+            changes += [seen.Asked(session.id, request) for request in session.requests]
+        return changes
+
+
+def _moment(fields: Mapping[str, str]) -> float | None:
+    try:
+        return datetime.fromisoformat(fields.get("timestamp", "")).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def _request(fields: Mapping[str, str], session: str) -> Request:
+    if "permission" not in fields:
+        text = "A question waits in the terminal"
+        return Request(fields["id"], session, text, questions=(Question("0", text),), answerable=False)
+    try:
+        patterns = [str(pattern) for pattern in json.loads(fields.get("patterns", "[]"))]
+    except (ValueError, TypeError, RecursionError):
+        patterns = []
+    text = permission_text(fields["permission"], patterns)
+    return Request(fields["id"], session, text, fields["permission"], answerable=False)
+
+
+def match_runs(processes: Mapping[str, tuple[str | None, float]], runs: Mapping[str, Run]) -> dict[str, str]:
+    """Pairs processes, given as (folder, start time), with runs. Where two fit, neither is paired."""
+    candidates = {
+        key: {
+            name
+            for name, run in runs.items()
+            if run.began and not run.is_over and run.directory == folder and 0 <= run.began - start <= STARTUP_SECONDS
+        }
+        for key, (folder, start) in processes.items()
+    }
+    pairs: dict[str, str] = {}
+    while settled := _settled(list(candidates.items())):
+        pairs.update(settled)
+        candidates = {key: names - set(settled.values()) for key, names in candidates.items() if key not in pairs}
+    return pairs
+
+
+def _settled(candidates: Sequence[tuple[str, set[str]]]) -> dict[str, str]:
+    only = [(key, next(iter(names))) for key, names in candidates if len(names) == 1]
+    return {key: name for key, name in only if sum(name == other for _, other in only) == 1}

@@ -1,0 +1,59 @@
+"""Our OpenCode plugin: installing it, and finding the bridge that it opens in a terminal instance."""
+
+import json
+from pathlib import Path
+
+from ...base import paths, stored
+from ...base.errors import TrayError
+from ...base.files import write_atomically
+
+_SIGNATURE = b"// opencode-tray plugin"
+
+
+class Bridge(stored.Stored, frozen=True):
+    port: int
+    password: str
+    directories: tuple[str, ...] = ()
+
+
+def _bridges() -> Path:
+    return paths.state_dir() / "bridges"
+
+
+def bridge_of(pid: int) -> Bridge | None:
+    try:
+        return stored.load(_bridges() / f"{pid}.json", Bridge)
+    except (TrayError, OSError):
+        return None
+
+
+def forget_bridge(pid: int) -> None:
+    (_bridges() / f"{pid}.json").unlink(missing_ok=True)
+
+
+def path() -> Path:
+    return paths.opencode_dir("config") / "plugins" / "opencode-tray.js"
+
+
+def is_installed() -> bool:
+    """Raises if a file of that name is someone else's."""
+    if path().exists() and not path().read_bytes().startswith(_SIGNATURE):
+        raise TrayError(f"{path()} is not our plugin, so it was left alone. Move it away first.")
+    return path().exists()
+
+
+def install() -> str:
+    is_installed()
+    source = (paths.ASSETS / "plugin.js").read_text(encoding="utf-8")
+    write_atomically(path(), source.replace('"BRIDGES_FOLDER"', json.dumps(str(_bridges()))).encode())
+    done = f"Installed {path()}. It takes effect in terminals that start from now on."
+    if not (paths.opencode_dir("config") / "node_modules").exists():
+        done += " With any plugin, OpenCode 1.x fetches a package on its next start, so be online for that one."
+    return done
+
+
+def remove() -> str:
+    if not is_installed():
+        return "The plugin is not installed."
+    path().unlink()
+    return f"Removed {path()}."

@@ -1,0 +1,175 @@
+"""OpenCode 2.x's API. Requests are scoped to a session, and replies wrapped in `data`."""
+
+import contextlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...base.errors import BadInput
+from ...state import observations as seen
+from ...state.model import Question, Request, SessionInfo
+from .. import http
+from ..api import Api, Decision, Frame, LastMessage, ModelChoice, ModelInfo, Shape
+from . import events
+from .events import Form, Info, Permission
+
+
+class _ToolState(Struct):
+    status: str = ""
+    input: Any = None
+
+
+class _Content(Struct):
+    id: str = ""
+    state: _ToolState | None = None
+
+
+class _Message(Struct):
+    id: str
+    time: dict[str, float] = {}
+    agent: str | None = None
+    content: list[_Content] = []
+
+
+class _Capabilities(Struct):
+    tools: bool = True
+    input: tuple[str, ...] = ()
+    output: tuple[str, ...] = ()
+
+
+class _Model(Struct):
+    id: str
+    providerID: str
+    name: str = ""
+    enabled: bool = True
+    capabilities: _Capabilities | None = None
+    limit: dict[str, float] = {}
+    cost: list[dict[str, Any]] = []
+    variants: list[dict[str, Any]] = []
+
+
+class _McpServer(Struct):
+    name: str
+    status: dict[str, Any]
+
+
+def _session(session: str, *more: str) -> str:
+    return "/api/session/" + "/".join(quote(part, safe="") for part in (session, *more))
+
+
+def _location(directory: str) -> dict[str, str]:
+    return {"location[directory]": directory}
+
+
+class V2(Api):
+    line = 2
+    stream_path = "/api/event"
+
+    def _data(self, shape: type[Shape], path: str, query: Mapping[str, str] | None = None) -> Shape:
+        return self._shaped(shape, path, self._get(dict[str, Any], path, query).get("data"))
+
+    def translate(self, data: bytes) -> Frame:
+        return events.translate(data)
+
+    def catch_up(self, directories: Iterable[str]) -> list[seen.SessionChange]:
+        changes: list[seen.SessionChange] = []
+        for session in self._data(dict[str, Any], "/api/session/active"):
+            permissions = self._data(list[Permission], _session(session, "permission"))
+            forms = self._data(list[Form], _session(session, "form"))
+            requests = [each.ours() for each in permissions] + [each.ours() for each in forms]
+            changes += [seen.TurnStarted(session), *(seen.Asked(session, request) for request in requests)]
+        return changes
+
+    def describe(self, session: str, directory: str | None) -> SessionInfo:
+        return self._data(Info, _session(session)).ours()
+
+    def completed(self, request: Request) -> Request:
+        """The event lists a command's parts. Without the whole of it, we do not offer to allow it."""
+        if not request.is_command:
+            return request
+        message, call = request.tool_call or ("", "")
+        with contextlib.suppress(http.ApiError):
+            for item in self._data(_Message, _session(request.session, "message", message)).content:
+                given = item.state.input if item.id == call and item.state else None
+                if isinstance(given, dict) and isinstance(given.get("command"), str):
+                    return replace(request, text=given["command"])
+        return replace(request, answerable=False)
+
+    def is_busy(self, session: str, directory: str | None) -> bool:
+        return session in self._data(dict[str, Any], "/api/session/active")
+
+    def last_message(self, session: str, directory: str | None) -> LastMessage | None:
+        messages = self._data(list[_Message], _session(session, "message"), {"limit": "1", "order": "desc"})
+        if not messages:
+            return None
+        last = messages[0]
+        running = any(item.state and item.state.status == "running" for item in last.content)
+        return LastMessage(last.id, last.time.get("created", 0) / 1000, running, last.agent)
+
+    def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
+        if request.questions:
+            http.request(self.endpoint, "DELETE", _session(request.session, "form", request.id))
+        else:
+            self._post(_session(request.session, "permission", request.id, "reply"), {"decision": decision})
+
+    def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
+        values = {each.key: _value(each, chosen) for each, chosen in zip(request.questions, answers, strict=True)}
+        self._post(_session(request.session, "form", request.id, "reply"), {"answer": values})
+
+    def create_session(self, directory: str, title: str, agent: str, model: ModelChoice | None) -> str:
+        body: dict[str, Any] = {"title": title, "agent": agent, "location": {"directory": directory}}
+        if model:
+            variant = {"variant": model.variant} if model.variant else {}
+            body["model"] = {"providerID": model.provider, "id": model.model, **variant}
+        return self._shaped(dict[str, Info], "/api/session", self._post("/api/session", body))["data"].id
+
+    def prompt(
+        self, session: str, directory: str | None, text: str, agent: str | None, model: ModelChoice | None
+    ) -> None:
+        self._post(_session(session, "prompt"), {"text": text})  # the session keeps its agent and model
+
+    def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:
+        default = self._data(dict[str, Any] | None, "/api/model/default", _location(directory))  # type: ignore[arg-type]
+        models = self._data(list[_Model], "/api/model", _location(directory))
+        name = f"{default.get('providerID')}/{default.get('id')}" if default else None
+        return [_model_info(model) for model in models if model.enabled], name
+
+    def mcp_status(self, directory: str, name: str) -> str:
+        servers = self._data(list[_McpServer], "/api/mcp", _location(directory))
+        return next((str(each.status.get("status")) for each in servers if each.name == name), "pending")
+
+    def viewer_arguments(self, session: str | None, directory: str | None) -> list[str]:
+        return ["--server", self.endpoint.url, *(["--session", session] if session else [])]
+
+    def browser_url(self) -> str:
+        """A link that signs in once, since the user may never have seen this server's password."""
+        reply = self._shaped(dict[str, Any], "/api/pair", self._post("/api/pair", {}))
+        return f"{self.endpoint.url}/auth/connect/{quote(str(reply.get('data', reply).get('code')), safe='')}"
+
+
+def _value(question: Question, chosen: Sequence[str]) -> Any:
+    if question.multiple:
+        return list(chosen)
+    try:
+        convert: Any = {"number": float, "integer": int, "boolean": "true".__eq__}.get(question.value_type, str)
+        return convert(chosen[0])
+    except ValueError:
+        raise BadInput(f'"{question.text}" takes a number. Answer with one.') from None
+
+
+def _model_info(model: _Model) -> ModelInfo:
+    can = model.capabilities or _Capabilities()
+    return ModelInfo(
+        ModelChoice(model.providerID, model.id),
+        model.name or model.id,
+        int(model.limit.get("context", 0)),
+        int(model.limit.get("output", 0)),
+        can.input,
+        can.output,
+        tuple(str(variant.get("id")) for variant in model.variants),
+        float(model.cost[0].get("output", 0)) if model.cost else 0.0,
+        can.tools,
+    )

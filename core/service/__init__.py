@@ -1,0 +1,1 @@
+"""The way in for the front ends: it takes their commands, and records what happens."""

@@ -1,0 +1,66 @@
+"""The bounded history of events: a version line, then one event a line."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from ..base import paths
+from ..base.files import change_stamp, read_tail
+from ..base.logs import MAX_BYTES, append_line, older
+from ..base.redact import redact
+from ..base.text import clip, printable
+from ..state.model import Event
+
+_HEADER = b'{"format":"opencode-tray-history","version":1}\n'
+_MAX_TEXT = 4000
+_FOLLOW_SECONDS = 0.2
+_decoder = msgspec.json.Decoder(Event)
+
+
+def path() -> Path:
+    return paths.state_dir() / "history.jsonl"
+
+
+def safe_text(event: Event) -> str:
+    return redact(clip(event.text, _MAX_TEXT))
+
+
+def encode(event: Event) -> bytes:
+    """The event as it leaves the program, for the history, the hook or standard output."""
+    fields = msgspec.to_builtins(event)
+    fields["text"] = safe_text(event)
+    try:
+        return msgspec.json.encode(fields)
+    except UnicodeEncodeError:  # a folder name that is not UTF-8
+        return msgspec.json.encode({k: printable(v) if isinstance(v, str) else v for k, v in fields.items()})
+
+
+def append(event: Event) -> None:
+    append_line(path(), encode(event), _HEADER)
+
+
+def read(limit_bytes: int = 2 * MAX_BYTES) -> list[Event]:
+    """Oldest first. The version line and any line torn by a crash are passed over."""
+    newer = read_tail(path(), limit_bytes)
+    events = []
+    for line in f"{read_tail(older(path()), limit_bytes - len(newer))}\n{newer}".split("\n"):
+        try:
+            events.append(_decoder.decode(line))
+        except msgspec.DecodeError:
+            continue
+    return events
+
+
+def follow() -> Iterator[Event]:
+    """The history, then each new event, across rotations and restarts of the tray."""
+    stamp: object = None
+    known: list[Event] = []
+    while True:
+        if (current := change_stamp(path())) != stamp:
+            stamp, events = current, read()
+            shown = set(known)
+            yield from (event for event in events if event not in shown)
+            known = events or known
+        time.sleep(_FOLLOW_SECONDS)

@@ -1,0 +1,123 @@
+"""The reducer for one instance's sessions."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from ..base.text import clip, clock, one_line
+from . import observations as seen
+from .model import Request, Session, SessionInfo
+from .trees import Tree, families, fold_one
+
+MAX_SESSIONS = 1000
+MAX_REQUESTS = 100
+_QUIET_TREES_KEPT = 20
+_RATE_LIMIT = re.compile(r"rate.?limit|too many requests|\b429\b|quota", re.IGNORECASE)
+
+
+class News(Struct, frozen=True):
+    event: str
+    tree: Tree
+    text: str
+    request: Request | None = None
+
+
+def reduce_sessions(
+    before: Mapping[str, Session], report: seen.SessionsChanged
+) -> tuple[Mapping[str, Session], list[News]]:
+    after = dict(before)
+    changes = [*_what_is_over(before, report.changes), *report.changes] if report.complete else report.changes
+    for change in changes:
+        session = after.get(change.session)
+        if isinstance(change, seen.Deleted):
+            after.pop(change.session, None)
+        elif session or len(after) < MAX_SESSIONS:
+            if isinstance(change, seen.TurnStarted) and session and not session.is_active:
+                del after[change.session]  # the order of the keys is the order of last use
+            after[change.session] = _apply(session or Session(change.session), change)
+    old_families, new_families = families(before), families(after)
+    news: list[News] = []
+    for root, family in new_families.items():
+        if (old_family := old_families.get(root, [])) != family:
+            news += _news(before.get(root, Session(root)), old_family, after[root], family)
+    return _pruned(after, new_families), news
+
+
+def _what_is_over(
+    sessions: Mapping[str, Session], changes: Sequence[seen.SessionChange]
+) -> Iterator[seen.SessionChange]:
+    running = {change.session for change in changes if isinstance(change, seen.TurnStarted)}
+    waiting = {change.request.id for change in changes if isinstance(change, seen.Asked)}
+    for session in sessions.values():
+        if session.is_active and session.id not in running:
+            # We did not see how it ended, so it is not announced as finished.
+            yield seen.TurnEnded(session.id, aborted=True)
+        yield from (seen.Answered(session.id, each.id) for each in session.requests if each.id not in waiting)
+
+
+def _apply(session: Session, change: seen.SessionChange) -> Session:
+    match change:
+        case seen.Described(info=info):
+            pairs = zip(astuple(info), astuple(session.info), strict=True)
+            return replace(session, info=SessionInfo(*(old if new is None else new for new, old in pairs)))
+        case seen.TurnStarted() if not session.is_active:
+            return replace(session, activity="working", trouble="", aborted=False)
+        case seen.Output() if session.is_active:
+            # 1.x goes on after some errors, such as a full context, so output also clears an error.
+            return replace(session, activity="working", trouble="")
+        case seen.Retrying():
+            return replace(session, activity="retrying", trouble=_retry_text(change), aborted=False)
+        case seen.Stalled() if session.activity == "working" and not session.requests:
+            return replace(session, activity="stalled", trouble="The model has gone silent")
+        case seen.Errored(message=message) if session.activity != "failed":
+            trouble = clip(one_line(message), 300) or "Unknown error"
+            return replace(session, activity="working" if session.is_active else "failed", trouble=trouble)
+        case seen.TurnEnded(aborted=aborted) if session.is_active:
+            failed = session.activity == "working" and bool(session.trouble) and not aborted
+            if failed:
+                return replace(session, activity="failed", requests=())
+            return replace(session, activity="idle", trouble="", aborted=aborted, requests=())
+        case seen.Asked(request=request):
+            others = tuple(each for each in session.requests if each.id != request.id)
+            requests = (*others, request)[:MAX_REQUESTS]
+            return replace(session, activity="working", trouble="", aborted=False, requests=requests)
+        case seen.Answered(request=answered):
+            return replace(session, requests=tuple(each for each in session.requests if each.id != answered))
+    return session
+
+
+def _retry_text(retry: seen.Retrying) -> str:
+    if _RATE_LIMIT.search(retry.message):
+        return f"Rate-limited until {clock(retry.until)}" if retry.until else "Rate-limited"
+    when = f" at {clock(retry.until)}" if retry.until else ""
+    return f"Retrying{when}: {clip(one_line(retry.message), 200)}"
+
+
+def _news(old_root: Session, old_family: Sequence[Session], root: Session, family: Sequence[Session]) -> Iterator[News]:
+    old, tree = fold_one(old_root, old_family), fold_one(root, family)
+    known = {request.id for request in old.requests}
+    for request in tree.requests:
+        if request.id not in known:
+            yield News("QuestionAsked" if request.questions else "PermissionAsked", tree, request.text, request)
+    for activity, event in (("retrying", "SessionRetrying"), ("stalled", "SessionStalled")):
+        troubled = [session for session in family if session.activity == activity]
+        if troubled and all(session.activity != activity for session in old_family):
+            yield News(event, tree, troubled[0].trouble)
+    if tree.state == "failed" and old.state != "failed":
+        yield News("SessionFailed", tree, tree.trouble)
+    elif tree.state == "idle" and old.is_active and not root.aborted:
+        yield News("SessionFinished", tree, tree.title)
+
+
+def _pruned(sessions: dict[str, Session], grouped: Mapping[str, Sequence[Session]]) -> dict[str, Session]:
+    quiet = [family for family in grouped.values() if not any(session.is_active for session in family)]
+    dropped = [session for family in quiet[:-_QUIET_TREES_KEPT] for session in family]
+    if len(sessions) - len(dropped) > MAX_SESSIONS // 2:
+        parents = {session.info.parent for session in sessions.values()}
+        spent = (each for each in sessions.values() if each.info.parent and not each.is_active)
+        dropped += [session for session in spent if session.id not in parents]
+    for session in dropped:
+        sessions.pop(session.id, None)
+    return sessions

@@ -1,0 +1,1 @@
+"""What knows an operating system, and nothing of OpenCode."""

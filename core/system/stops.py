@@ -1,0 +1,36 @@
+"""Stops that the user asked for. They are on disk, so that any front end can tell the monitor."""
+
+import contextlib
+from pathlib import Path
+
+from ..base import paths
+from ..base.errors import TrayError
+from ..base.files import change_stamp, keep_newest, private_dir
+from ..state.model import Intent, ProcessId
+from . import process
+
+_INTENTS: tuple[Intent, ...] = ("stop", "restart", "sleep")
+_KEPT = 200
+
+
+def _marker(target: ProcessId, intent: Intent) -> Path:
+    # The name says it all: an empty file can still be made on most full disks.
+    return paths.state_dir() / "stops" / f"{target.key}.{intent}"
+
+
+def stop(target: ProcessId, intent: Intent) -> None:
+    if not process.is_running(target):
+        return
+    marker = _marker(target, intent)
+    # If the disk refuses, the stop still happens; it is then reported like anyone's SIGTERM.
+    with contextlib.suppress(OSError):
+        keep_newest(private_dir(marker.parent), _KEPT)
+        marker.touch(0o600)
+    if process.end([target]):
+        marker.unlink(missing_ok=True)
+        raise TrayError(f"PID {target.pid} survived a kill. It may wait on a disk or network; try again.")
+
+
+def recorded(target: ProcessId) -> Intent | None:
+    stem = str(_marker(target, "stop")).removesuffix("stop")
+    return next((intent for intent in _INTENTS if change_stamp(stem + intent)), None)

@@ -1,0 +1,102 @@
+"""tmux. A pane is its id and our tag: after a restart of tmux, the same id is someone else's."""
+
+import os
+import subprocess
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from ..base.errors import TrayError
+from ..base.text import clip, one_line
+from . import programs
+
+_TAG = "@opencode_tray"
+
+
+class Pane(Struct, frozen=True):
+    socket: str
+    id: str
+    tag: str = ""
+
+
+def is_installed() -> bool:
+    return programs.find("tmux") is not None
+
+
+def command(socket: str | None, *arguments: str) -> list[str]:
+    program = programs.find("tmux")
+    if not program:
+        raise TrayError("tmux was not found. Install it, or use the terminal or headless back end.")
+    # tmux takes an argument that ends in ; as the end of a command.
+    escaped = [f"{each[:-1]}\\;" if each.endswith(";") else each for each in arguments]
+    return [program, "-u", *(["-S", socket] if socket else []), *escaped]
+
+
+def _run(socket: str | None, *arguments: str) -> str:
+    try:
+        done = programs.run(command(socket, *arguments))
+    except subprocess.TimeoutExpired:
+        raise TrayError("tmux did not answer. Check it with `tmux ls`.") from None
+    if done.returncode:
+        raise TrayError(f"tmux said: {clip(one_line(done.stderr), 200)}. Check it with `tmux ls`.")
+    return done.stdout.rstrip("\n")
+
+
+def _rows(socket: str | None, *arguments: str) -> list[list[str]]:
+    try:
+        return [line.split(" ") for line in _run(socket, *arguments).splitlines()]
+    except TrayError:
+        return []
+
+
+def open_window(session: str, title: str, window_command: Sequence[str]) -> Pane:
+    """In the background: in the caller's own session if it is inside tmux, else in the one named."""
+    name = clip(one_line(title), 30).replace("#", "##")
+    common = ["-d", "-P", "-F", "#{pane_id} #{socket_path}", "-n", name]
+    here = _rows(None, "display-message", "-p", "-t", os.environ["TMUX_PANE"], "#{session_id}") if _inside() else []
+    target = here[0][0] if here and here[0][0] else f"={session}"
+    for attempts_left in (2, 1, 0):  # others may be creating the same session
+        try:
+            try:
+                made = _run(None, "new-window", *common, "-t", f"{target}:", *window_command)
+            except TrayError:
+                made = _run(None, "new-session", *common, "-s", session, "-x", "160", "-y", "48", *window_command)
+            break
+        except TrayError:
+            if not attempts_left:
+                raise
+    pane_id, _, socket = made.partition(" ")
+    pane = Pane(socket, pane_id, os.urandom(8).hex())
+    _run(socket, "set-option", "-w", "-t", pane.id, _TAG, pane.tag)
+    return pane
+
+
+def _inside() -> bool:
+    return bool(os.environ.get("TMUX") and os.environ.get("TMUX_PANE"))
+
+
+def is_ours(pane: Pane) -> bool:
+    return [pane.id, pane.tag] in _rows(pane.socket, "list-panes", "-a", "-F", f"#{{pane_id}} #{{{_TAG}}}")
+
+
+def close(pane: Pane) -> None:
+    if is_ours(pane):
+        _rows(pane.socket, "kill-pane", "-t", pane.id)
+
+
+def pane_running(socket: str, pids: Collection[int]) -> Pane | None:
+    rows = _rows(socket, "list-panes", "-a", "-F", "#{pane_id} #{pane_pid}")
+    return next((Pane(socket, pane_id) for pane_id, pid in rows if int(pid) in pids), None)
+
+
+def show(pane: Pane) -> int | None:
+    """Brings the pane up in a client and returns that client's PID. None if there is no client."""
+    _run(pane.socket, "select-window", "-t", pane.id)
+    _run(pane.socket, "select-pane", "-t", pane.id)
+    session = _run(pane.socket, "display-message", "-p", "-t", pane.id, "#{session_id}")
+    clients = _rows(pane.socket, "list-clients", "-F", "#{session_id} #{client_activity} #{client_pid} #{client_name}")
+    if not clients:
+        return None
+    _, _, pid, name = max(clients, key=lambda client: (client[0] == session, int(client[1])))
+    _run(pane.socket, "switch-client", "-c", name, "-t", pane.id)
+    return int(pid)

@@ -1,0 +1,105 @@
+"""Our own record of a teammate. It is apart from config.json, whose other writers drop unknown keys."""
+
+import contextlib
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..base import stored
+from ..opencode.api import Api, ModelChoice
+from ..opencode.http import Endpoint
+from ..opencode.v1.api import V1
+from ..opencode.v2.api import V2
+from ..state.model import ProcessId
+from ..system.process import is_running
+from ..system.windowing import Window
+from . import store
+from .names import checked, is_valid
+
+# Longer than a start may take.
+_LOCK_SECONDS = 300
+# A new server's first replies wait for its project, providers and tools, on a machine that may be starting ten.
+_REPLY_SECONDS = 150
+
+
+class Worktree(Struct, frozen=True):
+    repository: str
+    path: str
+    branch: str
+
+
+class AgentFile(Struct, frozen=True):
+    path: str
+    content: str
+    folders_made: tuple[str, ...]
+
+
+class Record(stored.Stored, frozen=True):
+    team: str
+    name: str
+    backend: str
+    directory: str
+    agent: str
+    program: str
+    role: str = ""
+    instructions: str = ""
+    awaits_plan_approval: bool = False
+    auto_close: bool = True
+    model: ModelChoice | None = None  # None leaves it to OpenCode
+    session: str = ""
+    phase: Literal["starting", "running", "sleeping"] = "starting"
+    starter: ProcessId | None = None  # the process that is starting it
+    started: float = 0.0
+    process: ProcessId | None = None
+    url: str = ""
+    password: str = ""
+    line: int = 1
+    window: Window | None = None
+    reopen_window: bool = False
+    agent_file: AgentFile | None = None
+    worktree: Worktree | None = None
+    has_approved_shutdown: bool = False
+    leaves_on_approval: bool = False  # the user asked it to shut down, so no lead will process its answer
+
+    def __repr__(self) -> str:
+        return f"Record({self.name}@{self.team})"
+
+    @property
+    def api(self) -> Api:
+        return (V1 if self.line == 1 else V2)(Endpoint(self.url, self.password, owner=self.process), _REPLY_SECONDS)
+
+    @property
+    def present_phase(self) -> Literal["starting", "running", "sleeping", "gone"]:
+        keeper = self.starter if self.phase == "starting" else self.process
+        return self.phase if self.phase == "sleeping" or is_running(keeper) else "gone"
+
+    def saved(self, **changes: Any) -> "Record":
+        """Call it with the record's lock held."""
+        record = replace(self, **changes)
+        stored.save(_path(record.team, record.name), record)
+        return record
+
+
+def folder(team: str) -> Path:
+    return store.team_dir(team) / "tray"
+
+
+def _path(team: str, name: str) -> Path:
+    return folder(team) / f"{checked(name, 'teammate')}.json"
+
+
+def load(team: str, name: str) -> Record | None:
+    """None for a member that another program started."""
+    return stored.load(_path(team, name), Record) if is_valid(name) else None
+
+
+def lock(team: str, name: str) -> contextlib.AbstractContextManager[None]:
+    return store.locked(_path(team, name).with_suffix(".lock"), _LOCK_SECONDS)
+
+
+def remove(team: str, name: str) -> None:
+    _path(team, name).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # Windows refuses while it is held, and removes it on release
+        _path(team, name).with_suffix(".lock").unlink()

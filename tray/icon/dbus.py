@@ -1,0 +1,135 @@
+"""One connection to the D-Bus session bus, made again whenever it breaks."""
+
+import contextlib
+import logging
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from jeepney import HeaderFields, MatchRule, MessageType, message_bus, new_error, new_method_return
+from jeepney.io.blocking import open_dbus_connection
+
+from ...core.base.threads import start_thread
+
+# Takes the method's name and arguments; returns a signature and values, or None for an unknown method.
+Handler = Callable[[str, Any], tuple[str, tuple[Any, ...]] | None]
+_RECONNECT_SECONDS = (0.5, 1, 2, 2, 2, 5, 5, 15)
+log = logging.getLogger(__name__)
+
+
+class BusError(Exception):
+    pass
+
+
+class Bus:
+    """Subscribe first, then start it. Handlers run on its thread, so they must not wait for a reply."""
+
+    def __init__(self) -> None:
+        self._connection: Any = None
+        self._lock = threading.Lock()
+        self._replies: dict[int, Callable[[Any], object]] = {}
+        self._rules: list[tuple[Any, Callable[[Any], object]]] = []
+        self._objects: dict[str, Handler] = {}
+        self._on_change: list[Callable[[], object]] = []
+        self._has_tried = threading.Event()
+
+    def start(self) -> None:
+        start_thread("bus", self._run)
+
+    def serve(self, path: str, handler: Handler) -> None:
+        self._objects[path] = handler
+
+    def on_connection_change(self, callback: Callable[[], object]) -> None:
+        self._on_change.append(callback)
+
+    def on_signal(self, interface: str, member: str, callback: Callable[[Any], object], first: str = "") -> None:
+        rule = MatchRule(type="signal", interface=interface, member=member)
+        if first:
+            rule.add_arg_condition(0, first)
+        self._rules.append((rule, callback))
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self._connection, "unique_name", ""))
+
+    def send(self, message: Any, on_reply: Callable[[Any], object] | None = None) -> None:
+        """`on_reply` gets the reply, or None if there is an error or no bus."""
+        with self._lock, contextlib.suppress(OSError):
+            if self._connection:
+                serial = next(self._connection.outgoing_serial)
+                if on_reply:
+                    self._replies[serial] = on_reply
+                self._connection.send(message, serial)
+                return
+        if on_reply:
+            on_reply(None)
+
+    def call(self, message: Any, timeout: float = 3) -> Any:
+        self._has_tried.wait(timeout)
+        answer: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.send(message, answer.put)
+        try:
+            reply = answer.get(timeout=timeout)
+        except queue.Empty:
+            raise TimeoutError from None
+        if reply is None:
+            raise BusError
+        return reply
+
+    def is_connected(self) -> bool:
+        return self._has_tried.wait(3) and self._connection is not None
+
+    def has_owner(self, name: str) -> bool:
+        try:
+            return bool(self.call(message_bus.NameHasOwner(name)).body[0])
+        except (BusError, TimeoutError):
+            return False
+
+    def _run(self) -> None:
+        failures = 0
+        while True:
+            with contextlib.suppress(Exception):  # jeepney raises many kinds for a bus that is not there
+                default = f"unix:path={os.environ.get('XDG_RUNTIME_DIR', '/nonexistent')}/bus"
+                with open_dbus_connection(os.environ.get("DBUS_SESSION_BUS_ADDRESS") or default) as connection:
+                    failures = 0
+                    self._use(connection)
+            self._has_tried.set()
+            time.sleep(_RECONNECT_SECONDS[min(failures, len(_RECONNECT_SECONDS) - 1)])
+            failures += 1
+
+    def _use(self, connection: Any) -> None:
+        self._connection = connection
+        try:
+            for rule, _ in self._rules:
+                self.send(message_bus.AddMatch(rule))
+            self._has_tried.set()
+            for callback in self._on_change:
+                callback()
+            while True:
+                message = connection.receive()
+                try:
+                    self._dispatch(message)
+                except Exception:
+                    log.exception("handling a D-Bus message failed")
+        finally:
+            with self._lock:
+                self._connection, unanswered, self._replies = None, self._replies, {}
+            for on_reply in unanswered.values():
+                on_reply(None)
+
+    def _dispatch(self, message: Any) -> None:
+        kind, fields = message.header.message_type, message.header.fields
+        if kind == MessageType.signal:
+            for rule, callback in self._rules:
+                if rule.matches(message):
+                    callback(message)
+        elif kind == MessageType.method_call:
+            handler = self._objects.get(fields[HeaderFields.path])
+            result = handler(fields[HeaderFields.member], message.body) if handler else None
+            unknown = "org.freedesktop.DBus.Error.UnknownMethod"
+            self.send(new_method_return(message, *result) if result else new_error(message, unknown))
+        elif on_reply := self._replies.pop(fields.get(HeaderFields.reply_serial), None):
+            on_reply(None if kind == MessageType.error else message)

@@ -1,0 +1,59 @@
+"""The five icons. Each has its own outline and mark, so none depends on its colour."""
+
+import functools
+from typing import TYPE_CHECKING
+
+from ...core.state.views import IconState
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# Each has a contrast of about 3:1 or more on both a white and a near-black panel.
+COLOURS: dict[IconState, tuple[int, int, int]] = {
+    "down": (229, 57, 53),
+    "attention": (255, 179, 0),
+    "working": (30, 136, 229),
+    "healthy": (46, 160, 67),
+    "off": (138, 143, 152),
+}
+_WHITE, _DARK, _AMBER_EDGE = (255, 255, 255), (40, 30, 0), (178, 116, 0)
+_OVERSAMPLING = 4
+
+
+@functools.cache
+def draw(state: IconState, size: int = 64) -> "Image":
+    from PIL import Image, ImageDraw
+
+    image = Image.new("RGBA", (size * _OVERSAMPLING,) * 2, (*COLOURS[state], 0))
+    pen, colour, unit = ImageDraw.Draw(image), COLOURS[state], size * _OVERSAMPLING / 16
+
+    def at(*numbers: float) -> list[float]:
+        """From a grid of 16, the smallest size that a panel shows."""
+        return [number * unit for number in numbers]
+
+    def stroke(ink: tuple[int, int, int], width: float, *points: float) -> None:
+        pen.line(at(*points), ink, round(width * unit))
+        for x, y in zip(points[::2], points[1::2], strict=True):
+            pen.ellipse(at(x - width / 2, y - width / 2, x + width / 2, y + width / 2), ink)
+
+    if state == "down":
+        pen.regular_polygon((8 * unit, 8 * unit, 8.2 * unit), 8, fill=colour)
+        stroke(_WHITE, 2, 5.3, 5.3, 10.7, 10.7)
+        stroke(_WHITE, 2, 10.7, 5.3, 5.3, 10.7)
+    elif state == "attention":
+        corners = (8, 2, 14.6, 13.8, 1.4, 13.8, 8, 2)
+        stroke(_AMBER_EDGE, 2.8, *corners)
+        stroke(colour, 1.6, *corners)
+        pen.polygon(at(*corners), colour)
+        stroke(_DARK, 2, 8, 5.8, 8, 9.2)
+        stroke(_DARK, 2.1, 8, 12.3, 8, 12.3)
+    elif state == "working":
+        pen.ellipse(at(0.4, 0.4, 15.6, 15.6), colour)
+        pen.polygon(at(5.9, 4.2, 12.2, 8, 5.9, 11.8), _WHITE)
+    elif state == "healthy":
+        pen.rounded_rectangle(at(1, 1, 15, 15), 3 * unit, colour)
+        stroke(_WHITE, 2, 4.6, 8.3, 7, 10.7, 11.4, 5.4)
+    else:
+        pen.rounded_rectangle(at(1, 1, 15, 15), 3 * unit, outline=colour, width=round(2 * unit))
+        stroke(colour, 2, 6, 8, 10, 8)
+    return image.reduce(_OVERSAMPLING)

@@ -1,0 +1,57 @@
+"""What can be offered for a request. Allow is only ever offered beside the whole of it."""
+
+from ....core.base.text import clip, one_line
+from ....core.state.events import name_of
+from ....core.state.model import Instance, Request
+from ....core.state.trees import Tree
+from .rows import Row, item, note, paragraph, short, submenu
+
+_WHOLE_AT_MOST = 60
+_OPTIONS_AT_MOST = 12
+
+
+def shows_whole(text: str) -> bool:
+    return text == clip(text, _WHOLE_AT_MOST) and text == one_line(text)
+
+
+def wording(request: Request) -> str:
+    # A line break ends a command, so it must not read as a space.
+    return 'run "{}"'.format(request.text.replace("\n", " ↵ ")) if request.is_command else request.text
+
+
+def wider_pattern(request: Request) -> str:
+    """What Always allow would save."""
+    patterns = ", ".join(request.always)
+    return patterns if request.is_command or not patterns else f"{request.permission} {patterns}"
+
+
+def choices(request: Request) -> list[Row]:
+    if not request.answerable:
+        return []
+    reject = item("Reject", "decide", request.id, "reject")
+    if request.questions:
+        question = request.questions[0]
+        is_simple = len(request.questions) == 1 and not question.multiple and len(question.options) <= _OPTIONS_AT_MOST
+        options = [item(each, "answer", request.id, each) for each in question.options] if is_simple else []
+        needs_dialog = question.free_text or not options
+        return [
+            *options,
+            *([item("Other…" if options else "Answer…", "review", request.id)] if needs_dialog else []),
+            reject,
+        ]
+    if not shows_whole(request.text):
+        return [item("Review…", "review", request.id), reject]
+    rows = [item("Allow once", "decide", request.id, "once")]
+    if request.always and shows_whole(wider_pattern(request)):
+        rows.append(item(f"Always allow {wider_pattern(request)}", "decide", request.id, "always"))
+    has_more = request.preview or (request.always and len(rows) == 1)
+    return [*rows, reject, *([item("Review…", "review", request.id)] if has_more else [])]
+
+
+def request_row(instance: Instance, tree: Tree, request: Request) -> Row:
+    name = short(name_of(instance, tree.info.directory), 24)
+    context = [] if shows_whole(request.text) else paragraph("text", request.text, 4)
+    going = [item("Go to terminal", "focus", instance.key, tree.id)]
+    if not request.answerable and instance.sight == "log":
+        going.append(note("plugin", "To answer from here: opencode-tray plugin install"))
+    return submenu(request.id, f"Needs you: {name} · {wording(request)}", context, choices(request), going)

@@ -1,0 +1,48 @@
+"""Our view as pystray's objects."""
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from .. import images
+from ..menu.build import View
+from ..menu.rows import Action, Row
+
+
+class Painter:
+    """Gives each item a `number` that stays the same for as long as its row means the same."""
+
+    def __init__(self, act: Callable[[Action], None], escape: Callable[[str], str] = str) -> None:
+        self._act, self._escape = act, escape
+        self._numbers: dict[tuple[str, ...], int] = {}
+        self._counter = itertools.count(1)
+
+    def paint(self, icon: Any, view: View) -> None:
+        if icon.icon is not (image := images.draw(view.state)):
+            icon.icon = image
+        icon.title = view.tooltip
+        icon.menu = self.menu(view.rows)
+        icon.visible = True
+
+    def menu(self, rows: Sequence[Row]) -> Any:
+        earlier, self._numbers = self._numbers, {}
+        return self._menu(rows, (), earlier)
+
+    def _menu(self, rows: Iterable[Row], above: tuple[str, ...], earlier: dict[tuple[str, ...], int]) -> Any:
+        from pystray import Menu, MenuItem
+
+        items = []
+        for row in rows:
+            path = (*above, row.key)
+            if not row.label:
+                items.append(Menu.SEPARATOR)
+            elif path not in self._numbers:
+                self._numbers[path] = earlier.get(path) or next(self._counter)
+                target = self._menu(row.children, path, earlier) if row.children else self._click(row.action)
+                checked = None if row.checked is None else lambda _, checked=row.checked: checked
+                items.append(MenuItem(self._escape(row.label), target, checked, enabled=target is not None))
+                items[-1].number = self._numbers[path]
+        return Menu(*items)
+
+    def _click(self, action: Action | None) -> Callable[[], None] | None:
+        return (lambda: self._act(action)) if action else None

@@ -1,0 +1,86 @@
+"""Windows: pystray's icon, touched only from the thread that owns its window."""
+
+import threading
+from typing import Any
+
+from pystray import _win32
+from pystray._util import win32
+
+from ....core.base import paths
+from ....core.base.errors import TrayError
+from .. import images
+from ..menu.build import View
+from ..menu.rows import Action
+from ..notify.notice import Notice
+from ..notify.routes import Withdraw
+from . import Act
+from .items import Painter
+
+_WM_QUERYENDSESSION, _WM_ENDSESSION = 0x11, 0x16
+_WM_REPAINT = 0x8000 + 1  # WM_APP
+_NIN_BALLOONUSERCLICK = 0x405
+_NIIF_INFO, _NIIF_ERROR, _NIIF_NOSOUND = 1, 3, 0x10
+
+
+class WindowsShell(_win32.Icon):  # type: ignore[misc]
+    def __init__(self, act: Act) -> None:
+        super().__init__(paths.APP, images.draw("off"))
+        self._act, self._painter = act, Painter(act, lambda text: text.replace("&", "&&"))
+        self._view: View | None = None
+        self._menu_handle = None
+        self._menu_is_open = False
+        self._notice: Notice | None = None
+        self._is_ready, self._is_stopping = threading.Event(), False
+        self._message_handlers.update(
+            {_WM_REPAINT: self._repaint, _WM_QUERYENDSESSION: lambda *_: 1, _WM_ENDSESSION: self._session_ends}
+        )
+
+    def run(self) -> None:
+        super().run(lambda _: win32.PostMessage(self._hwnd, _WM_REPAINT, 0, 0))
+
+    def show(self, view: View) -> None:
+        self._view = view
+        if self._running:
+            win32.PostMessage(self._hwnd, _WM_REPAINT, 0, 0)
+
+    def stop(self) -> None:
+        self._is_stopping = True
+        super().stop()
+
+    def native_route(self, notice: Notice) -> Withdraw:
+        if not self._is_ready.wait(5):
+            raise TrayError("The icon is not up, so it cannot show one. Restart the tray.")
+        self._notice = notice
+        style = {"critical": _NIIF_ERROR, "normal": _NIIF_INFO, "low": _NIIF_INFO | _NIIF_NOSOUND}[notice.urgency]
+        texts = {"szInfo": notice.body or " ", "szInfoTitle": notice.title}
+        self._message(win32.NIM_MODIFY, win32.NIF_INFO, dwInfoFlags=style, **texts)
+        return lambda: self.remove_notification() if self._notice is notice else None  # there is only ever one
+
+    def _repaint(self, *_: Any) -> None:
+        if view := self._view:
+            if self.icon is not (image := images.draw(view.state)):  # type: ignore[has-type]
+                self.icon = image
+            self.title = view.tooltip
+            self.visible = True
+            self._is_ready.set()
+        if self._is_stopping:
+            super().stop()
+
+    def _session_ends(self, really: int, _: int) -> None:
+        if really:
+            self._act(Action("quit"))
+
+    def _update_menu(self) -> None:
+        """pystray's would destroy the menu even while it is open, so ours is built only as it opens."""
+
+    def _on_notify(self, wparam: int, lparam: int) -> None:
+        if lparam == _NIN_BALLOONUSERCLICK and self._notice and self._notice.on_click:
+            self._act(self._notice.on_click)
+        elif lparam in (win32.WM_LBUTTONUP, win32.WM_RBUTTONUP) and self._view and not self._menu_is_open:
+            self.menu = self._painter.menu(self._view.rows)
+            super()._update_menu()
+            self._menu_is_open = True
+            try:
+                super()._on_notify(wparam, win32.WM_RBUTTONUP)
+            finally:
+                self._menu_is_open = False
