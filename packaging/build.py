@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from opencode_tray.core import __version__
-from opencode_tray.core.system import autostart
+from opencode_tray.core.system.linux import desktop_entry
 from opencode_tray.tray.icon import images
 
 HERE = Path(__file__).resolve().parent
@@ -60,9 +60,7 @@ def make_deb() -> Path:
     placed("usr/bin/opencode-tray").symlink_to("../lib/opencode-tray/opencode-tray")
     shutil.copy(HERE.parent / "LICENSE", placed("usr/share/doc/opencode-tray/copyright"))
     more = b"Comment=Watch your OpenCode agents\nCategories=Development;\nStartupNotify=false\n"
-    placed("usr/share/applications/opencode-tray.desktop").write_bytes(
-        autostart.desktop_entry(["opencode-tray"]) + more
-    )
+    placed("usr/share/applications/opencode-tray.desktop").write_bytes(desktop_entry.compose(["opencode-tray"]) + more)
     for size in (16, 32, 48, 128, 256):
         images.draw("working", size).save(placed(f"usr/share/icons/hicolor/{size}x{size}/apps/opencode-tray.png"))
     architecture = run("dpkg", "--print-architecture")

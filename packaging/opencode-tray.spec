@@ -4,11 +4,11 @@ import os
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import copy_metadata
 
 from opencode_tray.core import __version__
 from opencode_tray.core.base import paths
-from opencode_tray.core.system.autostart import LABEL
+from opencode_tray.core.system.macos.launch_agent import LABEL
 
 icon = os.environ["OPENCODE_TRAY_ICON"]
 toolkit = {"win32": ["_win32"], "darwin": ["_darwin"]}.get(sys.platform, ["_dummy", "_xorg"])
@@ -22,7 +22,6 @@ found = Analysis(
     ],
     # All of these are imported by name.
     hiddenimports=[
-        *collect_submodules("opencode_tray.tray.cli"),
         *(f"pystray.{name}" for name in toolkit),
         f"plyer.platforms.{plyer_name}.notification",
     ],

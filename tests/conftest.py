@@ -88,3 +88,10 @@ def fake_server():
     yield lambda **options: started.append(FakeServer(**options)) or started[-1]
     for server in started:
         server.close()
+
+
+@pytest.fixture
+def watched(opencode, tray):
+    server, running = opencode.serve(), tray()
+    running.instance(sight="stream")
+    return server, running

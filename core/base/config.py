@@ -12,6 +12,7 @@ import msgspec
 from . import paths
 from .errors import BadInput, explain
 from .files import read_text, write_atomically
+from .problems import Problem
 from .redact import redact
 from .settings import Settings
 from .text import clip, one_line
@@ -24,18 +25,23 @@ _KEY_TYPES: dict[str, dict[str, Any]] = {
     section.name: {key.name: key.type for key in msgspec.structs.fields(section.type)}
     for section in msgspec.structs.fields(Settings)
 }
+_DEFAULTS: dict[str, dict[str, Any]] = msgspec.to_builtins(Settings())
 
 
-def load() -> tuple[Settings, list[str]]:
-    """The settings in force, and one line for each mistake in the file."""
+def load() -> tuple[Settings, list[Problem]]:
+    """The settings in force, and each mistake in the file."""
     path = paths.config_file()
     try:
         settings, mistakes = parse(read_text(path, MAX_BYTES))
     except FileNotFoundError:
         return Settings(), []
     except (OSError, BadInput) as error:
-        return Settings(), [f"{explain(error)} Using the default settings."]
-    return settings, [f"{path}: {mistake}" for mistake in mistakes]
+        return Settings(), [
+            Problem(
+                f"{explain(error)} Using the default settings.", remedy="edit_settings", gist="the file cannot be read"
+            )
+        ]
+    return settings, [Problem(f"{path}: {mistake}", remedy="edit_settings", gist=mistake) for mistake in mistakes]
 
 
 def parse(text: str) -> tuple[Settings, list[str]]:
@@ -105,7 +111,7 @@ def _unknown(section: str, key: str) -> str:
 
 
 def _convert(section: str, key: str, value: Any) -> Any:
-    default = getattr(getattr(Settings(), section), key)
+    default = _DEFAULTS[section][key]
     if isinstance(value, str):
         value = value.strip()
         if isinstance(default, bool):

@@ -3,7 +3,6 @@
 import codecs
 import contextlib
 import os
-import sys
 import time
 from pathlib import Path
 
@@ -39,33 +38,12 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
 
 def _replace(draft: Path, path: Path) -> None:
     # Windows refuses while a reader or a virus scanner has the target open.
-    for _ in range(_REPLACE_ATTEMPTS if os.name == "nt" else 0):
+    for _ in range(_REPLACE_ATTEMPTS):
         with contextlib.suppress(PermissionError):
             draft.replace(path)
             return
         time.sleep(0.025)
     draft.replace(path)
-
-
-def try_lock(path: Path) -> int | None:
-    """A descriptor that holds the lock until it is closed, or None if another has it.
-
-    Not filelock, whose import would stay in the tray's memory all day.
-    """
-    descriptor = os.open(private_dir(path.parent) / path.name, os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        os.close(descriptor)
-        return None
-    return descriptor
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -1,4 +1,4 @@
-"""Environment variables by which our processes recognise each other. None is a public setting."""
+"""Environment variables by which our processes recognise each other. None is a public setting of ours."""
 
 # Tests: watch only the processes that carry the same value as the tray.
 SCOPE = "OPENCODE_TRAY_SCOPE"
@@ -12,3 +12,7 @@ WOKEN = "OPENCODE_TRAY_WOKEN"
 HELPER = "OPENCODE_TRAY_HELPER"
 # JSON: the user's own values of the variables that we changed for a teammate's server.
 SAVED = "OPENCODE_TRAY_SAVED"
+
+
+# What OpenCode sets for its children. They would make a new program look like an agent's tool.
+OF_AN_AGENT = ("OPENCODE", "OPENCODE_PID", "OPENCODE_SESSION_ID", "OPENCODE_TERMINAL", "AGENT")

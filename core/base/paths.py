@@ -1,14 +1,11 @@
 """Where our files and OpenCode's live."""
 
-import os
-from collections.abc import Mapping
 from pathlib import Path
 
 import platformdirs
 
 APP = "opencode-tray"
 ASSETS = Path(__file__).parents[2] / "assets"
-_OPENCODE_ROOTS = {"config": ".config", "data": ".local/share", "state": ".local/state"}
 
 
 def config_file() -> Path:
@@ -25,10 +22,3 @@ def log_file() -> Path:
 
 def teams_root() -> Path:
     return Path.home() / ".opencode-teams"
-
-
-def opencode_dir(kind: str, environment: Mapping[str, str] = os.environ) -> Path:
-    """OpenCode follows the XDG rules on every system, Windows and macOS included."""
-    home = environment.get("USERPROFILE" if os.name == "nt" else "HOME") or Path.home()
-    root = environment.get(f"XDG_{kind.upper()}_HOME") or Path(home, _OPENCODE_ROOTS[kind])
-    return Path(root, "opencode")

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 
 class OpenCode(Struct, frozen=True):
@@ -62,3 +63,7 @@ class Settings(Struct, frozen=True):
     recovery: Recovery = Recovery()
     teams: Teams = Teams()
     hook: Hook = Hook()
+
+    def without_secrets(self) -> "Settings":
+        """Without the two that may hold a password."""
+        return replace(self, opencode=replace(self.opencode, urls=()), hook=replace(self.hook, command=()))

@@ -3,12 +3,14 @@
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from .problems import Guard, Report
 
 Item = TypeVar("Item")
+_PAUSE_AFTER_A_FAULT = 0.5
 log = logging.getLogger(__name__)
 
 
@@ -24,6 +26,21 @@ def later(seconds: float, action: Callable[[], object]) -> None:
     timer.start()
 
 
+def start_loop(name: str, guard: Guard, one_round: Callable[[], object], until: threading.Event | None = None) -> None:
+    """Repeats it with no pause, so a round must wait for something."""
+
+    def run() -> None:
+        while not (until and until.is_set()):
+            has_failed = True
+            with guard:
+                one_round()
+                has_failed = False
+            if has_failed:
+                time.sleep(_PAUSE_AFTER_A_FAULT)
+
+    start_thread(name, run)
+
+
 class Worker(Generic[Item]):
     """Handles items in order on a thread of its own. Past `capacity` waiting items, new ones are dropped."""
 
@@ -31,26 +48,37 @@ class Worker(Generic[Item]):
         self._what, self._handle, self._capacity = what, handle, capacity
         self._guard = Guard(what, report, blinding=False)
         self._queue: queue.SimpleQueue[tuple[Item] | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()  # for the two below
         self._thread: threading.Thread | None = None
         self._dropped = 0
 
     def submit(self, item: Item) -> None:
-        """For one thread to call. The worker's own thread starts with its first item."""
-        self._thread = self._thread or start_thread(self._what, self._run)
-        if self._queue.qsize() < self._capacity:
-            self._queue.put((item,))
-        else:
-            self._dropped += 1
+        """The worker's own thread starts with its first item."""
+        with self._lock:
+            self._thread = self._thread or start_thread(self._what, self._run)
+            if self._queue.qsize() < self._capacity:
+                self._queue.put((item,))
+            else:
+                self._dropped += 1
 
     def finish(self, timeout: float = 2) -> None:
-        if self._thread:
+        with self._lock:
+            thread = self._thread
+        if thread:
             self._queue.put(None)
-            self._thread.join(timeout)
+            thread.join(timeout)
 
     def _run(self) -> None:
         while entry := self._queue.get():
             with self._guard:
                 self._handle(entry[0])
-            if self._dropped and self._queue.empty():
-                log.warning("%s fell behind and dropped %d items", self._what, self._dropped)
-                self._dropped = 0
+            if self._queue.empty():
+                with self._lock:
+                    dropped, self._dropped = self._dropped, 0
+                if dropped:
+                    log.warning("%s fell behind and dropped %d items", self._what, dropped)
+
+
+def rest_after(cpu_seconds: float) -> None:
+    """Sleeps for fifty times what a job cost, within bounds, so that a flood of changes stays cheap."""
+    time.sleep(min(max(0.05, 50 * cpu_seconds), 2.0))

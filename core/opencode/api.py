@@ -1,17 +1,18 @@
-"""What we need from OpenCode, whichever line it is. v1.py and v2.py fill it in."""
+"""What we need from OpenCode, whichever generation it is. v1/api.py and v2/api.py fill it in."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from ..state.model import Request, SessionInfo
+from ..state.language_models import ModelChoice, ModelInfo
+from ..state.model import Decision, Request, SessionInfo
 from ..state.observations import SessionChange
+from ..state.private import Endpoint
 from . import http
 
-Decision = Literal["once", "always", "reject"]
 Shape = TypeVar("Shape")
 
 
@@ -23,28 +24,6 @@ class Frame(Struct, frozen=True):
     directory_closed: bool = False
 
 
-class ModelChoice(Struct, frozen=True):
-    provider: str
-    model: str
-    variant: str | None = None
-
-    @property
-    def name(self) -> str:
-        return f"{self.provider}/{self.model}"
-
-
-class ModelInfo(Struct, frozen=True):
-    choice: ModelChoice
-    title: str
-    context: int
-    output: int
-    inputs: tuple[str, ...]
-    outputs: tuple[str, ...]
-    variants: tuple[str, ...]
-    output_cost: float
-    uses_tools: bool
-
-
 class LastMessage(Struct, frozen=True):
     id: str
     created: float
@@ -54,10 +33,10 @@ class LastMessage(Struct, frozen=True):
 
 
 class Api(ABC):
-    line: ClassVar[int]
+    health_path: ClassVar[str]
     stream_path: ClassVar[str]
 
-    def __init__(self, endpoint: http.Endpoint, timeout: float = 30) -> None:
+    def __init__(self, endpoint: Endpoint, timeout: float = 30) -> None:
         self.endpoint, self._timeout = endpoint, timeout
 
     def _get(self, shape: type[Shape], path: str, query: Mapping[str, str] | None = None) -> Shape:
@@ -72,6 +51,11 @@ class Api(ABC):
             return msgspec.convert(reply, shape)
         except msgspec.ValidationError:
             raise http.Unexpected(path) from None
+
+    @staticmethod
+    @abstractmethod
+    def is_healthy(reply: Mapping[str, Any]) -> bool:
+        """Whether that is this generation's reply on its `health_path`."""
 
     @abstractmethod
     def translate(self, data: bytes) -> Frame:

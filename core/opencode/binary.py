@@ -10,14 +10,15 @@ from pathlib import Path
 from ..base import markers
 from ..base.errors import TrayError
 from ..base.files import change_stamp
-from ..system import programs
+from ..system import finding, programs
+from ..system.environment import clean_environment
 from .desktop import is_desktop
 
 _PACKAGES = ("opencode-ai", "@opencode/cli")
 
 
 def find() -> Path:
-    for found in programs.find_all("opencode"):
+    for found in finding.find_all("opencode"):
         if found.suffix.lower() == ".cmd":
             # cmd.exe would expand & and % in our arguments, so we run what the shim would.
             folders = (found.parent / "node_modules", found.parent.parent)
@@ -40,7 +41,7 @@ def _version(program: Path, _stamp: object) -> str | None:
         if "opencode" in package["name"]:
             return str(package["version"])
     with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-        environment = {**programs.clean_environment(), markers.HELPER: "1"}
+        environment = {**clean_environment(), markers.HELPER: "1"}
         if found := re.search(
             r"\d+\.\d+\.\d+\S*", programs.run([str(program), "--version"], 20, "", environment).stdout
         ):

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 
-from ..base import paths
 from ..base.errors import BadInput
 from ..base.files import read_text
+from .folders import opencode_dir
 
 # In the order in which 2.x prefers them. 1.x knows only the second.
 PASSWORD_VARIABLES = ("OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD")
@@ -20,7 +20,7 @@ def passwords_of(pid: int, environment: Mapping[str, str]) -> list[str]:
 
 def _service_password(pid: int, environment: Mapping[str, str]) -> str | None:
     try:
-        service = json.loads(read_text(paths.opencode_dir("state", environment) / "service.json", 65536))
+        service = json.loads(read_text(opencode_dir("state", environment) / "service.json", 65536))
         return str(service["password"]) if service["pid"] == pid else None
     except (OSError, ValueError, KeyError, TypeError, BadInput):
         return None

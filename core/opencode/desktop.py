@@ -1,15 +1,14 @@
 """Finding and opening OpenCode Desktop."""
 
-import contextlib
 import os
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from ..base.errors import TrayError
-from ..system import programs
+from ..system import finding, programs
+from ..system.host import host
 
 OVERRIDE = "OPENCODE_DESKTOP_BINARY"
 _FLATPAK = "flatpak/exports/bin/ai.opencode.opencode"
@@ -21,13 +20,13 @@ _KNOWN_PATHS = {
         f"~/.local/share/{_FLATPAK}",
         f"/var/lib/{_FLATPAK}",
     ),
-    "darwin": (
+    "macos": (
         "/Applications/OpenCode.app/Contents/MacOS/OpenCode",
         "~/Applications/OpenCode.app/Contents/MacOS/OpenCode",
         "/Applications/OpenCode.app",
         "~/Applications/OpenCode.app",
     ),
-    "win32": (
+    "windows": (
         r"${LOCALAPPDATA}\Programs\@opencodedesktop\OpenCode.exe",
         r"${LOCALAPPDATA}\Programs\@opencode-aidesktop\OpenCode.exe",
         r"${LOCALAPPDATA}\OpenCode\OpenCode.exe",
@@ -50,25 +49,12 @@ def is_desktop(program: Path) -> bool:
     return any((program.parent / name).exists() for name in neighbours)
 
 
-def _link_handler() -> Iterator[Path]:
-    """Windows installers let the user pick the folder, but register the program for opencode:// links."""
-    if sys.platform == "win32":
-        import winreg
-
-        for root in (winreg.HKEY_CURRENT_USER, winreg.HKEY_LOCAL_MACHINE):
-            with contextlib.suppress(OSError):
-                command = winreg.QueryValue(root, r"Software\Classes\opencode\shell\open\command")
-                if found := re.match(r'"?(.+?\.exe)', command, re.IGNORECASE):
-                    yield Path(found[1])
-    yield from ()
-
-
 def _candidates() -> Iterator[Path]:
-    yield from (Path(os.path.expandvars(path)).expanduser() for path in _KNOWN_PATHS.get(sys.platform, ()))
-    yield from _link_handler()
+    yield from (Path(os.path.expandvars(path)).expanduser() for path in _KNOWN_PATHS[host.name])
+    yield from host.link_handlers("opencode")
     for name in ("opencode-desktop", "ai.opencode.desktop"):
-        yield from (path for path in programs.find_all(name) if path.suffix != ".cmd")
-    yield from filter(is_desktop, programs.find_all("OpenCode"))
+        yield from (path for path in finding.find_all(name) if path.suffix != ".cmd")
+    yield from filter(is_desktop, finding.find_all("OpenCode"))
 
 
 def find() -> Path:
@@ -94,7 +80,7 @@ def open_desktop(deep_link: str | None = None) -> None:
     bundle = next((path for path in (program, *program.parents) if path.suffix == ".app"), None)
     if program != bundle:
         try:
-            programs.start([str(program), *arguments], str(Path.home()), orphan=True)
+            host.start([str(program), *arguments], str(Path.home()), orphan=True)
             return
         except TrayError:
             if not bundle:

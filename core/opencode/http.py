@@ -7,11 +7,9 @@ import socket
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
-
 from ..base.errors import TrayError
 from ..base.text import clip, one_line
-from ..state.model import ProcessId
+from ..state.private import Endpoint
 from ..system.process import is_running
 
 if TYPE_CHECKING:
@@ -20,17 +18,6 @@ if TYPE_CHECKING:
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 # The slowest heartbeat seen is 30 s.
 _STREAM_SILENCE_SECONDS = 45
-
-
-class Endpoint(Struct, frozen=True):
-    url: str
-    password: str | None = None
-    username: str = "opencode"
-    # Once its owner has gone, the port may be a stranger's, who must not get the password.
-    owner: ProcessId | None = None
-
-    def __repr__(self) -> str:
-        return f"Endpoint({self.url})"
 
 
 class ApiError(TrayError):

@@ -13,9 +13,11 @@ from pathlib import Path
 
 import psutil
 
-from ..base import paths
 from ..base.files import read_tail
+from ..state.private import Endpoint
+from ..system.host import host
 from . import http
+from .folders import opencode_dir
 from .lines import LineSplitter
 
 MAX_LINE_BYTES = 64 * 1024
@@ -26,7 +28,7 @@ _FIELD = re.compile(r'(?:^| )([\w.]+)=("(?:[^"\\]++|\\.)*+"|\S*)')
 
 
 def path_for(environment: Mapping[str, str]) -> Path:
-    return paths.opencode_dir("data", environment) / "log" / "opencode.log"
+    return opencode_dir("data", environment) / "log" / "opencode.log"
 
 
 def parse(line: bytes) -> dict[str, str]:
@@ -48,18 +50,18 @@ def lines_with(path: Path, needle: bytes, look_back: int = _SEARCH_BYTES) -> Ite
 
 
 def run_of_process(pid: int, path: Path) -> str | None:
-    """Linux shows where a process last wrote in the file, and the line that ends there is its own."""
+    """Where the system shows where a process last wrote in the file, the line that ends there is its own."""
     with contextlib.suppress(OSError, psutil.Error):
-        for opened in psutil.Process(pid).open_files() if psutil.LINUX else ():
-            if (end := getattr(opened, "position", 0)) and opened.path == os.path.realpath(path):
-                with path.open("rb") as file:
-                    start = file.seek(max(0, end - MAX_LINE_BYTES))
-                    *_, line, rest = [b"", *file.read(end - start).split(b"\n")]
-                return None if rest else parse(line).get("run")
+        if end := host.write_position(pid, path):
+            with path.open("rb") as file:
+                start = file.seek(max(0, end - MAX_LINE_BYTES))
+                before = file.read(end - start)
+            if before.endswith(b"\n"):
+                return parse(before[:-1].rpartition(b"\n")[2]).get("run")
     return None
 
 
-def run_of_server(endpoint: http.Endpoint, path: Path) -> str | None:
+def run_of_server(endpoint: Endpoint, path: Path) -> str | None:
     """Has a 1.x server log a word of ours, which boots no folder, and sees which run wrote it."""
     word = f"opencode-tray-is-watching-{os.urandom(4).hex()}"
     with contextlib.suppress(http.ApiError):

@@ -2,44 +2,52 @@
 
 from msgspec import Struct
 
-from . import http
+from ..base.errors import TrayError
+from ..state.model import Generation
+from ..state.private import Access, Endpoint
+from . import generations, http
 from .api import Api
+from .generations import FIRST, SECOND, UNKNOWN_GENERATION
 from .v1.api import V1
 from .v2.api import V2
 
-_ROUTES = {1: "/global/health", 2: "/api/info"}
-# What both lines send with a 401. It tells a locked OpenCode from any other locked server.
+_APIS: dict[Generation, type[Api]] = {FIRST: V1, SECOND: V2}
+# What both generations send with a 401. It tells a locked OpenCode from any other locked server.
 _CHALLENGE = 'realm="Secure Area"'
 
 
-class Reading(Struct, frozen=True):
-    line: int
+class ProbeResult(Struct, frozen=True):
     version: str | None = None
+    generation: Generation = UNKNOWN_GENERATION
     locked: bool = False
 
 
-def probe(endpoint: http.Endpoint, timeout: float, likely_line: int = 1) -> Reading:
-    """Raises ApiError unless OpenCode answers."""
-    failure: http.ApiError = http.Unexpected(_ROUTES[1])
-    for line in (likely_line, 3 - likely_line):
+def probe(endpoint: Endpoint, timeout: float, expected: Generation = FIRST) -> ProbeResult:
+    """Raises ApiError unless OpenCode answers. The expected generation's route is tried first."""
+    failure: http.ApiError = http.Unexpected(V1.health_path)
+    for generation in sorted(_APIS, key=lambda each: each != expected):
+        api = _APIS[generation]
         try:
-            reply = http.request(endpoint, "GET", _ROUTES[line], timeout=timeout)
+            reply = http.request(endpoint, "GET", api.health_path, timeout=timeout)
         except http.Refused as refusal:
             if refusal.status == 401 and (endpoint.owner or _CHALLENGE in refusal.challenge):
-                return Reading(line, locked=True)
+                return ProbeResult(locked=True)
             failure = refusal
         except http.Unexpected:
             pass
         else:
-            is_versioned = isinstance(reply, dict) and isinstance(reply.get("version"), str)
-            if is_versioned and (reply.get("healthy") is True if line == 1 else "pid" in reply):
-                return Reading(line, reply["version"][:40])
+            if isinstance(reply, dict) and isinstance(reply.get("version"), str) and api.is_healthy(reply):
+                version = reply["version"][:40]
+                return ProbeResult(version, generations.of_version(version, generation))
     raise failure
 
 
-def api_for(endpoint: http.Endpoint, reading: Reading) -> Api | None:
-    """None if it is locked, or of a line whose events might mean something else."""
-    major = (reading.version or "").partition(".")[0]
-    if reading.locked or major not in ("0", str(reading.line)):  # 0.0.0-… are preview builds
-        return None
-    return V1(endpoint) if reading.line == 1 else V2(endpoint)
+def access_to(endpoint: Endpoint, result: ProbeResult) -> Access | None:
+    """None if it is locked, or of a generation that we do not know."""
+    return Access(endpoint, result.generation) if result.generation in _APIS and not result.locked else None
+
+
+def api_for(access: Access, timeout: float = 30) -> Api:
+    if access.generation not in _APIS:
+        raise TrayError(f"The OpenCode at {access.endpoint.url} is not one that we can drive. Upgrade opencode-tray.")
+    return _APIS[access.generation](access.endpoint, timeout)

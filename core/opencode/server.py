@@ -13,11 +13,14 @@ from ..base.errors import BadInput, TrayError
 from ..base.redact import redact, secrets_in
 from ..base.text import clip, one_line, without_colours
 from ..state.model import ProcessId
-from ..system import programs, sockets, stops
+from ..state.private import Access, Endpoint
+from ..system import finding, output_files, sockets, stops
+from ..system.host import host
+from ..system.interface import Started
 from ..system.process import descendants_of, is_running
-from . import binary, credentials
-from .http import ApiError, Endpoint
-from .probe import Reading, probe
+from . import binary, credentials, generations
+from .http import ApiError
+from .probe import ProbeResult, access_to, probe
 
 # Ten at once on two cores take about half of this.
 _START_SECONDS = 120
@@ -29,11 +32,13 @@ _PORT_RELEASE_SECONDS = 2
 class Server(Struct, frozen=True):
     process: ProcessId
     endpoint: Endpoint
-    reading: Reading
+    probed: ProbeResult
 
     @property
-    def announcement(self) -> str:
-        return f"Started OpenCode at {self.endpoint.url} (PID {self.process.pid})."
+    def access(self) -> Access:
+        if access := access_to(self.endpoint, self.probed):
+            return access
+        raise TrayError(f"OpenCode {self.probed.version} is not one that we can drive. Upgrade opencode-tray.")
 
 
 class EndedAtOnce(TrayError):
@@ -54,9 +59,9 @@ def free_port() -> int:
                 return port
 
 
-def private_arguments(port: int) -> list[str]:
+def loopback_flags(port: int) -> list[str]:
     """The host is named because the user's configuration may open servers to the network."""
-    return ["serve", "--port", str(port), "--hostname", "127.0.0.1"]
+    return ["--port", str(port), "--hostname", "127.0.0.1"]
 
 
 def new_password() -> str:
@@ -74,11 +79,12 @@ def check_port_is_free(port: int, host: str = "127.0.0.1") -> None:
 def start_plain(folder: str | None, port: int | None) -> Server:
     """What typing `opencode serve` would give."""
     program, folder = binary.find(), existing_folder(folder)
-    environment = programs.environment_for(program)
+    environment = finding.environment_for(program)
     if port:
         check_port_is_free(port)
-    # 2.x would make one up and print it, and we would be locked out of our own server.
-    if (binary.version_of(program) or "").startswith("2.") and not credentials.passwords_of(0, environment):
+    generation = generations.of_version(binary.version_of(program))
+    # With a password that it made up, we would be locked out of our own server.
+    if generation.invents_password and not credentials.passwords_of(0, environment):
         environment.update(credentials.as_environment(new_password()))
     return start(program, ["serve", *(["--port", str(port)] if port else [])], folder, environment)
 
@@ -91,7 +97,7 @@ def start(
     own_port: int | None = None,
 ) -> Server:
     """`own_port` is for a server that is ours to look after, on a port that we chose."""
-    started = programs.start([str(program), *arguments], folder, environment, orphan=own_port is not None)
+    started = host.start([str(program), *arguments], folder, environment, orphan=own_port is not None)
     try:
         return _await(started, environment, own_port)
     except BaseException:
@@ -100,7 +106,7 @@ def start(
         raise
 
 
-def _await(started: programs.Started, environment: Mapping[str, str], port: int | None) -> Server:
+def _await(started: Started, environment: Mapping[str, str], port: int | None) -> Server:
     deadline = time.monotonic() + _START_SECONDS
     password = environment.get("OPENCODE_SERVER_PASSWORD") or environment.get("OPENCODE_PASSWORD")
     username = environment.get(credentials.USERNAME_VARIABLE) or "opencode"
@@ -119,7 +125,7 @@ def _await(started: programs.Started, environment: Mapping[str, str], port: int 
         if time.monotonic() > deadline:
             raise TrayError(f"OpenCode did not answer within {_START_SECONDS} s. Run `opencode serve` to see why.")
         time.sleep(0.02 if port else 0.2)
-    said = redact(without_colours(programs.output_of(started.token)), secrets_in(environment))
+    said = redact(without_colours(output_files.last_lines(started.token)), secrets_in(environment))
     reason = clip(one_line(said[-600:]), 600) or "it printed nothing"
     raise EndedAtOnce(f"OpenCode ended as it started: {reason}. Run `opencode serve` in that folder to see more.")
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from .http import ApiError
-from .probe import Reading
+from .probe import ProbeResult
 
 PROBE_SECONDS = 7.0
 RETRY_SECONDS = 1.0
@@ -19,29 +19,27 @@ class Unanswered:
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
         self._seconds = 0.0
-
-    @property
-    def is_waiting(self) -> bool:
-        return self._seconds > 0
+        self.is_waiting = False  # its last answer is missing
 
     @property
     def is_too_long(self) -> bool:
         return self._seconds >= UNRESPONSIVE_SECONDS
 
-    def ask(self, probe: Callable[[float], Reading], timeout: float) -> Reading | None:
+    def ask(self, probe: Callable[[float], ProbeResult], timeout: float) -> ProbeResult | None:
         """After a miss, one long wait: a server that takes 6 s would miss every short one."""
         if self.is_waiting:
-            left = UNRESPONSIVE_SECONDS - (0 if self.is_too_long else self._seconds)
+            left = UNRESPONSIVE_SECONDS if self.is_too_long else UNRESPONSIVE_SECONDS - self._seconds
             timeout = max(timeout, left)
         began = self._clock()
         try:
-            reading = probe(timeout)
+            result = probe(timeout)
         except ApiError:
             spent = self._clock() - began
             if 0 <= spent <= timeout + _OVERRUN_SECONDS:
-                self._seconds += spent + (RETRY_SECONDS if self.is_waiting else 0.001)
+                self._seconds += spent + (RETRY_SECONDS if self.is_waiting else 0)
             elif not self.is_too_long:
-                self._seconds = 0.001
+                self._seconds = 0.0
+            self.is_waiting = True
             return None
-        self._seconds = 0.0
-        return reading
+        self._seconds, self.is_waiting = 0.0, False
+        return result

@@ -1,5 +1,6 @@
 """Restarting and resuming without a click, for users who have opted in."""
 
+import functools
 import logging
 import threading
 import time
@@ -10,7 +11,7 @@ from ..base.problems import Guard
 from ..base.text import count
 from ..base.threads import start_thread
 from ..state import observations as seen
-from ..state.model import Ended, Event, Interrupted, Snapshot
+from ..state.model import Ended, Event, EventName, Interrupted, Place, Snapshot
 from ..state.views import obstacle_to_restart
 from ..watch.engine import Engine
 from .restart import Restarter
@@ -33,9 +34,9 @@ def wants_restart(ended: Ended) -> bool:
 class AutoRecovery:
     def __init__(self, engine: Engine, restarter: Restarter, resumer: Resumer) -> None:
         self._engine, self._restarter, self._resumer = engine, restarter, resumer
-        self._attempts: dict[object, list[float]] = {}
+        self._attempts: dict[Place, list[float]] = {}
         self._handled: set[object] = set()
-        self._places_in_hand: set[object] = set()
+        self._places_in_hand: set[Place] = set()
         self._lock = threading.Lock()
         self._stopped = threading.Event()
 
@@ -54,13 +55,13 @@ class AutoRecovery:
                 place = ended.instance.place
                 if key not in self._handled and wants_restart(ended) and place not in self._places_in_hand:
                     self._places_in_hand.add(place)
-                    start_thread("recovery", lambda place=place: self._recover(place))  # type: ignore[misc]
+                    start_thread("recovery", functools.partial(self._recover, place))
             for session in state.interrupted if settings.auto_resume else ():
                 host = state.instances.get(session.host_key or "")
                 is_due = host and host.sight == "stream" and session.instance_key in failures
                 if is_due and (session.id, session.time) not in self._handled:
                     self._handled.add((session.id, session.time))
-                    start_thread("resume", lambda session=session: self._resume(session))  # type: ignore[misc]
+                    start_thread("resume", functools.partial(self._resume, session))
 
     def _resume(self, session: Interrupted) -> None:
         try:
@@ -68,7 +69,7 @@ class AutoRecovery:
         except TrayError as error:
             log.warning("session %s was not resumed: %s", session.id, error)  # it stays amber, with its Resume row
 
-    def _next_at(self, place: object, release: bool = True) -> Ended | None:
+    def _next_at(self, place: Place, release: bool = True) -> Ended | None:
         self._engine.settled()
         with self._lock:
             state = self._engine.snapshot
@@ -80,28 +81,34 @@ class AutoRecovery:
                 self._places_in_hand.discard(place)
             return None
 
-    def _recover(self, place: object) -> None:
+    def _recover(self, place: Place) -> None:
         cause = ""
         with Guard("Automatic recovery", self._engine.report, blinding=False):
             while ended := self._next_at(place):
-                now = time.monotonic()
-                recent = self._attempts[place] = [t for t in self._attempts.get(place, ()) if now - t < WINDOW_SECONDS]
-                if len(recent) >= self._engine.snapshot.settings.recovery.max_restarts:
-                    self._give_up(ended, len(recent), cause)
+                attempts = self._recent_attempts(place)
+                if attempts >= self._engine.snapshot.settings.recovery.max_restarts:
+                    self._give_up(ended, attempts, cause)
                     continue
-                self._stopped.wait(min(2 ** len(recent), _LONGEST_DELAY_SECONDS))
+                self._stopped.wait(min(2**attempts, _LONGEST_DELAY_SECONDS))
                 # In the meantime the user may have dismissed it, restarted it or logged out.
                 if ended := self._next_at(place, release=False):
-                    recent.append(time.monotonic())
+                    with self._lock:
+                        self._attempts[place].append(time.monotonic())
                     try:
                         self._restarter.restart(ended.instance)
                         cause = ""
                     except (TrayError, OSError) as error:
                         cause = explain(error)
 
+    def _recent_attempts(self, place: Place) -> int:
+        with self._lock:
+            earliest = time.monotonic() - WINDOW_SECONDS
+            self._attempts[place] = [moment for moment in self._attempts.get(place, ()) if moment > earliest]
+            return len(self._attempts[place])
+
     def _give_up(self, ended: Ended, attempts: int, cause: str) -> None:
         with self._lock:
             self._handled.add(ended.instance.key)
         cause = cause or f"It last {ended.ending.long}. See Details, then restart it yourself."
         text = f"Gave up after {count(attempts, 'restart')} in ten minutes. {cause}"
-        self._engine.post(seen.Announced("RecoveryGaveUp", ended.instance, text))
+        self._engine.post(seen.Announced(EventName.RECOVERY_GAVE_UP, ended.instance, text))

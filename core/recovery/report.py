@@ -15,24 +15,23 @@ from ..base.text import clip, duration, megabytes, one_line, printable, without_
 from ..opencode import logfile
 from ..state.events import describe, name_of
 from ..state.model import Ended
+from ..state.private import Private
 from ..state.trees import fold
-from ..system import programs
-from ..watch.dossier import Dossier
+from ..system import output_files
+from .chart import memory_chart
 
 KEPT = 30
 _LINES = 30
 _LOOK_BACK_BYTES = 8 * 1024 * 1024
-_CHART_WIDTH, _CHART_HEIGHT = 50, 6
-_BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
 def _folder() -> Path:
     return paths.state_dir() / "reports"
 
 
-def save(ended: Ended, dossier: Dossier | None) -> None:
+def save(ended: Ended, private: Private) -> None:
     name = f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(ended.time))}-{ended.instance.pid or 0}.md"
-    write_atomically(_folder() / name, compose(ended, dossier or Dossier(ended.instance)).encode())
+    write_atomically(_folder() / name, compose(ended, private).encode())
     keep_newest(_folder(), KEPT)
 
 
@@ -44,9 +43,9 @@ def latest(pid: int | None) -> Path:
     return found[-1]
 
 
-def compose(ended: Ended, dossier: Dossier) -> str:
+def compose(ended: Ended, private: Private) -> str:
     instance = ended.instance
-    secrets = secrets_in(dossier.environment) + dossier.passwords
+    secrets = [*secrets_in(private.environment), *private.passwords]
 
     def clean(line: str) -> str:
         return clip(printable(redact(without_colours(line), secrets)), 500)
@@ -65,9 +64,9 @@ def compose(ended: Ended, dossier: Dossier) -> str:
         "System": f"{platform.system()} {platform.release()}, opencode-tray {__version__}",
     }
     cut_off = [f"{tree.id}  {one_line(tree.title)}" for tree in fold(instance.sessions) if tree.is_active]
-    token = dossier.environment.get(markers.LAUNCH)
+    token = private.environment.get(markers.LAUNCH)
     # Whole, before it is cut into lines: a private key spans many.
-    output = redact(programs.output_of(token), secrets).splitlines()[-2 * _LINES :] if token else []
+    output = redact(output_files.last_lines(token), secrets).splitlines()[-2 * _LINES :] if token else []
     lines = [
         clean(f"# {name_of(instance)} {ended.ending.short}"),
         "",
@@ -75,34 +74,15 @@ def compose(ended: Ended, dossier: Dossier) -> str:
         "",
         *(f"- {name}: {clean(one_line(str(value)))}" for name, value in facts.items() if value),
         *block("Sessions that were cut off", cut_off),
-        *block("Memory", chart(dossier.memory)),
-        *block("Its last log lines", _log_lines(dossier)),
+        *block("Memory", memory_chart(private.memory_samples)),
+        *block("Its last log lines", _log_lines(private)),
         *block("Its output", output),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _log_lines(dossier: Dossier) -> list[str]:
-    if not dossier.log_run:
+def _log_lines(private: Private) -> list[str]:
+    if not private.log_run:
         return []
-    needle, path = f" run={dossier.log_run} ".encode(), logfile.path_for(dossier.environment)
+    needle, path = f" run={private.log_run} ".encode(), logfile.path_for(private.environment)
     return [line.decode(errors="replace") for line in deque(logfile.lines_with(path, needle, _LOOK_BACK_BYTES), _LINES)]
-
-
-def chart(samples: Sequence[tuple[float, int]]) -> list[str]:
-    if not samples:
-        return []
-    start, span = samples[0][0], max(samples[-1][0] - samples[0][0], 1e-9)
-    peaks = [0] * _CHART_WIDTH
-    for moment, size in samples:
-        column = min(max(0, int((moment - start) / span * (_CHART_WIDTH - 1))), _CHART_WIDTH - 1)
-        peaks[column] = max(peaks[column], size)
-    for column in range(1, _CHART_WIDTH):
-        peaks[column] = peaks[column] or peaks[column - 1]
-    top = max(peaks)
-    rows = []
-    for row in reversed(range(_CHART_HEIGHT)):
-        eighths = (min(8, max(0, round(peak / top * _CHART_HEIGHT * 8) - row * 8)) for peak in peaks)
-        label = megabytes(top) if row == _CHART_HEIGHT - 1 else "0" if row == 0 else ""
-        rows.append(f"{label:>9} │{''.join(_BLOCKS[each] for each in eighths)}")
-    return [*rows, f"{'':>9} └{f' over {duration(span)} ':─^{_CHART_WIDTH}}"]

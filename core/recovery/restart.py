@@ -1,20 +1,22 @@
 """Bringing an instance back as it was started."""
 
+import contextlib
 import subprocess
 import threading
 import time
-from collections import defaultdict
+from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
 from ..base.errors import BadInput, TrayError
 from ..opencode import command_line, credentials, server
 from ..state import observations as seen
 from ..state.events import describe, name_of
-from ..state.model import Instance
+from ..state.model import EventName, Instance, Place, Teammate
+from ..state.private import Origin
 from ..state.views import obstacle_to_restart, trees_shown_in
-from ..system import programs, stops, terminal, windowing
-from ..system.handoff import Job
-from ..watch.dossier import Origin
+from ..system import programs, stops, windowing
+from ..system.host import host
+from ..system.interface import Launch
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
 
@@ -24,15 +26,17 @@ _ONE_TIME_FLAGS = ("--prompt", "-s", "--session", "-c", "--continue", "--fork")
 
 
 class Restarter:
-    def __init__(self, engine: Engine, monitor: Monitor) -> None:
+    def __init__(self, engine: Engine, monitor: Monitor, restart_teammate: Callable[[Teammate], object]) -> None:
         self._engine, self._monitor = engine, monitor
-        self._locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
+        self.restart_teammate = restart_teammate
+        self._turn = threading.Condition()
+        self._places_in_hand: set[Place] = set()
 
     def restart(self, old: Instance) -> Instance:
         """`old` may be live or dead. Returns the one that took its place."""
         if obstacle := obstacle_to_restart(old):
             raise BadInput(obstacle)
-        with self._locks[old.place]:  # a double click must not start two
+        with self._alone_at(old.place):
             self._monitor.scan()
             if successor := self._successor_of(old.key):
                 raise TrayError(f"{name_of(old)} is running again already, as PID {successor.pid}. Use that one.")
@@ -42,8 +46,21 @@ class Restarter:
             finally:
                 self._monitor.scan()
             new = self._await_newcomer(old, earlier)
-        self._engine.post(seen.Announced("OpenCodeRestarted", new, f"{describe(new)} took the place of PID {old.pid}."))
+        self._engine.post(seen.Announced(EventName.RESTARTED, new, f"{describe(new)} took the place of PID {old.pid}."))
         return new
+
+    @contextlib.contextmanager
+    def _alone_at(self, place: Place) -> Iterator[None]:
+        """A double click must not start two."""
+        with self._turn:
+            self._turn.wait_for(lambda: place not in self._places_in_hand)
+            self._places_in_hand.add(place)
+        try:
+            yield
+        finally:
+            with self._turn:
+                self._places_in_hand.remove(place)
+                self._turn.notify_all()
 
     def _successor_of(self, key: str | None) -> Instance | None:
         state = self._engine.settled()
@@ -56,12 +73,11 @@ class Restarter:
 
     def _start_again(self, old: Instance) -> None:
         if old.teammate:
-            programs.run_team_command("restart", old.teammate.team, old.teammate.name)
+            self.restart_teammate(old.teammate)
             return
-        dossier = self._monitor.dossier(old.key)
-        if not dossier or not dossier.origin or not dossier.origin.environment or not old.process:
+        origin = self._engine.private(old.key).origin
+        if not origin or not origin.environment or not old.process:
             raise TrayError(f"How PID {old.pid} was started could not be read. Start it again yourself.")
-        origin = dossier.origin
         # Before it is stopped, so that a restart that cannot work loses nothing.
         folder = server.existing_folder(old.directory if old.kind == "tui" else origin.folder)
         if not origin.program.exists():
@@ -88,17 +104,23 @@ class Restarter:
         ]
         session = next(reversed([tree.id for tree in trees] + cut_off), parsed.value("-s", "--session"))
         arguments = [*(word for word in parsed.words[:1] if word == "mini"), *parsed.without(*_ONE_TIME_FLAGS)]
-        arguments += ["--session", session] if session else ["--continue"] if parsed.has("-c", "--continue") else []
+        if session:
+            arguments += ["--session", session]
+        elif parsed.has("-c", "--continue"):
+            arguments.append("--continue")
         if cut_off and not parsed.may_listen:
             # Resuming needs a way in.
-            arguments += server.private_arguments(server.free_port())[1:]
+            arguments += server.loopback_flags(server.free_port())
             environment.update(credentials.as_environment(server.new_password()))
-        job = Job([str(origin.program), *arguments], folder, environment)
-        was_in_a_window = "TMUX" not in environment and terminal.is_available()
-        windowing.open_window(job, "terminal" if was_in_a_window else windowing.best_place(), "opencode", name_of(old))
+        launch = Launch([str(origin.program), *arguments], folder, environment)
+        was_in_a_window = "TMUX" not in environment and host.can_open_terminal()
+        windowing.open_window(
+            launch, "terminal" if was_in_a_window else windowing.best_place(), "opencode", name_of(old)
+        )
 
     def _await_newcomer(self, old: Instance, earlier: set[str]) -> Instance:
-        for _ in range(_APPEAR_SECONDS * 5):
+        deadline = time.monotonic() + _APPEAR_SECONDS
+        while time.monotonic() < deadline:
             self._monitor.scan()
             state = self._engine.settled()
             for new in state.instances.values():

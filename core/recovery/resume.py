@@ -5,13 +5,14 @@ import time
 
 from ..base import paths
 from ..base.errors import BadInput, TrayError
-from ..base.files import keep_newest, private_dir, try_lock
+from ..base.files import keep_newest, private_dir
 from ..opencode import server
 from ..opencode.api import Api
 from ..state import observations as seen
+from ..state import outcomes
 from ..state.model import Instance, Interrupted, Snapshot
 from ..state.views import instance_of
-from ..system import programs
+from ..system.locks import try_lock
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
 from .restart import Restarter
@@ -30,14 +31,14 @@ class Resumer:
     def __init__(self, engine: Engine, monitor: Monitor, restarter: Restarter) -> None:
         self._engine, self._monitor, self._restarter = engine, monitor, restarter
 
-    def resume(self, session_id: str) -> str:
+    def resume(self, session_id: str) -> outcomes.Resumption:
         self._find(session_id)
         # On disk, for a second command line. It is held until the prompt shows in the session's own history.
         locks = private_dir(paths.state_dir() / "resuming")
         keep_newest(locks, _LOCKS_KEPT)
         lock = try_lock(locks / f"{session_id.encode().hex()[-60:]}.lock")
         if lock is None:
-            return "That session is being resumed already."
+            return outcomes.Resumption("under_way")
         try:
             session = self._find(session_id)
             outcome = self._prompt(session, self._host_for(session))
@@ -64,7 +65,7 @@ class Resumer:
             return self._restarter.restart(dead)
         # The tray has restarted since, and how the instance was started was kept in memory only.
         if session.teammate:
-            programs.run_team_command("restart", session.teammate.team, session.teammate.name)
+            self._restarter.restart_teammate(session.teammate)
             key = None
         else:
             nearby = (each for each in state.instances.values() if each.directory == session.info.directory)
@@ -81,14 +82,13 @@ class Resumer:
             return host.key not in state.instances or state.instances[host.key].sight != "pending"
 
         self._engine.wait_until(is_decided, _READY_SECONDS)
-        dossier = self._monitor.dossier(host.key)
-        if not dossier or not dossier.api:
+        if not (api := self._engine.api(host.key)):
             raise TrayError(
                 f"PID {host.pid} has no port that we can use. Type in its terminal, or restart it from here."
             )
-        return dossier.api
+        return api
 
-    def _prompt(self, session: Interrupted, host: Instance) -> str:
+    def _prompt(self, session: Interrupted, host: Instance) -> outcomes.Resumption:
         api, directory = self._api_of(host), session.info.directory
         if directory and host.kind != "remote":
             server.existing_folder(directory)
@@ -100,11 +100,11 @@ class Resumer:
         if self._engine.wait_until(is_taken_up, min(max(0, wait), _SERVICE_SECONDS)) or api.is_busy(
             session.id, directory
         ):
-            return "That session is at work again already, so nothing was sent."
+            return outcomes.Resumption("at_work")
         last = api.last_message(session.id, directory)
         if last and last.created > session.time:
-            return "That session has moved on since it was cut off, so nothing was sent."
+            return outcomes.Resumption("moved_on")
         agent, model = (last.agent, last.model) if last else (None, None)
         api.prompt(session.id, directory, PROMPT, agent or session.info.agent, model)
         self._engine.wait_until(is_taken_up, 10)
-        return f"Resumed in PID {host.pid}." if host.pid else "Resumed."
+        return outcomes.Resumption("resumed", host.pid)

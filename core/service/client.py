@@ -1,30 +1,56 @@
-"""The command line's end of the control channel. It imports little, so that `status` is quick."""
+"""The way in for every process but the tray: the command line, the MCP server and a window.
 
-from pathlib import Path
-from typing import Any
+Each command imports what it needs when it is sent.
+"""
 
-from ..base import paths
-from ..base.errors import BadInput, TrayError
-from ..system import channel
+from collections.abc import Iterator
+from typing import cast
+
+import msgspec
+
+from ..state import outcomes
+from ..state.model import Snapshot
+from ..state.team_orders import Progress
+from . import control
+from .commands import CleanUp, Command, LocalCommand, MonitorCommand, Result
+from .team_commands import TeamCommand, TeamDataCommand
+
+_COMMAND_SECONDS = 300
 
 
-class NotRunning(TrayError):
-    def __init__(self) -> None:
-        super().__init__("The tray is not running. Start it with `opencode-tray`.")
+def send(command: Command[Result], progress: Progress = lambda step: None) -> Result:
+    # Each handler's cases return what the command's own class declares, which mypy cannot follow.
+    return cast(Result, _carry_out(command, progress))
 
 
-def address_file() -> Path:
-    return paths.state_dir() / "control.json"
+def snapshots() -> Iterator[Snapshot]:
+    """The tray's snapshot now, then again after each change, until it quits. A slow reader skips to the newest."""
+    return (msgspec.convert(each, Snapshot) for each in control.stream(control.SUBSCRIBE))
 
 
-def call(command: str, timeout: float = 180, **arguments: Any) -> Any:
+def _carry_out(command: Command[object], progress: Progress) -> object:
+    if isinstance(command, MonitorCommand):
+        return _through_the_monitor(command)
+    if isinstance(command, LocalCommand):
+        from . import on_this_machine
+
+        return on_this_machine.carry_out(command)
+    from . import on_teams
+
+    if isinstance(command, TeamCommand):
+        return on_teams.carry_out(command, progress)
+    assert isinstance(command, TeamDataCommand), command
+    return on_teams.data_for(command)
+
+
+def _through_the_monitor(command: MonitorCommand) -> object:
+    fields = msgspec.to_builtins(command)
     try:
-        reply = channel.ask(address_file(), {"command": command, "arguments": arguments}, timeout)
-    # Windows refuses the address file for a moment while a starting tray writes it.
-    except (FileNotFoundError, NotADirectoryError, PermissionError, ConnectionRefusedError, ValueError):
-        raise NotRunning from None
-    except OSError as error:
-        raise TrayError(f"The tray did not answer ({error}). Try again, or quit it and start it anew.") from None
-    if "error" in reply:
-        raise (BadInput if reply["bad_input"] else TrayError)(reply["error"])
-    return reply["result"]
+        reply = control.call(fields.pop("command"), fields, _COMMAND_SECONDS)
+    except control.NotRunning:
+        if isinstance(command, CleanUp):
+            raise  # only the tray knows whose children they were
+        from .assembly import carry_out_once
+
+        return carry_out_once(command)
+    return outcomes.SaidByOlderTray(reply) if isinstance(reply, str) else msgspec.convert(reply, outcomes.AnyOutcome)

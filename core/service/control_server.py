@@ -1,64 +1,73 @@
-"""The tray's end of the control channel, and the lock that allows one copy for each user."""
+"""The tray's end of the control channel. Each caller has a thread of its own, so none can hold up another."""
 
 import contextlib
-import functools
-import logging
 import socket
-import time
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable
 from typing import Any
 
-from ..base import paths
-from ..base.errors import BadInput, TrayError, explain
-from ..base.files import try_lock
-from ..base.threads import start_thread
+import msgspec
+from msgspec import Struct
+
+from ..base import envelope
+from ..base.errors import TrayError
+from ..base.problems import Guard
+from ..base.threads import start_loop, start_thread
+from ..state import outcomes
+from ..state.status_view import status_document
 from ..system import channel
-from . import client
+from ..system.host import host
+from ..system.listener import Listener
+from ..watch.engine import Engine
+from . import control, subscription
+from .commands import MonitorCommand
 
-# Command, arguments, and a way to learn the caller's PID.
-Dispatch = Callable[[str, Mapping[str, Any], Callable[[], int | None]], Any]
-log = logging.getLogger(__name__)
+# Takes a command, and a way to learn its sender's PID.
+CarryOut = Callable[[MonitorCommand, Callable[[], int | None]], outcomes.AnyOutcome]
+_FIRST_SCAN_SECONDS = 5
 
 
-class AlreadyRunning(TrayError):
-    def __init__(self) -> None:
-        super().__init__("opencode-tray is already running. See its icon, or run `opencode-tray status`.")
-
-
-def claim_only_copy() -> None:
-    """Held until the process ends. On a disk that refuses even this, watching matters more than the lock."""
-    with contextlib.suppress(OSError):
-        if try_lock(paths.state_dir() / "tray.lock") is None:
-            raise AlreadyRunning
+class _Request(Struct, frozen=True):
+    command: str
+    arguments: dict[str, Any]
 
 
 class ControlServer:
-    def __init__(self, dispatch: Dispatch) -> None:
-        self._dispatch = dispatch
-        self._listener = channel.Listener(client.address_file())
-        self._closed = False
-        start_thread("control", self._accept)
+    def __init__(self, engine: Engine, carry_out: CarryOut) -> None:
+        self._engine, self._carry_out = engine, carry_out
+        self._listener = Listener(control.address_file())
+        self._closed = threading.Event()
+        start_loop("control", Guard("Taking a command", engine.report, blinding=False), self._accept_one, self._closed)
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         self._listener.close()
 
-    def _accept(self) -> None:
-        while not self._closed:
-            try:
-                connection, _ = self._listener.socket.accept()
-                start_thread("command", functools.partial(self._serve, connection))
-            except (OSError, RuntimeError):
-                time.sleep(0.5)  # out of descriptors or threads, for now
+    def _accept_one(self) -> None:
+        try:
+            connection, _ = self._listener.socket.accept()
+        except OSError:
+            if self._closed.is_set():
+                return
+            raise
+        start_thread("command", lambda: self._serve(connection))
 
     def _serve(self, connection: socket.socket) -> None:
-        with connection, contextlib.suppress(OSError):
-            message = self._listener.greet(connection)
-            try:
-                caller = functools.partial(channel.peer_pid, connection)
-                reply = {"result": self._dispatch(message["command"], message["arguments"], caller)}
-            except Exception as error:
-                if not isinstance(error, TrayError):
-                    log.exception("command failed")
-                reply = {"error": explain(error), "bad_input": isinstance(error, BadInput)}
-            channel.send(connection, reply)
+        with connection, contextlib.suppress(OSError, msgspec.ValidationError):
+            request = msgspec.convert(self._listener.greet(connection), _Request)
+            self._engine.wait_until(lambda state: state.scanned, _FIRST_SCAN_SECONDS)
+            if request.command == control.SUBSCRIBE:
+                subscription.serve(connection, self._engine, self._closed)
+            else:
+                channel.send(connection, envelope.seal(lambda: self._answer(request, connection)))
+
+    def _answer(self, request: _Request, connection: socket.socket) -> object:
+        if request.command == control.STATUS:
+            return status_document(self._engine.snapshot)
+        try:
+            command = msgspec.convert({**request.arguments, "command": request.command}, MonitorCommand)
+        except msgspec.ValidationError:
+            raise TrayError(
+                f"The running tray does not know {request.command[:40]!r}. Quit it and start this version."
+            ) from None
+        return msgspec.to_builtins(self._carry_out(command, lambda: host.peer_pid(connection)))

@@ -24,21 +24,21 @@ def _path() -> Path:
     return paths.state_dir() / "memory.json"
 
 
-def recall() -> Snapshot:
+def load() -> Snapshot:
     problems = {}
     try:
-        memory = stored.load(_path(), SavedState) or SavedState()
+        saved = stored.load(_path(), SavedState) or SavedState()
     except (TrayError, OSError) as error:
-        memory, problems = SavedState(), {"memory file": (Problem(explain(error)),)}
+        saved, problems = SavedState(), {"saved state": (Problem(explain(error), remedy="dismiss"),)}
     return Snapshot(
-        recent_projects=memory.recent_projects,
-        interrupted=memory.interrupted,
-        muted_until=memory.muted_until,
+        recent_projects=saved.recent_projects,
+        interrupted=saved.interrupted,
+        muted_until=saved.muted_until,
         recent_events=tuple(history.read(32 * 1024)[-RECENT_EVENTS:]),
         problems=problems,
     )
 
 
-def keep(memory: SavedState) -> None:
+def save(saved: SavedState) -> None:
     stored.load(_path(), SavedState)  # raises rather than overwrite what cannot be read
-    stored.save(_path(), memory)
+    stored.save(_path(), saved)

@@ -31,10 +31,6 @@ class Ending(Struct, frozen=True):
     ambiguous: bool = False
 
     @property
-    def event(self) -> str:
-        return {"Crash": "OpenCodeCrashed", "Signal": "OpenCodeKilled"}.get(self.reason, "OpenCodeStopped")
-
-    @property
     def is_violent(self) -> bool:
         return self.reason == "Crash" or bool(self.forced)
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ..base.text import folder_name, one_line
-from .model import Event, Instance
+from .model import Event, EventName, Instance
 
 KIND_NAMES = {
     "serve": "server",
@@ -16,28 +16,28 @@ KIND_NAMES = {
     "remote": "remote server",
 }
 _HEADLINES = {
-    "OpenCodeStarted": "started",
-    "OpenCodeStopped": "stopped",
-    "OpenCodeCrashed": "crashed",
-    "OpenCodeKilled": "was killed",
-    "OpenCodeRestarted": "was restarted",
-    "RecoveryGaveUp": "could not be recovered",
-    "HealthCheckFailed": "is not answering",
-    "HealthRecovered": "answers again",
-    "MemoryHigh": "uses a lot of memory",
-    "PermissionAsked": "needs a permission",
-    "QuestionAsked": "has a question",
-    "SessionFinished": "finished",
-    "SessionFailed": "failed",
-    "SessionRetrying": "is retrying",
-    "SessionStalled": "has stalled",
-    "SessionInterrupted": "was interrupted",
-    "TeammateSpawned": "joined",
-    "TeammateEnded": "ended",
+    EventName.STARTED: "started",
+    EventName.STOPPED: "stopped",
+    EventName.CRASHED: "crashed",
+    EventName.KILLED: "was killed",
+    EventName.RESTARTED: "was restarted",
+    EventName.RECOVERY_GAVE_UP: "could not be recovered",
+    EventName.HEALTH_CHECK_FAILED: "is not answering",
+    EventName.HEALTH_RECOVERED: "answers again",
+    EventName.MEMORY_HIGH: "uses a lot of memory",
+    EventName.PERMISSION_ASKED: "needs a permission",
+    EventName.QUESTION_ASKED: "has a question",
+    EventName.SESSION_FINISHED: "finished",
+    EventName.SESSION_FAILED: "failed",
+    EventName.SESSION_RETRYING: "is retrying",
+    EventName.SESSION_STALLED: "has stalled",
+    EventName.SESSION_INTERRUPTED: "was interrupted",
+    EventName.TEAMMATE_SPAWNED: "joined",
+    EventName.TEAMMATE_ENDED: "ended",
 }
 
 
-def make_event(name: str, instance: Instance, now: float, **fields: Any) -> Event:
+def make_event(name: EventName, instance: Instance, now: float, **fields: Any) -> Event:
     if instance.teammate:
         fields.update(team=instance.teammate.team, name=instance.teammate.name)
     if instance.kind == "remote":
@@ -70,9 +70,9 @@ def subject_of(event: Event) -> str:
 def verb_of(event: Event) -> str:
     if event.requested or event.forced is False:
         return "was stopped"
-    if "failed or was ended" in event.text and event.reason:
+    if event.ambiguous:
         return "failed or was ended"
-    return _HEADLINES.get(event.event, event.event)
+    return _HEADLINES[event.event]
 
 
 def describe(instance: Instance) -> str:

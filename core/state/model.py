@@ -1,6 +1,7 @@
 """What the monitor knows. Nothing here is changed in place, and nothing here holds a password."""
 
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
@@ -16,8 +17,11 @@ Health = Literal["starting", "healthy", "locked", "no_api", "unresponsive"]
 Sight = Literal["pending", "stream", "log", "hidden", "lost"]
 # Who else may restart it. "parent" is the private server of an OpenCode 2 terminal.
 Supervisor = Literal["service", "systemd", "desktop", "parent"]
+Decision = Literal["once", "always", "reject"]
 Activity = Literal["working", "retrying", "stalled", "failed", "idle"]
 
+# A mute that ends so far away that it means "until I say".
+FOREVER = 253_370_764_800.0
 SCRIPTED_KINDS = ("run", "acp")
 SERVER_KINDS = ("serve", "web", "remote")
 
@@ -32,6 +36,24 @@ class ProcessId(Struct, frozen=True):
 
     def is_older_than(self, other: "ProcessId") -> bool:
         return float(self.birth.rpartition("_")[2]) < float(other.birth.rpartition("_")[2])
+
+
+class Generation(Struct, frozen=True):
+    """What one major version of OpenCode does differently. core/opencode/generations.py has the table."""
+
+    number: int | None = None  # None for a version that we do not know
+    # A terminal with no port runs its own sessions, which its log and our plugin show.
+    terminal_runs_sessions: bool = False
+    # A terminal only shows the sessions of a server.
+    terminal_is_client: bool = False
+    # Its sessions are listed by folder, and asking about a folder boots it.
+    lists_by_folder: bool = False
+    # A server that is given no password makes one up and prints it.
+    invents_password: bool = False
+    # It holds a turn back until its MCP servers have connected.
+    waits_for_tools: bool = False
+    # Its Desktop follows links to a session, and no longer those to a folder.
+    links_to_sessions: bool = False
 
 
 class Question(Struct, frozen=True):
@@ -90,6 +112,10 @@ class Teammate(Struct, frozen=True):
     name: str
 
 
+# What an instance shares with one that replaces it: its kind, its folder and which teammate it is.
+Place = tuple[Kind, str | None, Teammate | None]
+
+
 class Instance(Struct, frozen=True):
     key: str
     kind: Kind
@@ -102,6 +128,7 @@ class Instance(Struct, frozen=True):
     url: str | None = None
     port: int | None = None
     version: str | None = None
+    generation: Generation = Generation()
     health: Health = "starting"
     sight: Sight = "pending"
     rss_bytes: int | None = None
@@ -114,8 +141,7 @@ class Instance(Struct, frozen=True):
         return self.process.pid if self.process else None
 
     @property
-    def place(self) -> tuple[Kind, str | None, Teammate | None]:
-        """What it shares with an instance that replaces it."""
+    def place(self) -> Place:
         return self.kind, self.directory, self.teammate
 
 
@@ -177,11 +203,32 @@ class Snapshot(Struct, frozen=True):
     muted_until: float | None = None
 
 
+class EventName(StrEnum):
+    STARTED = "OpenCodeStarted"
+    STOPPED = "OpenCodeStopped"
+    CRASHED = "OpenCodeCrashed"
+    KILLED = "OpenCodeKilled"
+    RESTARTED = "OpenCodeRestarted"
+    RECOVERY_GAVE_UP = "RecoveryGaveUp"
+    HEALTH_CHECK_FAILED = "HealthCheckFailed"
+    HEALTH_RECOVERED = "HealthRecovered"
+    MEMORY_HIGH = "MemoryHigh"
+    PERMISSION_ASKED = "PermissionAsked"
+    QUESTION_ASKED = "QuestionAsked"
+    SESSION_FINISHED = "SessionFinished"
+    SESSION_FAILED = "SessionFailed"
+    SESSION_RETRYING = "SessionRetrying"
+    SESSION_STALLED = "SessionStalled"
+    SESSION_INTERRUPTED = "SessionInterrupted"
+    TEAMMATE_SPAWNED = "TeammateSpawned"
+    TEAMMATE_ENDED = "TeammateEnded"
+
+
 class Event(Struct, frozen=True, omit_defaults=True):
     """One line of the history; docs/cli.md is its contract."""
 
     time: str
-    event: str
+    event: EventName
     pid: int | None
     kind: str
     directory: str | None
@@ -190,6 +237,7 @@ class Event(Struct, frozen=True, omit_defaults=True):
     signal: str | None = None
     forced: bool | None = None
     oom: bool | None = None
+    ambiguous: bool | None = None
     requested: bool | None = None
     session: str | None = None
     request: str | None = None

@@ -1,13 +1,24 @@
 """Everything that can be told to the reducer."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from ..base.problems import Problem
 from ..base.settings import Settings
 from .endings import Ending
-from .model import Health, Instance, Intent, Leftover, Member, Request, SessionInfo, Sight
+from .model import (
+    EventName,
+    Generation,
+    Health,
+    Instance,
+    Intent,
+    Leftover,
+    Member,
+    ProcessId,
+    Request,
+    SessionInfo,
+    Sight,
+)
+from .private import Access, Origin
 
 
 class SessionChange(Struct, frozen=True):
@@ -78,6 +89,7 @@ class Probed(About, frozen=True):
     url: str | None = None
     port: int | None = None
     version: str | None = None
+    generation: Generation | None = None
 
 
 class Measured(About, frozen=True):
@@ -98,9 +110,38 @@ class Forgotten(About, frozen=True):
     """No longer watched, though it may still run."""
 
 
+class PrivateNews(Observation, frozen=True):
+    """About an instance, living or ended. It never reaches the snapshot."""
+
+    key: str
+
+
+class AccessChanged(PrivateNews, frozen=True):
+    access: Access | None
+
+
+class PasswordsFound(PrivateNews, frozen=True):
+    passwords: tuple[str, ...]
+
+
+class LogRunFound(PrivateNews, frozen=True):
+    run: str
+
+
+class DescendantsChanged(PrivateNews, frozen=True):
+    added: frozenset[ProcessId] = frozenset()
+    removed: frozenset[ProcessId] = frozenset()
+
+
+class ViewerOpened(PrivateNews, frozen=True):
+    session: str | None
+    viewer: ProcessId | None
+
+
 class Found(Observation, frozen=True):
     instance: Instance
     announce: bool = True
+    origin: Origin | None = None
 
 
 class Scanned(Observation, frozen=True):
@@ -108,7 +149,7 @@ class Scanned(Observation, frozen=True):
 
 
 class Announced(Observation, frozen=True):
-    event: Literal["OpenCodeRestarted", "RecoveryGaveUp"]
+    event: EventName
     instance: Instance
     text: str
 

@@ -5,12 +5,18 @@ from msgspec.structs import replace
 from ..base.text import count, megabytes
 from . import observations as seen
 from .events import describe, make_event
-from .model import SCRIPTED_KINDS, SERVER_KINDS, Ended, Event, Instance, Interrupted, Snapshot
+from .model import SCRIPTED_KINDS, SERVER_KINDS, Ended, Event, EventName, Instance, Interrupted, Snapshot
 from .trees import fold
 
 _ENDED_KEPT = 50
 _RESTART_SECONDS = 60
 _INTERRUPTED_KEPT = 500
+_EVENTS = {
+    "NormalExit": EventName.STOPPED,
+    "Unknown": EventName.STOPPED,
+    "Crash": EventName.CRASHED,
+    "Signal": EventName.KILLED,
+}
 
 
 def reduce_exit(state: Snapshot, instance: Instance, exited: seen.Exited, now: float) -> tuple[Snapshot, list[Event]]:
@@ -34,7 +40,7 @@ def reduce_exit(state: Snapshot, instance: Instance, exited: seen.Exited, now: f
     events = [_exit_event(ended, len(cut_off))]
     for tree in cut_off:
         about = {"session": tree.id, "title": tree.title, "directory": tree.info.directory}
-        events.append(make_event("SessionInterrupted", instance, now, text=tree.title, **about))
+        events.append(make_event(EventName.SESSION_INTERRUPTED, instance, now, text=tree.title, **about))
     cut_off_ids = {tree.id for tree in cut_off}
     interrupted = [each for each in state.interrupted if each.id not in cut_off_ids] + [
         Interrupted(tree.id, tree.info, now, instance.key, instance.pid, instance.version, instance.teammate)
@@ -65,7 +71,7 @@ def _exit_event(ended: Ended, cut_off: int) -> Event:
     if cut_off:
         text += f" {count(cut_off, 'session')} interrupted."
     return make_event(
-        "TeammateEnded" if instance.teammate else ending.event,
+        EventName.TEAMMATE_ENDED if instance.teammate else _EVENTS[ending.reason],
         instance,
         ended.time,
         reason=ending.reason,
@@ -73,6 +79,7 @@ def _exit_event(ended: Ended, cut_off: int) -> Event:
         signal=ending.signal,
         forced=ending.forced,
         oom=ending.oom or None,
+        ambiguous=ending.ambiguous or None,
         requested=bool(ended.intent) or None,
         rss_bytes=instance.rss_bytes,
         text=text,
@@ -100,7 +107,7 @@ def reduce_succession(state: Snapshot, new: Instance, now: float) -> tuple[Snaps
     )
     if old.alarm and new.supervisor and new.supervisor == old.instance.supervisor:
         text = f"{describe(new)} was started again by its supervisor."
-        return state, [make_event("OpenCodeRestarted", new, now, text=text)]
+        return state, [make_event(EventName.RESTARTED, new, now, text=text)]
     return state, []
 
 

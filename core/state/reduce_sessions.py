@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 
 from ..base.text import clip, clock, one_line
 from . import observations as seen
-from .model import Request, Session, SessionInfo
+from .model import EventName, Request, Session, SessionInfo
 from .trees import Tree, families, fold_one
 
 MAX_SESSIONS = 1000
@@ -18,7 +18,7 @@ _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|\b429\b|quota", re.IGNO
 
 
 class News(Struct, frozen=True):
-    event: str
+    event: EventName
     tree: Tree
     text: str
     request: Request | None = None
@@ -100,15 +100,20 @@ def _news(old_root: Session, old_family: Sequence[Session], root: Session, famil
     known = {request.id for request in old.requests}
     for request in tree.requests:
         if request.id not in known:
-            yield News("QuestionAsked" if request.questions else "PermissionAsked", tree, request.text, request)
-    for activity, event in (("retrying", "SessionRetrying"), ("stalled", "SessionStalled")):
+            yield News(
+                EventName.QUESTION_ASKED if request.questions else EventName.PERMISSION_ASKED,
+                tree,
+                request.text,
+                request,
+            )
+    for activity, event in (("retrying", EventName.SESSION_RETRYING), ("stalled", EventName.SESSION_STALLED)):
         troubled = [session for session in family if session.activity == activity]
         if troubled and all(session.activity != activity for session in old_family):
             yield News(event, tree, troubled[0].trouble)
     if tree.state == "failed" and old.state != "failed":
-        yield News("SessionFailed", tree, tree.trouble)
+        yield News(EventName.SESSION_FAILED, tree, tree.trouble)
     elif tree.state == "idle" and old.is_active and not root.aborted:
-        yield News("SessionFinished", tree, tree.title)
+        yield News(EventName.SESSION_FINISHED, tree, tree.title)
 
 
 def _pruned(sessions: dict[str, Session], grouped: Mapping[str, Sequence[Session]]) -> dict[str, Session]:

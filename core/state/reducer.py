@@ -1,25 +1,37 @@
-"""The one place where state changes: (snapshot, observation) -> (snapshot, events)."""
+"""The one place where state changes: (state, observation) -> (state, events)."""
 
 from msgspec.structs import replace
 
 from ..base.text import megabytes
 from . import observations as seen
 from .events import describe, make_event
-from .model import Event, Instance, Snapshot
+from .model import Event, EventName, Instance, Snapshot
+from .private import Private, State
 from .reduce_exits import reduce_exit, reduce_succession
+from .reduce_private import reduce_private
 from .reduce_sessions import reduce_sessions
 
 RECENT_EVENTS = 12
 _RECENT_PROJECTS = 8
-# Sources whose problems no later success clears, so that only dismissing does.
-ONE_OFF_PROBLEMS = ("engine", "memory file", "click")
 # The warning is armed again below this share of the limit, so that hovering at it warns once.
 _MEMORY_REARM = 0.9
+# A smaller change of size is not worth a repaint.
+_MEMORY_STEP = 0.03
 
 Step = tuple[Snapshot, list[Event]]
 
 
-def reduce(state: Snapshot, observation: seen.Observation, now: float) -> Step:
+def reduce(state: State, observation: seen.Observation, now: float) -> tuple[State, list[Event]]:
+    if isinstance(observation, seen.Exited) and (
+        samples := state.private.get(observation.key, Private()).memory_samples
+    ):
+        observation = replace(observation, rss_bytes=samples[-1][1])  # the snapshot's may be a few percent off
+    snapshot, events = reduce_snapshot(state.snapshot, observation, now)
+    hook = observation.settings.hook if isinstance(observation, seen.SettingsRead) else state.hook
+    return State(snapshot, hook, reduce_private(state.private, observation, snapshot, now)), events
+
+
+def reduce_snapshot(state: Snapshot, observation: seen.Observation, now: float) -> Step:
     if isinstance(observation, seen.About):
         instance = state.instances.get(observation.key)
         state, events = _reduce_instance(state, instance, observation, now) if instance else (state, [])
@@ -46,7 +58,7 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
             merged = {**state.problems, source: problems}
             state = replace(state, problems={key: found for key, found in merged.items() if found})
         case seen.SettingsRead(settings=settings):
-            state = replace(state, settings=settings)
+            state = replace(state, settings=settings.without_secrets())
         case seen.MembersRead(members=members):
             gone = {each.teammate for each in state.members} - {each.teammate for each in members}
             state = replace(
@@ -101,7 +113,7 @@ def _found(state: Snapshot, found: seen.Found, now: float) -> Step:
     if _is_in_a_project(instance) and instance.supervisor != "service":
         state = _with_project(state, instance.directory)
     if found.announce:
-        name = "TeammateSpawned" if instance.teammate else "OpenCodeStarted"
+        name = EventName.TEAMMATE_SPAWNED if instance.teammate else EventName.STARTED
         events.insert(0, make_event(name, instance, now, text=f"{describe(instance)} is running."))
     return state, events
 
@@ -114,22 +126,30 @@ def _probed(state: Snapshot, instance: Instance, probe: seen.Probed, now: float)
         url=probe.url or instance.url,
         port=probe.port or instance.port,
         version=probe.version or instance.version,
+        generation=probe.generation or instance.generation,
         dismissed=instance.dismissed and was_down == is_down,
     )
     events = []
     if was_down != is_down:
-        name, text = ("HealthCheckFailed", "has stopped answering") if is_down else ("HealthRecovered", "is back")
+        name, text = (
+            (EventName.HEALTH_CHECK_FAILED, "has stopped answering")
+            if is_down
+            else (EventName.HEALTH_RECOVERED, "is back")
+        )
         events.append(make_event(name, instance, now, text=f"{describe(instance)} {text}."))
     return _with(state, instance), events
 
 
 def _measured(state: Snapshot, instance: Instance, size: int, now: float) -> Step:
     limit = state.settings.recovery.memory_warning_mb * 2**20
-    high = 0 < limit * (_MEMORY_REARM if instance.memory_high else 1) <= size
+    threshold = limit * _MEMORY_REARM if instance.memory_high else limit
+    high = bool(limit) and size >= threshold
+    if high == instance.memory_high and abs(size - (instance.rss_bytes or 0)) <= _MEMORY_STEP * size:
+        return state, []
     events = []
     if high and not instance.memory_high:
         text = f"{describe(instance)} uses {megabytes(size)}, over your limit of {megabytes(limit)}."
-        events.append(make_event("MemoryHigh", instance, now, rss_bytes=size, text=text))
+        events.append(make_event(EventName.MEMORY_HIGH, instance, now, rss_bytes=size, text=text))
     dismissed = instance.dismissed and not events
     return _with(state, replace(instance, rss_bytes=size, memory_high=high, dismissed=dismissed)), events
 
@@ -178,6 +198,8 @@ def _dismissed(state: Snapshot, subject: str | None) -> Snapshot:
         ended=tuple(replace(each, alarm=None) if chosen(each.instance.key) else each for each in state.ended),
         interrupted=tuple(i for i in state.interrupted if not chosen(i.id, i.instance_key, i.host_key)),
         problems={
-            key: found for key, found in state.problems.items() if key not in ONE_OFF_PROBLEMS or not chosen(key)
+            source: found
+            for source, found in state.problems.items()
+            if not (chosen(source) and all(problem.remedy == "dismiss" for problem in found))
         },
     )

@@ -1,14 +1,10 @@
-"""Reading a snapshot: the icon's state, the headline and the document that `status` prints."""
-
-from typing import Any, Literal
+"""Reading a snapshot: the icon's state, the headline, and what belongs with what."""
 
 from ..base.text import count
-from .events import describe, name_of
+from .events import describe
 from .model import SCRIPTED_KINDS, Ended, Instance, Interrupted, Member, Request, Snapshot, Teammate
+from .status import IconState, MemberHealth
 from .trees import Tree, fold
-
-IconState = Literal["down", "attention", "working", "healthy", "off"]
-MemberHealth = Literal["alive", "dead", "hung", "unknown"]
 
 
 def interrupted_tree(session: Interrupted) -> Tree:
@@ -65,14 +61,14 @@ def windowed_pids(state: Snapshot, instance: Instance, directory: str | None) ->
     """The processes whose windows show its sessions. A server's own window shows only its address."""
     if instance.supervisor == "service":
         terminals = (each for each in state.instances.values() if each.kind == "tui" and each.directory == directory)
-        return [each.pid for each in terminals if each.pid and (each.version or "").startswith("2.")]
+        return [each.pid for each in terminals if each.pid and each.generation.terminal_is_client]
     has_window = instance.kind in ("tui", "run", "acp") or instance.supervisor == "parent"
     return [instance.pid] if has_window and instance.pid else []
 
 
 def trees_shown_in(state: Snapshot, terminal: Instance) -> list[Tree]:
     """A 2.x terminal has no sessions of its own; the service's in its folder are the likely ones."""
-    if not (terminal.version or "").startswith("2."):
+    if not terminal.generation.terminal_is_client:
         return fold(terminal.sessions)
     services = (each for each in state.instances.values() if each.supervisor == "service")
     return [tree for each in services for tree in fold(each.sessions) if tree.info.directory == terminal.directory]
@@ -138,82 +134,3 @@ def member_status(state: Snapshot, member: Member) -> tuple[MemberHealth, str]:
         return "alive" if instance.health == "starting" else "hung", instance.health
     states = [tree.state for tree in trees_of(state, instance) if tree.state != "idle"]
     return "hung" if "stalled" in states else "alive", states[0] if states else "idle"
-
-
-def status_document(state: Snapshot) -> dict[str, Any]:
-    colour, headline = summarize(state)
-    return {
-        "state": colour,
-        "summary": headline,
-        "instances": [_instance(state, each) for each in outside_teams(state)],
-        "teammates": [_member(state, member) for member in state.members],
-        "ended": [_ended(each) for each in notable_ends(state)],
-        "interrupted": [{**_session(interrupted_tree(each)), "pid": each.pid} for each in state.interrupted],
-        "leftovers": [
-            {"pid": each.process.pid, "name": each.name, "rss_bytes": each.rss_bytes, "project": each.project}
-            for each in state.leftovers
-        ],
-        "problems": [problem.text for found in state.problems.values() for problem in found],
-        "muted_until": state.muted_until,
-    }
-
-
-def _identity(instance: Instance) -> dict[str, Any]:
-    return {
-        "pid": instance.pid,
-        "kind": instance.kind,
-        "name": name_of(instance),
-        "directory": instance.directory,
-        "port": instance.port,
-        "url": instance.url,
-        "version": instance.version,
-        "rss_bytes": instance.rss_bytes,
-    }
-
-
-def _instance(state: Snapshot, instance: Instance) -> dict[str, Any]:
-    sessions = [_session(tree) for tree in trees_of(state, instance)]
-    return {**_identity(instance), "health": instance.health, "sight": instance.sight, "sessions": sessions}
-
-
-def _ended(ended: Ended) -> dict[str, Any]:
-    return {**_identity(ended.instance), "reason": ended.ending.reason, "text": ended.ending.long}
-
-
-def _session(tree: Tree) -> dict[str, Any]:
-    return {
-        "id": tree.id,
-        "title": tree.title,
-        "directory": tree.info.directory,
-        "state": tree.state,
-        "text": tree.trouble,
-        "cost": round(tree.info.cost or 0.0, 6),
-        "tokens": tree.info.tokens or 0,
-        "requests": [_request(request) for request in tree.requests],
-    }
-
-
-def _request(request: Request) -> dict[str, Any]:
-    return {
-        "id": request.id,
-        "type": "question" if request.questions else "permission",
-        "text": request.text,
-        "always": list(request.always),
-        "questions": [{"text": each.text, "options": list(each.options)} for each in request.questions],
-        "answerable": request.answerable,
-    }
-
-
-def _member(state: Snapshot, member: Member) -> dict[str, Any]:
-    health, doing = member_status(state, member)
-    instance = instance_of(state, member.teammate)
-    return {
-        "team": member.teammate.team,
-        "name": member.teammate.name,
-        "backend": member.backend,
-        "health": health,
-        "state": doing,
-        "pid": instance.pid if instance else None,
-        "directory": member.directory,
-        "sessions": [_session(tree) for tree in trees_of(state, instance)] if instance else [],
-    }

@@ -7,40 +7,33 @@ folder and its environment over a private channel.
 
 import contextlib
 import os
-import subprocess
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-from msgspec import Struct
-
-from ..base import markers, paths
+from ..base import helpers, markers, paths
 from ..base.errors import TrayError
 from ..state.model import ProcessId
-from . import channel, programs
-from .process import identify
+from . import channel
+from .environment import clean_environment
+from .host import host
+from .interface import Launch
+from .listener import Listener
 
 _WAIT_SECONDS = 45
 # These describe the window, so its own values hold and not the caller's.
 _OF_THE_WINDOW = ("TERM", "TMUX", "COLORTERM", "WINDOWID", "VTE_", "KITTY_", "WEZTERM_", "ITERM_", "WT_", "LC_TERM")
 
 
-class Job(Struct, frozen=True):
-    command: Sequence[str]
-    folder: str | None
-    environment: Mapping[str, str]
-
-
-def hand_off(job: Job, open_window: Callable[[list[str]], object]) -> ProcessId | None:
+def hand_off(launch: Launch, open_window: Callable[[list[str]], object]) -> ProcessId | None:
     address = paths.state_dir() / "handoff" / f"{os.urandom(6).hex()}.json"
-    with contextlib.closing(channel.Listener(address)) as listener:
-        open_window(programs.own_command("_exec", str(address)))
+    with contextlib.closing(Listener(address)) as listener:
+        open_window(host.own_command(helpers.TakeOver(str(address))))
         listener.socket.settimeout(_WAIT_SECONDS)
         try:
             with listener.socket.accept()[0] as connection:
-                process = identify(int(listener.greet(connection)))
-                environment = {**job.environment, markers.LAUNCH: address.stem}
-                channel.send(connection, [list(job.command), job.folder, environment])
+                process = host.identify(int(listener.greet(connection)))
+                environment = {**launch.environment, markers.LAUNCH: address.stem}
+                channel.send(connection, [list(launch.command), launch.folder, environment])
                 return process
         except OSError:
             raise TrayError("The window did not open. Run `opencode-tray doctor`, or use another back end.") from None
@@ -50,11 +43,9 @@ def take_over(address: str) -> int:
     """The window's end."""
     command, folder, given = channel.ask(Path(address), os.getpid(), _WAIT_SECONDS)
     environment = {name: value for name, value in given.items() if not name.startswith(_OF_THE_WINDOW)}
-    own = programs.clean_environment()
+    own = clean_environment()
     environment.update({name: value for name, value in own.items() if name.startswith(_OF_THE_WINDOW)})
     if folder:
         os.chdir(folder)
         environment["PWD"] = folder
-    if sys.platform == "win32":
-        return subprocess.call(command, env=environment)
-    os.execve(command[0], command, environment)
+    return host.become(command, environment)

@@ -32,5 +32,4 @@ def stop(target: ProcessId, intent: Intent) -> None:
 
 
 def recorded(target: ProcessId) -> Intent | None:
-    stem = str(_marker(target, "stop")).removesuffix("stop")
-    return next((intent for intent in _INTENTS if change_stamp(stem + intent)), None)
+    return next((intent for intent in _INTENTS if change_stamp(_marker(target, intent))), None)

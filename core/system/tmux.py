@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ..base.errors import TrayError
 from ..base.text import clip, one_line
-from . import programs
+from . import finding, programs
 
 _TAG = "@opencode_tray"
 
@@ -20,11 +20,11 @@ class Pane(Struct, frozen=True):
 
 
 def is_installed() -> bool:
-    return programs.find("tmux") is not None
+    return finding.find("tmux") is not None
 
 
 def command(socket: str | None, *arguments: str) -> list[str]:
-    program = programs.find("tmux")
+    program = finding.find("tmux")
     if not program:
         raise TrayError("tmux was not found. Install it, or use the terminal or headless back end.")
     # tmux takes an argument that ends in ; as the end of a command.

@@ -6,19 +6,20 @@ import os
 import re
 import shlex
 import shutil
-import sys
 from pathlib import Path
 from typing import Any
 
-from ..base import markers, paths
+from ..base import helpers, markers, paths
 from ..base.errors import BadInput
 from ..base.files import write_atomically
 from ..opencode import credentials
-from ..system import programs
-from . import roles
+from ..opencode.folders import opencode_dir
+from ..state.roles import ROLES
+from ..state.team_orders import MCP_NAME
+from ..system import finding
+from ..system.host import host
 from .records import AgentFile, Record
 
-MCP_NAME = "opencode-teams"
 # They travel in an environment variable, and Windows allows 32,767 characters in one.
 MAX_INSTRUCTIONS_BYTES = 16 * 1024
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -29,7 +30,7 @@ _READ_ONLY = {"edit": "deny", "bash": "ask", "task": "deny"}
 
 def agent_name(name: str, directory: str) -> str:
     """The teammate's own name, unless an agent of OpenCode's or the user's has it."""
-    homes = [paths.opencode_dir("config"), *(each / ".opencode" for each in Path(directory, "_").parents)]
+    homes = [opencode_dir("config"), *(each / ".opencode" for each in Path(directory, "_").parents)]
     folders = [home / kind for home in homes for kind in ("agent", "agents")]
     while name.lower() in _BUILT_IN_AGENTS or any((folder / f"{name}.md").exists() for folder in folders):
         name += "-teammate"
@@ -38,15 +39,19 @@ def agent_name(name: str, directory: str) -> str:
 
 def _permissions(record: Record) -> dict[str, str]:
     """These override the user's own, so a shell command that the user denies is asked about instead."""
-    read_only = record.awaits_plan_approval or (record.role and roles.ROLES[record.role].read_only)
+    read_only = record.awaits_plan_approval or (record.role and ROLES[record.role].read_only)
     return {**(_READ_ONLY if read_only else {}), f"{MCP_NAME}_*": "allow"}
+
+
+def _role_text(name: str) -> str:
+    return (paths.ASSETS / "roles" / f"{name}.md").read_text(encoding="utf-8").strip()
 
 
 def _prompt(record: Record) -> str:
     parts = [
-        roles.text_of("teammate").format(name=record.name, team=record.team),
-        roles.text_of(record.role) if record.role else "",
-        roles.text_of("plan") if record.awaits_plan_approval else "",
+        _role_text("teammate").format(name=record.name, team=record.team),
+        _role_text(record.role) if record.role else "",
+        _role_text("plan") if record.awaits_plan_approval else "",
         record.instructions,
     ]
     return "\n\n".join(filter(None, parts))
@@ -65,7 +70,7 @@ def _config(record: Record, identity: str, inherited: str) -> str:
         raise BadInput(f"{_CONFIG} is not plain JSON, so the teammate cannot be added to it. Unset it.") from None
     tools = {
         "type": "local",
-        "command": programs.own_command("mcp"),
+        "command": host.own_command(helpers.ServeMcp()),
         "environment": {markers.TEAMMATE: identity},
         "enabled": True,
         "timeout": 150_000,  # milliseconds; a message may have to wake its recipient first
@@ -86,10 +91,10 @@ def _config(record: Record, identity: str, inherited: str) -> str:
 
 
 def environment(record: Record, port: int, password: str) -> dict[str, str]:
-    base = programs.environment_for(Path(record.program))
+    base = finding.environment_for(Path(record.program))
     identity = f"{record.team}/{record.name}/{port}"
     changes = {_CONFIG: _config(record, identity, base.get(_CONFIG, "")), **credentials.as_environment(password)}
-    if sys.platform != "win32":
+    if host.is_posix:
         changes["SHELL"] = _shell_without_passwords(base.get("SHELL", ""))
     saved = json.dumps({name: None if "PASSWORD" in name else base.get(name) for name in changes})
     woken = {markers.WOKEN: "1"} if record.session else {}

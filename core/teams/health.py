@@ -2,61 +2,72 @@
 
 import contextlib
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from ..base import config
 from ..base.errors import TrayError
-from ..base.text import duration
 from ..base.threads import later
 from ..opencode import http
 from ..opencode.lines import server_events
 from ..opencode.probe import probe
 from ..opencode.unanswered import UNRESPONSIVE_SECONDS
 from ..state import observations as seen
-from ..state.views import MemberHealth
-from . import records
+from ..state.team_health import Condition, MemberReport
+from ..state.team_records import RosterEntry
+from . import records, roster
 from .records import Record
 
 GRACE_SECONDS = 30
 _LISTEN_SECONDS = 3
 
 
-def check(team: str, name: str) -> tuple[MemberHealth, str]:
+def of_team(team: str) -> tuple[MemberReport, ...]:
+    entries = roster.teammates(roster.read(team))
+    with ThreadPoolExecutor(16) as pool:
+        return tuple(pool.map(lambda entry: of_member(team, entry), entries))
+
+
+def of_member(team: str, entry: RosterEntry) -> MemberReport:
     try:
-        record = records.load(team, name)
-        if not record:
-            return "unknown", "Another program started it, so its process cannot be told from a stranger's."
-        if record.present_phase == "gone":
-            return "dead", "Its process has ended."
-        if record.present_phase != "running":
-            return (
-                "alive",
-                "It is starting." if record.present_phase == "starting" else "It is asleep; a message wakes it.",
-            )
-        try:
-            probe(record.api.endpoint, UNRESPONSIVE_SECONDS, record.line)
-        except http.Unreachable:
-            if time.time() - record.started < GRACE_SECONDS:
-                return "alive", "It is starting."
-            return "hung", f"Its server did not answer for {UNRESPONSIVE_SECONDS:.0f} s."
-        return _of_session(record)
+        condition = _condition(records.load(team, entry["name"]))
     except TrayError as error:
-        return "unknown", str(error)
+        condition = Condition("unreadable", str(error))
+    backend = "terminal" if entry.get("backendType") == "windows_terminal" else entry.get("backendType")
+    return MemberReport(entry["name"], backend, entry.get("processId") or None, entry.get("tmuxPaneId"), condition)
 
 
-def _of_session(record: Record) -> tuple[MemberHealth, str]:
+def _condition(record: Record | None) -> Condition:
+    if not record:
+        return Condition("foreign")
+    match record.present_phase:
+        case "gone":
+            return Condition("ended")
+        case "starting":
+            return Condition("starting")
+        case "sleeping":
+            return Condition("asleep")
+    try:
+        probe(record.api.endpoint, UNRESPONSIVE_SECONDS, record.generation)
+    except http.Unreachable:
+        is_young = time.time() - record.started < GRACE_SECONDS
+        return Condition("starting") if is_young else Condition("unresponsive", seconds=UNRESPONSIVE_SECONDS)
+    return _of_session(record)
+
+
+def _of_session(record: Record) -> Condition:
     going_on = record.api.catch_up([record.directory])
     for change in going_on:
         if isinstance(change, seen.Asked):
-            return "alive", f"It waits for the user: {change.request.text[:200]}"
+            return Condition("waiting", change.request.text)
         if isinstance(change, seen.Retrying):
-            return "alive", f"It is retrying: {change.message[:200]}"
+            return Condition("retrying", change.message)
     if not going_on:
-        return "alive", "It is idle."
+        return Condition("idle")
     last = record.api.last_message(record.session, record.directory)
     silence = time.time() - max(record.started, last.created) if last and not last.tool_is_running else 0
     if silence > config.load()[0].sessions.stall_seconds and not _says_anything(record):
-        return "hung", f"Its model began a reply {duration(silence)} ago and is silent."
-    return "alive", "It is working."
+        return Condition("silent", seconds=silence)
+    return Condition("working")
 
 
 def _says_anything(record: Record) -> bool:

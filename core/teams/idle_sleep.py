@@ -1,31 +1,36 @@
 """Putting an idle teammate to sleep. Its own MCP server does it, so that it needs no tray."""
 
-import contextlib
 import time
 
-from ..base import config
-from ..base.errors import TrayError
+from ..base import config, helpers
+from ..base.problems import Guard, log_only
+from ..base.threads import start_loop
 from ..state.model import Teammate
-from ..system import programs
+from ..system import run_helper
 from . import records
 
+_LONGEST_PAUSE_SECONDS = 30
 
-def watch(me: Teammate) -> None:
-    idle_since, last_id = time.monotonic(), ""
-    while True:
+
+class IdleSleep:
+    def __init__(self, me: Teammate) -> None:
+        self._me = me
+        self._idle_since, self._last_message = time.monotonic(), ""
+
+    def start(self) -> None:
+        start_loop("idle sleep", Guard("Checking for idleness", log_only), self._wait_and_check)
+
+    def _wait_and_check(self) -> None:
         limit = config.load()[0].teams.sleep_after_seconds
-        time.sleep(min(30, limit / 4))
-        with contextlib.suppress(TrayError, OSError):
-            record = records.load(me.team, me.name)
-            if not record or not record.auto_close:
-                return
-            if record.present_phase != "running":
-                continue
-            last = record.api.last_message(record.session, record.directory)
-            # Anything at work on this server counts: a subagent, or a session that the user began.
-            if not last or last.id != last_id or record.api.catch_up([record.directory]):
-                idle_since, last_id = time.monotonic(), last.id if last else ""
-            elif time.monotonic() - idle_since >= limit:
-                # From outside, since this process ends with the teammate.
-                programs.start(programs.own_command("_sleep", "--", me.team, me.name, last_id), None, orphan=True)
-                idle_since = time.monotonic()
+        time.sleep(min(_LONGEST_PAUSE_SECONDS, limit / 4))
+        record = records.load(self._me.team, self._me.name)
+        if not record or not record.auto_close or record.present_phase != "running":
+            return
+        last = record.api.last_message(record.session, record.directory)
+        # Anything at work on this server counts: a subagent, or a session that the user began.
+        if not last or last.id != self._last_message or record.api.catch_up([record.directory]):
+            self._idle_since, self._last_message = time.monotonic(), last.id if last else ""
+        elif time.monotonic() - self._idle_since >= limit:
+            # From outside, since this process ends with the teammate.
+            run_helper.detached(helpers.SleepIfIdle(record.team, record.name, last.id))
+            self._idle_since = time.monotonic()

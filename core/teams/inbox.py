@@ -3,19 +3,10 @@
 import contextlib
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from msgspec import Struct
-
+from ..state.team_records import Message
 from . import store
 from .names import checked
-
-Message = dict[str, Any]
-
-
-class _MessageShape(Struct):
-    text: str
-    read: bool = False
 
 
 def timestamp() -> str:
@@ -32,7 +23,7 @@ def _lock(inbox: Path) -> contextlib.AbstractContextManager[None]:
 
 def _load(inbox: Path) -> list[Message]:
     try:
-        return list(store.read(inbox, list[_MessageShape]))
+        return store.read(inbox, list[Message])
     except FileNotFoundError:
         return []
 
@@ -41,7 +32,10 @@ def append(
     team: str, name: str, sender: str, text: str, summary: str = "", colour: str | None = None, read: bool = False
 ) -> None:
     message: Message = {"from": sender, "text": text, "timestamp": timestamp(), "read": read}
-    message.update({key: value for key, value in (("summary", summary), ("color", colour)) if value})
+    if summary:
+        message["summary"] = summary
+    if colour:
+        message["color"] = colour
     inbox = path(team, name)
     with _lock(inbox):
         store.write(inbox, [*_load(inbox), message])

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 
 from ..base.errors import BadInput, TrayError
+from ..state import outcomes
+from ..state.team_orders import LEAD
 from ..system import windowing
 from . import definition, inbox, messages, names, records, roster, servers, tasks, viewers, worktrees
 from .records import Record
@@ -31,30 +33,27 @@ def is_busy(record: Record | None) -> bool:
     return False
 
 
-def kill(team: str, name: str) -> str:
+def kill(team: str, name: str) -> outcomes.TeammateLeft:
     names.require_lead("end a teammate")
     roster.teammate(team, name)
-    notes = []
+    kept, tasks_error = None, ""
     with records.lock(team, name):
         if record := records.load(team, name):
             servers.stop(record, "stop")
             if record.agent_file:
                 definition.remove_agent_file(record.agent_file)
-            notes.append(worktrees.remove_if_spent(record.worktree) if record.worktree else "")
-        else:
-            notes.append(
-                "Another program started it, and its pane or PID may be someone else's by now: close it yourself."
-            )
+            if record.worktree:
+                kept = worktrees.remove_if_spent(record.worktree)
         roster.remove(team, name)
         records.remove(team, name)
     try:
         tasks.release(team, name)
     except TrayError as error:
-        notes.append(f"Its tasks were not released: {error}")
-    return " ".join(filter(None, [f"{name} has left team {team}.", *notes]))
+        tasks_error = str(error)
+    return outcomes.TeammateLeft(team, name, may_still_run=not record, worktree=kept, tasks_error=tasks_error)
 
 
-def retire(team: str, name: str) -> str:
+def retire(team: str, name: str) -> outcomes.TeammateLeft:
     """Ends a teammate that has agreed to it, once its turn is over."""
     names.require_lead("end a teammate")
     roster.teammate(team, name)
@@ -67,46 +66,46 @@ def retire(team: str, name: str) -> str:
     return kill(team, name)
 
 
-def shut_down(team: str, name: str) -> str:
+def shut_down(team: str, name: str) -> outcomes.TeammateLeft | outcomes.ShutdownRequested | outcomes.ShutdownPending:
     """The polite way for a user, who has no lead to process the answer."""
     names.require_lead("end a teammate")
     roster.teammate(team, name)
     record = records.load(team, name)
     if not record:
-        return messages.request_shutdown(team, name, "The user asks you to stop.")[1]
+        return messages.request_shutdown(team, name, "The user asks you to stop.")
     if record.present_phase in ("gone", "sleeping"):
         return kill(team, name)
     with _record_of(team, name) as record:
         record.saved(leaves_on_approval=True)
-    since = len(inbox.read(team, names.LEAD))
+    since = len(inbox.read(team, LEAD))
     messages.request_shutdown(team, name, "The user asks you to stop.")
     deadline = time.monotonic() + _ANSWER_SECONDS
     while time.monotonic() < deadline:
         if not records.load(team, name):
-            kept = record.worktree and worktrees.remove_if_spent(record.worktree)
-            return f"{name} has shut down. {kept or ''}".strip()
-        for answer in inbox.read(team, names.LEAD)[since:]:
-            if (answer.get("from"), answer.get("summary")) == (name, "shutdown_rejected"):
+            kept = worktrees.remove_if_spent(record.worktree) if record.worktree else None
+            return outcomes.TeammateLeft(team, name, by_agreement=True, worktree=kept)
+        for answer in inbox.read(team, LEAD)[since:]:
+            if (answer.get("from"), answer.get("summary")) == (name, messages.SHUTDOWN_REJECTED):
                 raise TrayError(f"{name} declined: {answer['text'][:300]!r}. Ask again later, or force kill it.")
         time.sleep(0.2)
-    return f"{name} has not answered yet, and will leave when it agrees. Force kill ends it now."
+    return outcomes.ShutdownPending(name)
 
 
-def restart(team: str, name: str) -> str:
+def restart(team: str, name: str) -> outcomes.TeammateRestarted:
     names.require_lead("restart a teammate")
     with _record_of(team, name) as record:
         record = servers.wake(servers.put_to_sleep(record, "restart") if record.present_phase == "running" else record)
-    return f"{name} is running again as PID {record.process and record.process.pid}."
+    return outcomes.TeammateRestarted(name, record.process.pid if record.process else None)
 
 
-def show(team: str, name: str) -> str:
+def show(team: str, name: str) -> outcomes.Shown:
     with _record_of(team, name) as record:
         record = servers.wake(record)
         if not viewers.has_window(record):
             viewers.close_viewer(record)
             record = viewers.open_viewer(record)
     viewer = record.window.process if record.window else None
-    return (windowing.bring_up(viewer.pid) if viewer else None) or f"{name}'s window is open."
+    return (windowing.bring_up(viewer.pid) if viewer else None) or outcomes.WindowShown("left_open")
 
 
 def sleep_if_idle(team: str, name: str, last_message: str) -> None:
@@ -117,7 +116,13 @@ def sleep_if_idle(team: str, name: str, last_message: str) -> None:
                 servers.put_to_sleep(record)
 
 
-def delete_team(team: str) -> str:
+def create_team(team: str, description: str, project: str, lead_session: str) -> outcomes.TeamCreated:
+    names.require_lead("create a team")
+    config = roster.create(team, description, project, lead_session)
+    return outcomes.TeamCreated(team, str(roster.config_path(team)), config["leadAgentId"])
+
+
+def delete_team(team: str) -> outcomes.TeamDeleted:
     names.require_lead("delete a team")
     roster.delete(team)
-    return f"Team {team} was deleted."
+    return outcomes.TeamDeleted(team)

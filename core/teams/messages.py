@@ -5,42 +5,49 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from ..base import helpers
 from ..base.errors import BadInput, TrayError
-from ..system import programs
+from ..state import outcomes
+from ..state.team_orders import LEAD, TaskChange
+from ..state.team_records import Task
+from ..system import run_helper
 from . import definition, inbox, names, records, roster, servers, store, tasks
-from .names import LEAD
-from .task_graph import Change, Task
+
+# The summary by which the other server too marks a refusal.
+SHUTDOWN_REJECTED = "shutdown_rejected"
 
 
 def _structured(kind: str, **fields: Any) -> str:
     return json.dumps({"type": kind, **fields}, separators=(",", ":"), ensure_ascii=False)
 
 
-def _deliver(team: str, name: str, text: str) -> str:
-    """Says what kept it from being read at once, if anything did."""
+def _deliver(team: str, name: str, text: str) -> outcomes.Unread | None:
     if name == LEAD or not records.load(team, name):
-        return ""
+        return None
     try:
         with records.lock(team, name):
             record = records.load(team, name)
             if not record or record.present_phase == "gone":
-                return f" {name} is not running; it is in the inbox. `opencode-tray team restart` brings {name} back."
+                return outcomes.Unread(name, "not_running")
             servers.prompt(servers.wake(record), text)
     except TrayError as error:
-        return f" It is in the inbox, but {name} could not be woken: {error}"
-    return ""
+        return outcomes.Unread(name, "not_woken", str(error))
+    return None
 
 
-def send(team: str, sender: str, recipient: str, text: str, summary: str = "") -> str:
+def send(team: str, sender: str, recipient: str, text: str, summary: str = "") -> outcomes.MessageSent:
     store.check_text(summary, "summary")
     if not store.check_text(text, "message").strip():
         raise BadInput("The message is empty. Write something.")
     roster.member(team, sender)
-    inbox.append(team, recipient, sender, text, summary, roster.member(team, recipient).get("color"))
-    return f"Message sent to {recipient}." + _deliver(team, recipient, f"Message from {sender}:\n\n{text}")
+    colour = roster.member(team, recipient).get("color")
+    inbox.append(team, recipient, sender, text, summary, colour)
+    return outcomes.MessageSent(
+        sender, recipient, colour, _deliver(team, recipient, f"Message from {sender}:\n\n{text}")
+    )
 
 
-def broadcast(team: str, sender: str, text: str, summary: str) -> str:
+def broadcast(team: str, sender: str, text: str, summary: str) -> outcomes.BroadcastSent:
     store.check_text(summary, "summary")
     text = store.check_text(text, "message") or summary
     if not text.strip():
@@ -48,29 +55,28 @@ def broadcast(team: str, sender: str, text: str, summary: str) -> str:
     roster.member(team, sender)
     others = [each["name"] for each in roster.teammates(roster.read(team)) if each["name"] != sender]
 
-    def send_one(name: str) -> str:
+    def send_one(name: str) -> outcomes.Unread | None:
         try:
             inbox.append(team, name, sender, text, summary)
         except TrayError as error:
-            return f" Not sent to {name}: {error}"
+            return outcomes.Unread(name, "not_stored", str(error))
         return _deliver(team, name, f"Message from {sender} to everyone:\n\n{text}")
 
     with ThreadPoolExecutor(8) as pool:
-        return f"Broadcast sent to {len(others)} teammate(s)." + "".join(pool.map(send_one, others))
+        return outcomes.BroadcastSent(len(others), tuple(filter(None, pool.map(send_one, others))))
 
 
-def request_shutdown(team: str, name: str, reason: str) -> tuple[str, str]:
-    """The request's id, and what happened."""
+def request_shutdown(team: str, name: str, reason: str) -> outcomes.ShutdownRequested:
     names.require_lead("ask a teammate to shut down")
     roster.teammate(team, name)
     request_id = f"shutdown-{int(time.time() * 1000)}@{name}"
     fields = {"from": LEAD, "reason": store.check_text(reason, "reason"), "timestamp": inbox.timestamp()}
     inbox.append(team, name, LEAD, _structured("shutdown_request", requestId=request_id, **fields))
     ask = f'Shutdown request {request_id} from {LEAD}: {reason}\n\nAnswer with a "shutdown_response" message.'
-    return request_id, f"Shutdown request sent to {name}." + _deliver(team, name, ask)
+    return outcomes.ShutdownRequested(name, request_id, _deliver(team, name, ask))
 
 
-def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reason: str) -> str:
+def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reason: str) -> outcomes.ShutdownAnswered:
     member = roster.teammate(team, sender)
     store.check_text(reason, "reason")
     record = None
@@ -81,30 +87,30 @@ def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reas
                     has_approved_shutdown=approve, leaves_on_approval=approve and record.leaves_on_approval
                 )
     if not approve:
-        inbox.append(team, LEAD, sender, reason or "Shutdown rejected", "shutdown_rejected")
-        return f"Shutdown rejected for request {request_id}."
+        inbox.append(team, LEAD, sender, reason or "Shutdown rejected", SHUTDOWN_REJECTED)
+        return outcomes.ShutdownAnswered(request_id, approved=False)
     place = {"paneId": member.get("tmuxPaneId", ""), "backendType": member.get("backendType", "tmux")}
     fields = {"requestId": request_id[:200], "from": sender, "timestamp": inbox.timestamp(), **place}
     inbox.append(team, LEAD, sender, _structured("shutdown_approved", **fields))
     if record and record.leaves_on_approval:
         # From outside, since this process ends with the teammate.
-        programs.start(programs.own_command("_retire", "--", team, sender), None, orphan=True)
-    return f"Shutdown approved for request {request_id}."
+        run_helper.detached(helpers.Retire(team, sender))
+    return outcomes.ShutdownAnswered(request_id, approved=True)
 
 
-def answer_plan(team: str, name: str, approve: bool, feedback: str) -> str:
+def answer_plan(team: str, name: str, approve: bool, feedback: str) -> outcomes.PlanAnswered:
     names.require_lead("approve or reject a plan")
     roster.teammate(team, name)
     store.check_text(feedback, "feedback")
-    if not approve:
+    if approve:
+        inbox.append(team, name, LEAD, _structured("plan_approval", approved=True), "plan_approved")
+        if records.load(team, name):
+            _lift_plan_mode(team, name)
+        verdict = f"{LEAD} approved your plan. Carry it out."
+    else:
         inbox.append(team, name, LEAD, feedback or "Plan rejected", "plan_rejected")
-        return f"Plan rejected for {name}." + _deliver(team, name, f"{LEAD} rejected your plan.\n\n{feedback}")
-    inbox.append(team, name, LEAD, _structured("plan_approval", approved=True), "plan_approved")
-    if records.load(team, name):
-        _lift_plan_mode(team, name)
-    return f"Plan approved for {name}." + _deliver(
-        team, name, f"{LEAD} approved your plan. Carry it out.\n\n{feedback}"
-    )
+        verdict = f"{LEAD} rejected your plan."
+    return outcomes.PlanAnswered(name, approve, _deliver(team, name, f"{verdict}\n\n{feedback}"))
 
 
 def _lift_plan_mode(team: str, name: str) -> None:
@@ -119,7 +125,7 @@ def _lift_plan_mode(team: str, name: str) -> None:
                 servers.put_to_sleep(record)  # a server reads its permissions only as it starts
 
 
-def update_task(team: str, task_id: str, change: Change, actor: str) -> Task:
+def update_task(team: str, task_id: str, change: TaskChange, actor: str) -> Task:
     task, freed = tasks.update(team, task_id, change, actor)
     if change.owner and task["status"] != "deleted":
         about = {"taskId": task["id"], "subject": task["subject"], "description": task["description"]}
@@ -130,7 +136,7 @@ def update_task(team: str, task_id: str, change: Change, actor: str) -> Task:
             given = f"{actor} assigned you task {task['id']}: {task['subject']}.{waits}\n\n{task['description']}"
             _deliver(team, change.owner, given)
     for each in freed:
-        if (owner := each.get("owner")) not in (None, actor):
+        if (owner := each.get("owner")) and owner != actor:
             text = f"Task {each['id']} is no longer blocked: {each['subject']}"
             inbox.append(team, owner, actor, text, "task_unblocked")
             _deliver(team, owner, f"{text}\n\n{each['description']}")

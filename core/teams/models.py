@@ -8,12 +8,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..base import markers, paths
-from ..base.errors import BadInput, TrayError
+from ..base.errors import BadInput
 from ..opencode import binary, credentials, server
-from ..opencode.api import Api, ModelChoice, ModelInfo
 from ..opencode.probe import api_for
 from ..opencode.v1 import database
-from ..system import process, programs
+from ..state.language_models import ModelChoice, ModelInfo
+from ..system import finding, process
+from ..system.environment import clean_environment
 from . import store
 
 
@@ -44,25 +45,19 @@ def choose(
 def first_start_alone() -> Iterator[None]:
     """Servers that start together on a new database collide, so the one that makes it goes first."""
     with store.locked(paths.state_dir() / "first-start.lock", 300):
-        if not database.path_for(programs.clean_environment()).exists():
+        if not database.path_for(clean_environment()).exists():
             yield
             return
     yield
-
-
-def api_of(started: server.Server) -> Api:
-    if api := api_for(started.endpoint, started.reading):
-        return api
-    raise TrayError(f"OpenCode {started.reading.version} is not one that we can drive. Upgrade opencode-tray.")
 
 
 def available(folder: str) -> list[ModelInfo]:
     """Asks a server of our own, which takes a few seconds to start."""
     program, port = binary.find(), server.free_port()
     secret = credentials.as_environment(server.new_password())
-    environment = {**programs.environment_for(program), **secret, markers.HELPER: "1"}
+    environment = {**finding.environment_for(program), **secret, markers.HELPER: "1"}
     with contextlib.ExitStack() as stack:
         stack.enter_context(first_start_alone())
-        started = server.start(Path(program), server.private_arguments(port), folder, environment, port)
+        started = server.start(Path(program), ["serve", *server.loopback_flags(port)], folder, environment, port)
         stack.callback(lambda: process.end([started.process, *process.descendants_of(started.process)]))
-        return api_of(started).models(folder)[0]
+        return api_for(started.access).models(folder)[0]

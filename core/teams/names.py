@@ -6,13 +6,12 @@ import re
 from ..base import markers
 from ..base.errors import BadInput
 from ..state.model import Teammate
-
-LEAD = "team-lead"
-_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+from ..state.team_orders import LEAD
+from ..system.host import host
 
 
 def is_valid(name: object) -> bool:
-    if not isinstance(name, str) or (os.name == "nt" and _WINDOWS_DEVICES.fullmatch(name)):
+    if not isinstance(name, str) or host.is_reserved_file_name(name):
         return False
     return bool(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name))
 

@@ -4,15 +4,17 @@ import contextlib
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ..base import stored
-from ..opencode.api import Api, ModelChoice
-from ..opencode.http import Endpoint
-from ..opencode.v1.api import V1
-from ..opencode.v2.api import V2
-from ..state.model import ProcessId
+from ..opencode import generations
+from ..opencode.api import Api
+from ..opencode.probe import api_for
+from ..state.language_models import ModelChoice
+from ..state.model import Generation, ProcessId
+from ..state.private import Access, Endpoint
 from ..system.process import is_running
 from ..system.windowing import Window
 from . import store
@@ -55,7 +57,7 @@ class Record(stored.Stored, frozen=True):
     process: ProcessId | None = None
     url: str = ""
     password: str = ""
-    line: int = 1
+    generation_number: int = msgspec.field(default=1, name="line")
     window: Window | None = None
     reopen_window: bool = False
     agent_file: AgentFile | None = None
@@ -67,13 +69,18 @@ class Record(stored.Stored, frozen=True):
         return f"Record({self.name}@{self.team})"
 
     @property
+    def generation(self) -> Generation:
+        return generations.by_number(self.generation_number)
+
+    @property
     def api(self) -> Api:
-        return (V1 if self.line == 1 else V2)(Endpoint(self.url, self.password, owner=self.process), _REPLY_SECONDS)
+        return api_for(Access(Endpoint(self.url, self.password, owner=self.process), self.generation), _REPLY_SECONDS)
 
     @property
     def present_phase(self) -> Literal["starting", "running", "sleeping", "gone"]:
-        keeper = self.starter if self.phase == "starting" else self.process
-        return self.phase if self.phase == "sleeping" or is_running(keeper) else "gone"
+        """The stored phase, unless the process that it speaks of has ended."""
+        process = self.starter if self.phase == "starting" else self.process
+        return self.phase if self.phase == "sleeping" or is_running(process) else "gone"
 
     def saved(self, **changes: Any) -> "Record":
         """Call it with the record's lock held."""

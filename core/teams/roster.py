@@ -5,24 +5,14 @@ import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-from msgspec import Struct
 
 from ..base.errors import BadInput
+from ..state.team_orders import LEAD
+from ..state.team_records import RosterEntry, TeamConfig
 from . import store
-from .names import LEAD, checked_teammate, is_valid
+from .names import checked_teammate, is_valid
 
-Entry = dict[str, Any]
 _COLOURS = ("blue", "green", "yellow", "purple", "orange", "pink", "cyan", "red")
-
-
-class _MemberShape(Struct):
-    name: str
-
-
-class _ConfigShape(Struct):
-    members: list[_MemberShape]
 
 
 class TeamExists(BadInput):
@@ -43,31 +33,30 @@ def team_names() -> list[str]:
     return sorted(filter(is_valid, found))
 
 
-def read(team: str) -> Entry:
+def read(team: str) -> TeamConfig:
     try:
-        config: Entry = store.read(config_path(team), _ConfigShape)
+        return store.read(config_path(team), TeamConfig)
     except FileNotFoundError:
         raise BadInput(f"There is no team {team}. `opencode-tray team list` shows the teams.") from None
-    return config
 
 
-def teammates(config: Entry) -> list[Entry]:
+def teammates(config: TeamConfig) -> list[RosterEntry]:
     return [member for member in config["members"] if "prompt" in member]
 
 
-def member(team: str, name: str) -> Entry:
-    members: list[Entry] = read(team)["members"]
+def member(team: str, name: str) -> RosterEntry:
+    members = read(team)["members"]
     if found := next((each for each in members if each["name"] == name), None):
         return found
     known = ", ".join(each["name"] for each in members)
     raise BadInput(f"{name[:80]!r} is not in team {team}. Its members are: {known}.")
 
 
-def teammate(team: str, name: str) -> Entry:
+def teammate(team: str, name: str) -> RosterEntry:
     return member(team, checked_teammate(name))
 
 
-def _entry(team: str, name: str, agent_type: str, folder: str) -> Entry:
+def _entry(team: str, name: str, agent_type: str, folder: str) -> RosterEntry:
     return {
         "agentId": f"{name}@{team}",
         "name": name,
@@ -80,9 +69,9 @@ def _entry(team: str, name: str, agent_type: str, folder: str) -> Entry:
     }
 
 
-def create(team: str, description: str, project: str, lead_session: str) -> Entry:
+def create(team: str, description: str, project: str, lead_session: str) -> TeamConfig:
     path, lead = config_path(team), _entry(team, LEAD, LEAD, project)
-    config = {
+    config: TeamConfig = {
         "name": team,
         "description": store.check_text(description, "description"),
         "createdAt": lead["joinedAt"],
@@ -109,7 +98,7 @@ def delete(team: str) -> None:
 
 
 @contextlib.contextmanager
-def _editing(team: str) -> Iterator[Entry]:
+def _editing(team: str) -> Iterator[TeamConfig]:
     path = config_path(team)
     with _lock():
         config = read(team)
@@ -117,23 +106,28 @@ def _editing(team: str) -> Iterator[Entry]:
         store.write(path, config, indent=2)
 
 
-def add(team: str, name: str, prompt: str, folder: str, backend_type: str, plan_required: bool) -> Entry:
+def add(team: str, name: str, prompt: str, folder: str, backend_type: str, plan_required: bool) -> RosterEntry:
     entry = _entry(team, checked_teammate(name), "general-purpose", folder)
     with _editing(team) as config:
         # Windows and macOS would give Alice and alice the same inbox.
         if any(each["name"].lower() == name.lower() for each in config["members"]):
             raise BadInput(f"Team {team} already has a member named {name}. Choose another name.")
         colour = _COLOURS[len(teammates(config)) % len(_COLOURS)]
-        entry.update(prompt=prompt, color=colour, planModeRequired=plan_required)
-        entry.update(backendType=backend_type, processId=0, isActive=False)
+        entry.update({"prompt": prompt, "color": colour, "planModeRequired": plan_required})
+        entry.update({"backendType": backend_type, "processId": 0, "isActive": False})
         config["members"].append(entry)
     return entry
 
 
-def update(team: str, name: str, **fields: Any) -> None:
+def update(team: str, name: str, *, pid: int | None = None, pane: str | None = None, model: str | None = None) -> None:
     with _editing(team) as config:
-        for each in config["members"]:
-            each.update(fields if each["name"] == name else {})
+        for entry in (each for each in config["members"] if each["name"] == name):
+            if pid is not None:
+                entry["processId"] = pid
+            if pane is not None:
+                entry["tmuxPaneId"] = pane
+            if model is not None:
+                entry["model"] = model
 
 
 def remove(team: str, name: str) -> None:

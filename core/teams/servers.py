@@ -7,7 +7,9 @@ from pathlib import Path
 from ..base.errors import TrayError
 from ..opencode import binary, server
 from ..state.model import Intent
+from ..state.team_orders import MCP_NAME
 from ..system import process, stops
+from ..system.host import host
 from . import definition, models, roster, viewers
 from .records import Record
 
@@ -17,14 +19,18 @@ _TOOLS_SECONDS = 150
 def start(record: Record) -> Record:
     server.existing_folder(record.directory)
     program = record.program if Path(record.program).exists() else str(binary.find())
-    record = record.saved(phase="starting", starter=process.identify(os.getpid()), program=program)
+    record = record.saved(phase="starting", starter=host.identify(os.getpid()), program=program)
     port, password = server.free_port(), server.new_password()
     environment = definition.environment(record, port, password)
-    started = server.start(Path(program), server.private_arguments(port), record.directory, environment, port)
+    started = server.start(Path(program), ["serve", *server.loopback_flags(port)], record.directory, environment, port)
     try:
-        line = models.api_of(started).line
-        where = {"process": started.process, "url": started.endpoint.url, "password": password, "line": line}
-        return record.saved(started=time.time(), **where)
+        return record.saved(
+            started=time.time(),
+            process=started.process,
+            url=started.endpoint.url,
+            password=password,
+            generation_number=started.access.generation.number,
+        )
     except BaseException:
         stops.stop(started.process, "sleep")
         raise
@@ -32,20 +38,22 @@ def start(record: Record) -> Record:
 
 def await_tools(record: Record) -> None:
     deadline = time.monotonic() + _TOOLS_SECONDS
-    while (status := record.api.mcp_status(record.directory, definition.MCP_NAME)) != "connected":
+    while (status := record.api.mcp_status(record.directory, MCP_NAME)) != "connected":
         if status == "failed" or time.monotonic() > deadline:
             raise TrayError(f"The team's tools did not start ({status}). Run `opencode-tray mcp` to see why.")
         time.sleep(0.03)
     # 2.x offers the tools only 100 ms after it says "connected", and announces that nowhere. Asking again
     # makes sure that the server too, however busy the machine, has been running in the meantime.
-    for pause in (0.11, 0.03, 0.03) if record.line == 2 else ():
+    if record.generation.waits_for_tools:
+        return
+    for pause in (0.11, 0.03, 0.03):
         time.sleep(pause)
-        record.api.mcp_status(record.directory, definition.MCP_NAME)
+        record.api.mcp_status(record.directory, MCP_NAME)
 
 
 def confirm(record: Record) -> Record:
     assert record.process
-    roster.update(record.team, record.name, processId=record.process.pid)
+    roster.update(record.team, record.name, pid=record.process.pid)
     return record.saved(phase="running", starter=None)
 
 
@@ -61,7 +69,7 @@ def stop(record: Record, intent: Intent) -> None:
 def put_to_sleep(record: Record, intent: Intent = "sleep") -> Record:
     record = record.saved(phase="sleeping", reopen_window=record.reopen_window or viewers.has_window(record))
     stop(record, intent)
-    roster.update(record.team, record.name, processId=0, tmuxPaneId="")
+    roster.update(record.team, record.name, pid=0, pane="")
     return record.saved(window=None, password="")
 
 

@@ -1,40 +1,24 @@
 """The one way in which a teammate is made, for the tray, the command line and the MCP server."""
 
 import contextlib
+import itertools
 import os
+import re
 import uuid
-from collections.abc import Callable
-
-from msgspec import Struct
 
 from ..base.errors import BadInput, TrayError
+from ..base.text import folder_name
 from ..opencode import binary, server
-from ..opencode.api import ModelChoice
-from ..system import process
-from . import definition, inbox, models, names, records, roles, roster, servers, store, viewers, worktrees
+from ..state import outcomes
+from ..state.language_models import ModelChoice
+from ..state.roles import ROLES
+from ..state.team_orders import LEAD, Progress, SpawnOrder
+from ..system.host import host
+from . import definition, inbox, models, names, records, roster, servers, store, viewers, worktrees
 from .records import Record
 
-Progress = Callable[[str], object]
 
-
-class Order(Struct, frozen=True):
-    team: str
-    name: str
-    prompt: str
-    directory: str | None = None
-    backend: str = "auto"
-    model: str = "auto"
-    role: str = ""
-    instructions: str = ""
-    effort: str | None = None
-    prefer_speed: bool = False
-    plan_first: bool = False
-    auto_close: bool = True
-    worktree: bool = False
-    create_team: bool = True
-
-
-def spawn(order: Order, progress: Progress = len) -> Record:
+def spawn(order: SpawnOrder, progress: Progress) -> outcomes.Spawned:
     """A failure at any step undoes all the earlier ones."""
     record, project = _validated(order)
     with contextlib.ExitStack() as held, contextlib.ExitStack() as undo:
@@ -45,14 +29,14 @@ def spawn(order: Order, progress: Progress = len) -> Record:
         record = record.saved()
         if not inbox.path(record.team, record.name).exists():
             undo.callback(inbox.remove, record.team, record.name)
-        inbox.append(record.team, record.name, names.LEAD, order.prompt, read=True)
+        inbox.append(record.team, record.name, LEAD, order.prompt, read=True)
         if record.worktree:
-            progress("Making its worktree")
+            progress("making_worktree")
             worktrees.create(record.worktree)
             undo.callback(worktrees.remove_if_spent, record.worktree)
-        progress("Starting OpenCode")
+        progress("starting_server")
         record = _start_session(order, record, undo)
-        if record.line == 2:
+        if not record.generation.waits_for_tools:
             servers.await_tools(record)
         if record.backend == "desktop":
             # Only now: its own server must not find the file, or it would set up the .opencode folder.
@@ -60,27 +44,45 @@ def spawn(order: Order, progress: Progress = len) -> Record:
             undo.callback(definition.remove_agent_file, written)
             record = record.saved(agent_file=written)
         if record.backend != "headless":
-            progress("Opening its window")
+            progress("opening_window")
             record = viewers.open_viewer(record)
             undo.callback(viewers.close_viewer, record)
         servers.prompt(record, order.prompt)
-        progress("Prompt accepted")
-        if record.line == 1:
-            servers.await_tools(record)  # it holds the turn back for them by itself
-        roster.update(record.team, record.name, model=(record.model or _model_for(order, record)).name)
+        progress("prompt_accepted")
+        if record.generation.waits_for_tools:
+            servers.await_tools(record)
+        model = (record.model or _model_for(order, record)).name
+        roster.update(record.team, record.name, model=model)
         record = servers.confirm(record)
         undo.pop_all()
-    return record
+    return _outcome(record, model)
 
 
-def describe(record: Record) -> str:
-    where = f" on branch {record.worktree.branch}, in {record.directory}" if record.worktree else ""
-    running_as = f"{record.backend}, PID {record.process and record.process.pid}"
-    watch = f"See it with `opencode-tray team open {record.team} {record.name}`."
-    return f"{record.name} is at work in team {record.team}{where} ({running_as}). {watch}"
+def order_for_role(directory: str, role: str) -> SpawnOrder:
+    """The role's usual task, in a team named after the project."""
+    team = re.sub(r"[^A-Za-z0-9_-]+", "-", folder_name(directory)).strip("-")[:64] or "team"
+    members = roster.read(team)["members"] if roster.config_path(team).exists() else []
+    taken = {each["name"].lower() for each in members}
+    numbered = (f"{role}-{number}" for number in itertools.count(2))
+    name = next(each for each in itertools.chain([role], numbered) if each not in taken)
+    return SpawnOrder(team, name, ROLES[role].default_task, directory, role=role)
 
 
-def _validated(order: Order) -> tuple[Record, str]:
+def _outcome(record: Record, model: str) -> outcomes.Spawned:
+    return outcomes.Spawned(
+        team=record.team,
+        name=record.name,
+        backend=record.backend,
+        pid=record.process.pid if record.process else None,
+        directory=record.directory,
+        model=model,
+        session=record.session,
+        pane=record.window.pane.id if record.window and record.window.pane else None,
+        branch=record.worktree.branch if record.worktree else None,
+    )
+
+
+def _validated(order: SpawnOrder) -> tuple[Record, str]:
     """Everything that can be refused before anything is written."""
     names.require_lead("spawn a teammate")
     names.checked(order.team, "team")
@@ -89,7 +91,8 @@ def _validated(order: Order) -> tuple[Record, str]:
         raise BadInput("The prompt is empty. Say what the teammate should do.")
     if "\0" in store.check_text(order.instructions, "instruction text", definition.MAX_INSTRUCTIONS_BYTES):
         raise BadInput("The instructions hold a NUL character. Remove it.")
-    role = roles.checked(order.role)
+    if order.role and order.role not in ROLES:
+        raise BadInput(f"{order.role[:80]!r} is not a role. Use {', '.join(ROLES)}, or none.")
     if not order.create_team:
         roster.read(order.team)
     project = directory = server.existing_folder(order.directory)
@@ -103,16 +106,16 @@ def _validated(order: Order) -> tuple[Record, str]:
         directory,
         definition.agent_name(order.name, project),
         str(binary.find()),
-        role,
+        order.role,
         order.instructions,
         order.plan_first,
         order.auto_close,
-        starter=process.identify(os.getpid()),
+        starter=host.identify(os.getpid()),
         worktree=tree,
     ), project
 
 
-def _register(order: Order, record: Record, project: str, undo: contextlib.ExitStack) -> None:
+def _register(order: SpawnOrder, record: Record, project: str, undo: contextlib.ExitStack) -> None:
     if order.create_team:
         with contextlib.suppress(roster.TeamExists):
             roster.create(order.team, "", project, str(uuid.uuid4()))
@@ -127,11 +130,11 @@ def _delete_if_empty(team: str) -> None:
         roster.delete(team)
 
 
-def _model_for(order: Order, record: Record) -> ModelChoice:
+def _model_for(order: SpawnOrder, record: Record) -> ModelChoice:
     return models.choose(*record.api.models(record.directory), order.model, order.effort, order.prefer_speed)
 
 
-def _start_session(order: Order, record: Record, undo: contextlib.ExitStack) -> Record:
+def _start_session(order: SpawnOrder, record: Record, undo: contextlib.ExitStack) -> Record:
     with models.first_start_alone():
         try:
             record = servers.start(record)

@@ -3,20 +3,22 @@
 import contextlib
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import msgspec
 
 from ..base import paths
 from ..base.errors import BadInput, TrayError
 from ..base.files import private_dir, read_text, write_atomically
+from ..state.team_orders import MAX_TEXT_BYTES
 from .names import checked
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
-MAX_TEXT_BYTES = 1024 * 1024
 _TORN_READ_PAUSES = (0.05, 0.15)
+
+Shape = TypeVar("Shape")
 
 
 def teams_dir() -> Path:
@@ -50,18 +52,21 @@ def locked(path: Path, timeout: float = 60) -> Iterator[None]:
         yield
 
 
-def read(path: Path, shape: Any) -> Any:
+def read(path: Path, shape: type[Shape], defaults: Mapping[str, Any] | None = None) -> Shape:
     """The file's data as it is, unknown keys and all, once it has been found to fit `shape`."""
     # The other server rewrites files in place, so a reader can meet half of one.
-    for pause in (*_TORN_READ_PAUSES, None):
+    pauses = list(_TORN_READ_PAUSES)
+    while True:
         try:
             data = json.loads(read_text(path, MAX_FILE_BYTES))
-            msgspec.convert(data, shape)
-            return data
+            if defaults and isinstance(data, dict):
+                data.update({key: value for key, value in defaults.items() if key not in data})
+            msgspec.convert(data, shape)  # only to check it: the converted copy has lost the unknown keys
+            return cast(Shape, data)
         except (ValueError, RecursionError, BadInput) as error:
-            if pause is None or isinstance(error, BadInput):
+            if not pauses or isinstance(error, BadInput):
                 raise TrayError(f"{path} is damaged ({error}). It was kept; repair it or move it away.") from None
-            time.sleep(pause)
+            time.sleep(pauses.pop(0))
 
 
 def write(path: Path, data: Any, indent: int | None = None) -> None:

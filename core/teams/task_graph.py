@@ -1,27 +1,11 @@
 """The rules for tasks and their dependencies, on plain data."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from msgspec import Struct
-
 from ..base.errors import BadInput
-from .names import LEAD
+from ..state.team_orders import LEAD, TaskChange
+from ..state.team_records import Task, TaskStatus
 
-Task = dict[str, Any]
 Tasks = dict[str, Task]
 _PROGRESS = ("pending", "in_progress", "completed")
-
-
-class Change(Struct, frozen=True):
-    status: str | None = None
-    owner: str | None = None  # "" takes the owner away
-    subject: str | None = None
-    description: str | None = None
-    active_form: str | None = None
-    add_blocks: Sequence[str] = ()
-    add_blocked_by: Sequence[str] = ()
-    metadata: dict[str, Any] | None = None
 
 
 def get(tasks: Tasks, task_id: str) -> Task:
@@ -34,7 +18,7 @@ def open_blockers(tasks: Tasks, task: Task) -> list[str]:
     return [each for each in task["blockedBy"] if each in tasks and tasks[each]["status"] != "completed"]
 
 
-def apply(tasks: Tasks, task_id: str, change: Change, actor: str) -> Task:
+def apply(tasks: Tasks, task_id: str, change: TaskChange, actor: str) -> Task:
     """Edits `tasks` in place. If it raises, they are to be thrown away."""
     task = get(tasks, task_id)
     for blocked in change.add_blocks:
@@ -45,8 +29,12 @@ def apply(tasks: Tasks, task_id: str, change: Change, actor: str) -> Task:
         _set_owner(task, change.owner, actor)
     if change.subject is not None and not change.subject.strip():
         raise BadInput("A task needs a subject. Give it one.")
-    texts = {"subject": change.subject, "description": change.description, "activeForm": change.active_form}
-    task.update({key: text for key, text in texts.items() if text is not None})
+    if change.subject is not None:
+        task["subject"] = change.subject
+    if change.description is not None:
+        task["description"] = change.description
+    if change.active_form is not None:
+        task["activeForm"] = change.active_form
     if change.metadata is not None:
         merged = {**(task.pop("metadata", None) or {}), **change.metadata}
         if kept := {key: value for key, value in merged.items() if value is not None}:
@@ -79,20 +67,20 @@ def _set_owner(task: Task, owner: str, actor: str) -> None:
         task["owner"] = owner
 
 
-def _set_status(tasks: Tasks, task: Task, status: str) -> None:
+def _set_status(tasks: Tasks, task: Task, status: TaskStatus) -> None:
     task_id = task["id"]
     if status == "deleted":
         del tasks[task_id]
-    elif status not in _PROGRESS:
-        raise BadInput(f"{status[:40]!r} is not a status. Use {', '.join(_PROGRESS)} or deleted.")
     elif task["status"] in _PROGRESS[_PROGRESS.index(status) + 1 :]:
         raise BadInput(f"Task {task_id} is {task['status']} and cannot go back to {status}. Create a new task.")
     elif status != "pending" and (blockers := open_blockers(tasks, task)):
         raise BadInput(f"Task {task_id} is blocked by task {', '.join(blockers)}. Wait until that is completed.")
     task["status"] = status
-    for edge in {"completed": ("blockedBy",), "deleted": ("blockedBy", "blocks")}.get(status, ()):
-        for other in tasks.values():
-            other[edge] = [each for each in other[edge] if each != task_id]
+    for other in tasks.values():
+        if status in ("completed", "deleted"):
+            other["blockedBy"] = [each for each in other["blockedBy"] if each != task_id]
+        if status == "deleted":
+            other["blocks"] = [each for each in other["blocks"] if each != task_id]
 
 
 def release(tasks: Tasks, owner: str) -> None:

@@ -5,23 +5,13 @@ import copy
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
-
-from msgspec import Struct
+from typing import Any
 
 from ..base import stored
+from ..state.team_orders import TaskChange
+from ..state.team_records import Task
 from . import roster, store, task_graph
-from .task_graph import Change, Task, Tasks
-
-
-class _TaskShape(Struct):
-    id: str
-    subject: str
-    status: Literal["pending", "in_progress", "completed", "deleted"] = "pending"
-    owner: str | None = None
-    blocks: list[str] = []
-    blockedBy: list[str] = []
-    metadata: dict[str, Any] | None = None
+from .task_graph import Tasks
 
 
 class _Counter(stored.Stored, frozen=True):
@@ -38,9 +28,8 @@ def read_all(team: str) -> Tasks:
     files = (path for path in store.tasks_dir(team).glob("*.json") if path.stem.isdecimal())
     for path in sorted(files, key=lambda path: int(path.stem)):
         with contextlib.suppress(FileNotFoundError):
-            task = tasks[path.stem] = {**store.read(path, _TaskShape), "id": path.stem}
-            for key, default in (("description", ""), ("status", "pending"), ("blocks", []), ("blockedBy", [])):
-                task.setdefault(key, default)
+            task = store.read(path, Task, {"description": "", "status": "pending", "blocks": [], "blockedBy": []})
+            tasks[path.stem] = {**task, "id": path.stem}
     return tasks
 
 
@@ -72,13 +61,20 @@ def _highest_id(team: str, tasks: Tasks) -> int:
 def create(team: str, subject: str, description: str, active_form: str, metadata: dict[str, Any] | None) -> Task:
     with _editing(team) as tasks:
         key = str(_highest_id(team, tasks) + 1)
-        blank = {"id": key, "subject": "", "description": "", "activeForm": ""}
-        tasks[key] = {**blank, "status": "pending", "blocks": [], "blockedBy": []}
-        change = Change(subject=subject, description=description, active_form=active_form, metadata=metadata)
+        tasks[key] = {
+            "id": key,
+            "subject": "",
+            "description": "",
+            "activeForm": "",
+            "status": "pending",
+            "blocks": [],
+            "blockedBy": [],
+        }
+        change = TaskChange(subject=subject, description=description, active_form=active_form, metadata=metadata)
         return task_graph.apply(tasks, key, change, "")
 
 
-def update(team: str, task_id: str, change: Change, actor: str) -> tuple[Task, list[Task]]:
+def update(team: str, task_id: str, change: TaskChange, actor: str) -> tuple[Task, list[Task]]:
     """The task as it now is, and those that the change set free."""
     with _editing(team) as tasks:
         if change.owner:

@@ -1,16 +1,17 @@
 """The back ends. Each only decides how the user sees a teammate."""
 
-import sys
 from pathlib import Path
 
 from ..base.errors import BadInput, TrayError
 from ..opencode import credentials, desktop
-from ..system import process, programs, terminal, tmux, windowing
-from ..system.handoff import Job
+from ..state.team_orders import BACKENDS
+from ..system import finding, process, tmux, windowing
+from ..system.host import host
+from ..system.interface import Launch
 from . import roster
 from .records import Record
 
-BACKENDS = ("auto", "tmux", "terminal", "desktop", "headless")
+_PLACES: dict[str, windowing.WindowKind] = {"terminal": "terminal", "tmux": "tmux"}
 
 
 def resolve(backend: str) -> str:
@@ -21,7 +22,7 @@ def resolve(backend: str) -> str:
         case "tmux":
             tmux.command(None)
         case "terminal" | "windows_terminal":
-            if not terminal.is_available():
+            if not host.can_open_terminal():
                 raise TrayError("No terminal window can be opened here. Use the tmux or headless back end.")
             return "terminal"
         case "desktop":
@@ -33,7 +34,7 @@ def resolve(backend: str) -> str:
 
 def backend_type(backend: str) -> str:
     """Its name in config.json."""
-    return "windows_terminal" if backend == "terminal" and sys.platform == "win32" else backend
+    return "windows_terminal" if backend == "terminal" and host.name == "windows" else backend
 
 
 def has_window(record: Record) -> bool:
@@ -43,18 +44,18 @@ def has_window(record: Record) -> bool:
 
 def open_viewer(record: Record) -> Record:
     if record.backend == "desktop":
-        desktop.open_desktop(desktop.link(record.directory, record.session if record.line == 2 else None))
+        desktop.open_desktop(
+            desktop.link(record.directory, record.session if record.generation.links_to_sessions else None)
+        )
         return record
-    environment = {**programs.environment_for(Path(record.program)), **credentials.as_environment(record.password)}
-    job = Job(
+    environment = {**finding.environment_for(Path(record.program)), **credentials.as_environment(record.password)}
+    launch = Launch(
         [record.program, *record.api.viewer_arguments(record.session, record.directory)], record.directory, environment
     )
-    place = (
-        "terminal" if record.backend == "terminal" else "tmux" if record.backend == "tmux" else windowing.best_place()
-    )
-    window = windowing.open_window(job, place, f"opencode-{record.team}", record.name)
+    place = _PLACES.get(record.backend) or windowing.best_place()
+    window = windowing.open_window(launch, place, f"opencode-{record.team}", record.name)
     record = record.saved(window=window, reopen_window=False)
-    roster.update(record.team, record.name, tmuxPaneId=window.pane.id if window.pane else "")
+    roster.update(record.team, record.name, pane=window.pane.id if window.pane else "")
     return record
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from ..base import paths
 from ..base.errors import BadInput, TrayError
 from ..base.text import clip, one_line
-from ..system import programs
+from ..state import outcomes
+from ..system import finding, programs
 from . import store
 from .records import Worktree
 
 
 def _git(folder: str, *arguments: str) -> str:
-    program = programs.find("git")
+    program = finding.find("git")
     if not program:
         raise TrayError("git was not found. Install it, or do without a worktree.")
     try:
@@ -45,20 +46,23 @@ def create(tree: Worktree) -> None:
         _git(tree.repository, "worktree", "add", "-b", tree.branch, tree.path, "HEAD")
 
 
-def remove_if_spent(tree: Worktree) -> str:
-    """Says why it was kept, if it was."""
+def remove_if_spent(tree: Worktree) -> outcomes.KeptWorktree | None:
     try:
         with _lock():
             if _git(tree.path, "status", "--porcelain", "--untracked-files=all"):
-                return f"Its worktree {tree.path} has uncommitted work and was kept."
+                return outcomes.KeptWorktree(tree.path, tree.branch, "uncommitted")
             tips = (_git(tree.path, "rev-parse", "HEAD"), tree.branch)
             if _git(tree.repository, "rev-list", "--max-count=1", *tips, "--not", "HEAD"):
-                return f"Its worktree {tree.path} has unmerged commits and was kept, with branch {tree.branch}."
+                return outcomes.KeptWorktree(tree.path, tree.branch, "unmerged")
             _git(tree.repository, "worktree", "remove", tree.path)
             _git(tree.repository, "branch", "--delete", tree.branch)
     except TrayError as error:
-        return f"Its worktree {tree.path} was kept. {error}" if Path(tree.path).exists() else ""
+        return (
+            outcomes.KeptWorktree(tree.path, tree.branch, "git_failed", str(error))
+            if Path(tree.path).exists()
+            else None
+        )
     for folder in Path(tree.path).parents[:2]:
         with contextlib.suppress(OSError):
             folder.rmdir()
-    return ""
+    return None

@@ -6,13 +6,17 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from ..base.problems import Problem, fault
+from ..base.problems import Problem, fault_text
+from ..base.settings import Hook
+from ..opencode.api import Api
+from ..opencode.probe import api_for
 from ..state import observations as seen
 from ..state.model import Event, Snapshot
+from ..state.private import Private, State
 from ..state.reducer import reduce
 
 # Runs on the engine's thread, so it may only hand work to another.
-Listener = Callable[[Snapshot, Sequence[Event]], None]
+Subscriber = Callable[[Snapshot, Sequence[Event]], None]
 
 # A full queue makes the streams wait, which bounds memory and loses nothing.
 _QUEUE_SIZE = 2000
@@ -22,14 +26,31 @@ log = logging.getLogger(__name__)
 
 class Engine:
     def __init__(self, initial: Snapshot) -> None:
-        self.snapshot = initial
+        self._state = State(initial)  # replaced whole, by the engine's thread alone
         self._queue: queue.Queue[seen.Observation | threading.Event | None] = queue.Queue(_QUEUE_SIZE)
-        self._listeners: list[Listener] = []
+        self._subscribers: list[Subscriber] = []
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="engine", daemon=True)
 
-    def subscribe(self, listener: Listener) -> None:
-        self._listeners.append(listener)
+    @property
+    def snapshot(self) -> Snapshot:
+        return self._state.snapshot
+
+    @property
+    def hook(self) -> Hook:
+        return self._state.hook
+
+    def private(self, key: str) -> Private:
+        return self._state.private.get(key, Private())
+
+    def api(self, key: str) -> Api | None:
+        """None unless the instance runs and we have a way to its sessions."""
+        access = self.private(key).access
+        return api_for(access) if access else None
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """Before `start`."""
+        self._subscribers.append(subscriber)
 
     def start(self) -> None:
         self._thread.start()
@@ -69,27 +90,28 @@ class Engine:
                 return
 
     def _apply(self, observations: Sequence[seen.Observation]) -> None:
-        state = self.snapshot
+        state, before = self._state, self.snapshot
         events: list[Event] = []
         for observation in observations:
             try:
                 state, new_events = reduce(state, observation, time.time())
                 events += new_events
             except Exception as error:
-                state = self._faulty(state, error)
-        if state is self.snapshot:
+                state = _with_fault(state, error)
+        self._state = state
+        if state.snapshot is before:
             return
-        self.snapshot = state
-        for listener in self._listeners:
+        for subscriber in self._subscribers:
             try:
-                listener(state, events)
+                subscriber(state.snapshot, events)
             except Exception as error:
-                self.snapshot = self._faulty(self.snapshot, error)
+                self._state = _with_fault(self._state, error)
         with self._changed:
             self._changed.notify_all()
 
-    @staticmethod
-    def _faulty(state: Snapshot, error: Exception) -> Snapshot:
-        """Something was lost and cannot be made good, so this problem stays until it is dismissed."""
-        log.error("engine fault", exc_info=error)
-        return reduce(state, seen.ProblemsSeen("engine", (fault("The engine", error),)), time.time())[0]
+
+def _with_fault(state: State, error: Exception) -> State:
+    """Something was lost and cannot be made good, so this problem stays until it is dismissed."""
+    log.error("engine fault", exc_info=error)
+    problem = Problem(fault_text("The engine", error), blinding=True, remedy="dismiss")
+    return reduce(state, seen.ProblemsSeen("engine", (problem,)), time.time())[0]

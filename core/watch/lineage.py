@@ -1,45 +1,66 @@
-"""Each instance's descendants, learnt from the rows that discovery reads anyway."""
+"""Each instance's descendants, learnt from the rows that discovery reads anyway. It belongs to the scan."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from msgspec import Struct
+
+from ..state import observations as seen
 from ..state.model import ProcessId
 from ..system.process import is_running
 from ..system.process_table import Row
-from .dossier import Dossier
+from .engine import Engine
 
 _PRUNE_EVERY = 500
 
 
+class _Relative(Struct, frozen=True):
+    process: ProcessId
+    root_key: str
+
+
 class Lineage:
-    def __init__(self) -> None:
-        self._families: dict[int, tuple[ProcessId, Dossier]] = {}
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._relatives: dict[int, _Relative] = {}  # by PID
         self._prune_at = _PRUNE_EVERY
 
-    def add_root(self, root: ProcessId, dossier: Dossier) -> None:
+    def add_root(self, root: ProcessId) -> None:
         """An instance that another one started is no leftover of it, nor are its own children."""
-        if earlier := self._families.get(root.pid):
-            earlier[1].descendants = earlier[1].descendants - {root}
-        self._families[root.pid] = (root, dossier)
+        if earlier := self._relatives.get(root.pid):
+            self._engine.post(seen.DescendantsChanged(earlier.root_key, removed=frozenset([root])))
+        self._relatives[root.pid] = _Relative(root, root.key)
 
     def note(self, rows: Iterable[Row]) -> None:
-        strangers = list(rows) if self._families else []
+        strangers = [row for row in rows if not self._is_known(row.process)] if self._relatives else []
         # PIDs wrap round, so a child can be listed before its parent.
-        while strangers and len(left := [row for row in strangers if not self._adopt(row)]) < len(strangers):
-            strangers = left
-        if len(self._families) > self._prune_at:
-            self._families = {pid: entry for pid, entry in self._families.items() if is_running(entry[0])}
-            for dossier in {id(dossier): dossier for _, dossier in self._families.values()}.values():
-                dossier.descendants = set(filter(is_running, dossier.descendants))
-            self._prune_at = len(self._families) + _PRUNE_EVERY
+        while adopted := list(filter(None, map(self._adopt, strangers))):
+            for key, processes in _by_root(adopted).items():
+                self._engine.post(seen.DescendantsChanged(key, added=processes))
+            strangers = [row for row in strangers if not self._is_known(row.process)]
+        if len(self._relatives) > self._prune_at:
+            self._forget_the_ended()
 
-    def _adopt(self, row: Row) -> bool:
-        known = self._families.get(row.process.pid)
-        if known and known[0] == row.process:
-            return True
-        parent = self._families.get(row.parent)
-        if not parent or not is_running(parent[0]) or row.process.is_older_than(parent[0]):
-            return False
-        self._families[row.process.pid] = (row.process, parent[1])
-        # A new set each time, since other threads read it.
-        parent[1].descendants = parent[1].descendants | {row.process}
-        return True
+    def _is_known(self, process: ProcessId) -> bool:
+        return process.pid in self._relatives and self._relatives[process.pid].process == process
+
+    def _adopt(self, row: Row) -> _Relative | None:
+        parent = self._relatives.get(row.parent)
+        if not parent or not is_running(parent.process) or row.process.is_older_than(parent.process):
+            return None
+        if ended := self._relatives.get(row.process.pid):
+            self._engine.post(seen.DescendantsChanged(ended.root_key, removed=frozenset([ended.process])))
+        child = self._relatives[row.process.pid] = _Relative(row.process, parent.root_key)
+        return child
+
+    def _forget_the_ended(self) -> None:
+        ended = [each for each in self._relatives.values() if not is_running(each.process)]
+        for each in ended:
+            del self._relatives[each.process.pid]
+        for key, processes in _by_root(ended).items():
+            self._engine.post(seen.DescendantsChanged(key, removed=processes))
+        self._prune_at = len(self._relatives) + _PRUNE_EVERY
+
+
+def _by_root(relatives: Sequence[_Relative]) -> dict[str, frozenset[ProcessId]]:
+    keys = {each.root_key for each in relatives}
+    return {key: frozenset(each.process for each in relatives if each.root_key == key) for key in keys}

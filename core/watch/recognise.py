@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,9 +12,11 @@ from ..base import markers
 from ..opencode import command_line
 from ..opencode.desktop import is_desktop
 from ..state.model import Instance, Kind, Supervisor, Teammate
-from ..system.process import environment_of, handle
+from ..state.private import Origin
+from ..system.host import host
+from ..system.inspection import environment_of
+from ..system.process import handle
 from ..system.process_table import Row
-from .dossier import Dossier, Origin
 
 # Linux cuts a process's name at 15 characters.
 _LIKELY_NAME = re.compile(r"(\.|ai\.|@)?opencode(?!-tray)", re.IGNORECASE)
@@ -32,10 +33,10 @@ def is_shim(program: Path) -> bool:
     return program.suffix.lower() == ".exe" and (is_in_shims or program.with_suffix(".bunx").exists())
 
 
-def recognise(row: Row) -> Dossier | None:
+def recognise(row: Row) -> tuple[Instance, Origin] | None:
     """Raises psutil.Error if it cannot be read, as while it is still starting or already gone."""
     process = handle(row.process)
-    if not _is_ours(process):
+    if not host.is_the_users(process):
         return None
     program = Path(process.exe().removesuffix(" (deleted)"))  # after an upgrade
     arguments = process.cmdline()
@@ -66,16 +67,7 @@ def recognise(row: Row) -> Dossier | None:
         _supervisor(process, parsed, environment),
         health="starting" if kind != "desktop" and parsed.may_listen else "no_api",
     )
-    return Dossier(instance, origin)
-
-
-def _is_ours(process: psutil.Process) -> bool:
-    if sys.platform == "win32":
-        try:
-            return process.username() == psutil.Process().username()
-        except psutil.AccessDenied:
-            return False
-    return process.uids().real == os.getuid()
+    return instance, origin
 
 
 def _folder_of(process: psutil.Process) -> str | None:

@@ -1,19 +1,22 @@
 """Watching an address whose process we cannot see, as in WSL or a container."""
 
 import contextlib
+import threading
 import time
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
 from ..base.problems import Problem
-from ..opencode.http import ApiError, Endpoint
-from ..opencode.unanswered import PROBE_SECONDS, Unanswered
+from ..opencode.http import ApiError
+from ..opencode.probe import ProbeResult, probe
+from ..opencode.unanswered import PROBE_SECONDS, RETRY_SECONDS
 from ..state import observations as seen
 from ..state.endings import UNKNOWN
 from ..state.model import Instance
+from ..state.private import Endpoint
 from ..system.sockets import accepts_connections
-from .dossier import Dossier
 from .engine import Engine
+from .health import HealthCheck
 from .watcher import Watcher
 
 
@@ -28,19 +31,21 @@ class RemoteWatcher(Watcher):
         self._is_loopback = parts.hostname in ("127.0.0.1", "localhost", "::1")
         self._expected, self._is_local = expected, is_local
         self._is_listed = self._has_complained = False
-        self.has_looked = False
-        super().__init__(Dossier(Instance(bare, "remote", url=bare, port=self._port, started=time.time())), engine)
+        self._telling = threading.Lock()  # so that nothing is told after `stop` has taken it all back
+        self.has_looked = threading.Event()
+        super().__init__(Instance(bare, "remote", url=bare, port=self._port, started=time.time()), engine)
 
     def stop(self) -> None:
         super().stop()
-        self._engine.post(seen.Forgotten(self._key))
-        self._complain(False)
+        with self._telling:
+            self._engine.post(seen.Forgotten(self._key))
+            self._engine.report(self._key)
 
     def _round(self) -> float:
         try:
             return self._check_listed() if self._is_listed else self._look()
         finally:
-            self.has_looked = True
+            self.has_looked.set()
 
     def _is_watched_as_a_process(self) -> bool:
         instances = self._engine.snapshot.instances.values()
@@ -50,36 +55,46 @@ class RemoteWatcher(Watcher):
         if self._is_watched_as_a_process():
             self._complain(False)
             return PROBE_SECONDS
+        result = None
         with contextlib.suppress(ApiError):
             if self._expected or accepts_connections(self._port):
-                reading = self._probe(self._endpoint, self._health_timeout)
-                self._complain(False)
-                if (self._is_loopback and self._is_local(self._port)) or self._stopped.is_set():
-                    return PROBE_SECONDS
-                self._is_listed = True
-                self._engine.post(seen.Found(self.dossier.instance, announce=self.has_looked))
-                return self._answered(self._endpoint, reading, self._port)
-        self._complain(self._expected)
+                result = probe(self._endpoint, self._health.timeout)
+        self._complain(self._expected and not result)
+        if result and not (self._is_loopback and self._is_local(self._port)):
+            self._list(result)
         return PROBE_SECONDS
+
+    def _list(self, result: ProbeResult) -> None:
+        with self._telling:
+            if self._stopped.is_set():
+                return
+            self._engine.post(seen.Found(self.instance, announce=self.has_looked.is_set()))
+        self._is_listed = True
+        self._answered(self._endpoint, result, self._port)
 
     def _check_listed(self) -> float:
         if self._is_watched_as_a_process():
-            return self._unlist(seen.Forgotten(self._key))
-        if reading := self._check(self._endpoint):
-            return self._answered(self._endpoint, reading, self._port)
-        if self._unanswered.is_too_long and not self._expected and not accepts_connections(self._port):
-            return self._unlist(seen.Exited(self._key, UNKNOWN))
-        pause = self._went_unanswered()
-        return PROBE_SECONDS if self._unanswered.is_too_long else pause
-
-    def _unlist(self, observation: seen.About) -> float:
-        self._follow(None)
-        self._is_listed, self._reading, self._last_probe, self._unanswered = False, None, None, Unanswered()
-        self._engine.post(observation)
+            self._unlist(seen.Forgotten(self._key))
+        elif result := self._health.ask(self._endpoint):
+            self._answered(self._endpoint, result, self._port)
+        elif not self._health.unanswered.is_too_long:
+            return RETRY_SECONDS
+        elif self._expected or accepts_connections(self._port):
+            self._health.went_unanswered()
+        else:
+            self._unlist(seen.Exited(self._key, UNKNOWN))
         return PROBE_SECONDS
 
+    def _unlist(self, observation: seen.About) -> None:
+        self._follow(None)
+        self._is_listed, self._followed, self._health = False, None, HealthCheck(self._key, self._engine)
+        self._engine.post(observation)
+
     def _complain(self, is_missing: bool) -> None:
-        if is_missing != self._has_complained:
-            self._has_complained = is_missing
-            text = f"No OpenCode answers at {self._key}. Start it, or correct opencode.urls."
-            self._engine.report(self._key, *([Problem(text)] if is_missing else []))
+        if is_missing == self._has_complained:
+            return
+        self._has_complained = is_missing
+        text = f"No OpenCode answers at {self._key}. Start it, or correct opencode.urls."
+        with self._telling:
+            if not self._stopped.is_set():
+                self._engine.report(self._key, *([Problem(text)] if is_missing else []))

@@ -29,7 +29,7 @@ def read_members() -> tuple[list[Member], list[Problem]]:
     return members, problems
 
 
-class Overview:
+class TeamFiles:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._watched = [str(store.teams_dir())]

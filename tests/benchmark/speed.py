@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from statistics import median
 
+from opencode_tray.core.state.team_orders import SpawnOrder
 from opencode_tray.core.system.linux.exits import open_pidfd
 from opencode_tray.core.teams import lifecycle, spawner
 from opencode_tray.tray.icon.notify.notifier import BURST_SECONDS
@@ -75,15 +76,15 @@ def launch(home):
 def spawn(home):
     """OpenCode's own start is a bare `serve`, asked as fast as possible for a session and to take a prompt."""
     path = os.environ["PATH"]
-    for line in (1, 2):
+    for generation in (1, 2):
         os.environ["PATH"] = path
         shutil.rmtree(Path.home() / ".local/share/opencode", ignore_errors=True)
-        opencode = OpenCode(home, Model(), line)
+        opencode = OpenCode(home, Model(), generation)
         _own_start(opencode)  # makes the database
         rounds = [(*_own_start(opencode), *_spawned(opencode)) for _ in range(5)]
         own, own_turn, ours, our_turn = map(median, zip(*rounds, strict=True))
         yield (
-            f"OpenCode {line}.x: prompt accepted in {ours:.2f} s against {own:.2f} s, {ours / own:.2f} times; "
+            f"OpenCode {generation}.x: prompt accepted in {ours:.2f} s against {own:.2f} s, {ours / own:.2f} times; "
             f"model reached in {our_turn:.2f} s against {own_turn:.2f} s"
         )
     opencode.configure(mcp={"opencode-teams": {"type": "local", "command": [*CLI, "mcp"], "codemode": False}})
@@ -102,7 +103,7 @@ def _model_reached(opencode, began):
 
 def _own_start(opencode, before_the_prompt=id):
     port, folder = free_port(), opencode.home.project()
-    server = Server(opencode.line, port, "password", folder)
+    server = Server(opencode.generation, port, "password", folder)
     began = time.monotonic()
     child = opencode.home.start(
         [opencode.binary, "serve", "--port", port], {"OPENCODE_SERVER_PASSWORD": "password"}, cwd=folder
@@ -118,8 +119,8 @@ def _own_start(opencode, before_the_prompt=id):
 
 def _spawned(opencode):
     steps, began = {}, time.monotonic()
-    order = spawner.Order("bench", "alice", "Hello", str(opencode.home.project()), "tmux")
+    order = SpawnOrder("bench", "alice", "Hello", str(opencode.home.project()), "tmux")
     spawner.spawn(order, lambda step: steps.update({step: time.monotonic() - began}))
     reached = _model_reached(opencode, began)
     lifecycle.kill("bench", "alice")
-    return steps["Prompt accepted"], reached
+    return steps["prompt_accepted"], reached

@@ -32,7 +32,7 @@ def test_the_deb(home):
         assert "Icon=opencode-tray" in Path("/usr/share/applications/opencode-tray.desktop").read_text()
         assert Path("/usr/share/icons/hicolor/48x48/apps/opencode-tray.png").exists()
         chosen = "main_job or menu_starts or odd_names or x11 or real_lead or own_environment or plugin_lets or login"
-        run_tests_on(home, "/usr/bin/opencode-tray", "tests/integration", "-k", chosen)
+        run_tests_on(home, "/usr/bin/opencode-tray", "-k", chosen)
     finally:
         subprocess.run(["dpkg", "--remove", "opencode-tray"], check=True)
     assert not Path("/usr/lib/opencode-tray").exists()
@@ -48,9 +48,7 @@ def test_the_installer(home):
     try:
         assert shortcut.exists()
         (folder / "mine.txt").touch()
-        run_tests_on(
-            home, folder / "opencode-tray.exe", "tests/integration/test_windows.py", "tests/integration/test_mcp.py"
-        )
+        run_tests_on(home, folder / "opencode-tray.exe", "-k", "test_windows or test_mcp")
     finally:
         subprocess.run([folder / "uninstall.exe", "/S"], check=True, env=home.outer_environment)
     wait_for(lambda: os.listdir(folder) == ["mine.txt"] and not shortcut.exists(), lambda: os.listdir(folder))

@@ -12,9 +12,9 @@ from tests.support.waiting import wait_for
 
 
 class OpenCode:
-    def __init__(self, home, model, line):
-        self.home, self.model, self.line = home, model, line
-        self.binary = Path(needs.opencode(line))
+    def __init__(self, home, model, generation):
+        self.home, self.model, self.generation = home, model, generation
+        self.binary = Path(needs.opencode(generation))
         os.environ["PATH"] = f"{self.binary.parent}{os.pathsep}{os.environ['PATH']}"
         self.config_dir = home.path / ".config" / "opencode"
         self.config_file = self.config_dir / "opencode.json"
@@ -40,7 +40,7 @@ class OpenCode:
         port, folder = port or free_port(), self.home.project(project)
         env = {**({"OPENCODE_SERVER_PASSWORD": password} if password else {}), **(env or {})}
         process = self.home.start([self.binary, "serve", "--port", port, *arguments], env, cwd=folder)
-        server = Server(self.line, port, password, folder, process)
+        server = Server(self.generation, port, password, folder, process)
         wait_for(server.is_ready, lambda: f"OpenCode to start: {process.output.read_text()}", timeout=90)
         return server
 
@@ -61,31 +61,31 @@ class OpenCode:
 
 
 class Server:
-    def __init__(self, line, port, password, folder, process=None):
-        self.line, self.port, self.folder, self.process = line, port, folder, process
+    def __init__(self, generation, port, password, folder, process=None):
+        self.generation, self.port, self.folder, self.process = generation, port, folder, process
         self.pid = process.pid if process else None
         auth = ("opencode", password) if password else None
         self.http = httpx.Client(base_url=f"http://127.0.0.1:{port}", auth=auth, timeout=60, trust_env=False)
 
     def is_ready(self, timeout=1):
         try:
-            return self.http.get("/global/health" if self.line == 1 else "/api/info", timeout=timeout).is_success
+            return self.http.get("/global/health" if self.generation == 1 else "/api/info", timeout=timeout).is_success
         except httpx.TransportError:
             return False
 
     def _post(self, path, body, folder=None):
-        params = {"directory": str(folder or self.folder)} if self.line == 1 else None
+        params = {"directory": str(folder or self.folder)} if self.generation == 1 else None
         return self.http.post(path, json=body, params=params).raise_for_status()
 
     def new_session(self, title="Fix login", folder=None, **more):
-        if self.line == 1:
+        if self.generation == 1:
             return self._post("/session", {"title": title}, folder).json()["id"]
         location = {"directory": str(folder or self.folder)}
         return self._post("/api/session", {"title": title, "location": location, **more}).json()["data"]["id"]
 
     def prompt(self, text, session=None, folder=None, **more):
         session = session or self.new_session(folder=folder)
-        if self.line == 1:
+        if self.generation == 1:
             body = {"parts": [{"type": "text", "text": text}], **more}
             self._post(f"/session/{session}/prompt_async", body, folder)
         else:
@@ -93,13 +93,15 @@ class Server:
         return session
 
     def abort(self, session, folder=None):
-        self._post(f"/session/{session}/abort" if self.line == 1 else f"/api/session/{session}/interrupt", {}, folder)
+        self._post(
+            f"/session/{session}/abort" if self.generation == 1 else f"/api/session/{session}/interrupt", {}, folder
+        )
 
     def requests(self, session, folder):
-        if self.line == 2:
+        if self.generation == 2:
             return self.http.get(f"/api/session/{session}/permission").json()["data"]
         listed = self.http.get("/permission", params={"directory": str(folder)}).json()
         return [each for each in listed if each["sessionID"] == session]
 
     def wait_for_mcp(self):
-        wait_for(lambda: "connected" in self.http.get("/mcp" if self.line == 1 else "/api/mcp").text)
+        wait_for(lambda: "connected" in self.http.get("/mcp" if self.generation == 1 else "/api/mcp").text)

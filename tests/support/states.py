@@ -15,7 +15,7 @@ from opencode_tray.core.state.model import (
     Snapshot,
     Teammate,
 )
-from opencode_tray.core.state.reducer import reduce
+from opencode_tray.core.state.reducer import reduce_snapshot
 
 NOW = 1_800_000_000.0
 KILLED, NORMAL = from_wait_status(9), from_wait_status(0)
@@ -40,7 +40,7 @@ def play(*observations, state=None):
     for observation in observations:
         if isinstance(observation, Instance):
             observation = seen.Found(observation, announce=False)
-        state, new = reduce(state, observation, NOW)
+        state, new = reduce_snapshot(state, observation, NOW)
         events += new
     return state, events
 

@@ -5,7 +5,7 @@ import json
 import msgspec
 
 from opencode_tray.core.base import paths
-from opencode_tray.core.service import client, history
+from opencode_tray.core.service import control, history
 from tests.support.home import CLI
 from tests.support.waiting import wait_for
 
@@ -20,11 +20,11 @@ class Tray:
     def _answers(self):
         try:
             return self.status()
-        except client.NotRunning:
+        except control.NotRunning:
             return None
 
     def status(self):
-        return client.call("status")
+        return control.status_of_the_tray()
 
     def printed(self):
         return self.process.output.read_text(encoding="utf-8")

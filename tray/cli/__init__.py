@@ -1,23 +1,17 @@
 """The command line. Each command imports what it needs when it runs, so that `status` stays quick."""
 
-import importlib
 import sys
 from collections.abc import Sequence
 
 from ...core.base.errors import TrayError, explain
 from . import output
-from .parser import parse
+from .parser import Topic, parse
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     output.prepare()
     try:
-        options = parse(sys.argv[1:] if arguments is None else arguments)
-        module, _, function = options.handler.partition(".")
-        said = getattr(importlib.import_module(f"{__name__}.{module}"), function)(options)
-        if isinstance(said, str):
-            output.say(said)
-        return said if isinstance(said, int) else 0
+        return _run(sys.argv[1:] if arguments is None else arguments)
     except BrokenPipeError:
         output.discard()
         return 0
@@ -26,3 +20,41 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return error.exit_code if isinstance(error, TrayError) else 1
     except KeyboardInterrupt:
         return 130
+
+
+def _run(arguments: Sequence[str]) -> int:
+    if arguments and arguments[0].startswith("_"):
+        from . import internal
+
+        return internal.run(arguments)
+    options = parse(arguments)
+    topic: Topic = options.topic
+    match topic:
+        case Topic.STATUS:
+            from . import status
+
+            return status.run(options)
+        case Topic.EVENTS:
+            from . import events
+
+            return events.run(options)
+        case Topic.TRAY:
+            from . import resident
+
+            return resident.run(options)
+        case Topic.INSTANCES:
+            from . import instances
+
+            return instances.run(options)
+        case Topic.TEAMS:
+            from . import teams
+
+            return teams.run(options)
+        case Topic.SETUP:
+            from . import setup
+
+            return setup.run(options)
+        case Topic.MCP:
+            from . import internal
+
+            return internal.run(["mcp"])

@@ -1,8 +1,9 @@
 """The commands, their arguments and their help."""
 
 import argparse
+import enum
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from ...core import __version__
@@ -25,6 +26,18 @@ examples:
 `opencode-tray COMMAND --help` says more. Exit codes: 0 done, 1 failed, 2 bad input."""
 
 
+class Topic(enum.Enum):
+    """The module that runs a command."""
+
+    TRAY = enum.auto()
+    STATUS = enum.auto()
+    EVENTS = enum.auto()
+    INSTANCES = enum.auto()
+    TEAMS = enum.auto()
+    MCP = enum.auto()
+    SETUP = enum.auto()
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise BadInput(f"{message[:1].upper()}{message[1:400]}. See `{self.prog} --help`.")
@@ -45,10 +58,6 @@ def _port(typed: str) -> int:
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    if arguments and arguments[0].startswith("_"):
-        return argparse.Namespace(
-            handler="internal.run", name=arguments[0], given=[a for a in arguments[1:] if a != "--"]
-        )
     parser = _Parser(
         "opencode-tray",
         description=_INTRODUCTION,
@@ -59,7 +68,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"opencode-tray {__version__}")
     parser.add_argument("--headless", action="store_true", help="no icon; print each event as it happens")
     parser.add_argument("--json", action="store_true", help="with --headless: one JSON object a line")
-    parser.set_defaults(handler="status.run")
+    parser.set_defaults(topic=Topic.TRAY)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     _add_monitor_commands(commands)
     _add_team_commands(commands)
@@ -67,56 +76,70 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
-def _command(group: "argparse._SubParsersAction[_Parser]", name: str, handler: str, text: str, *flags: str) -> _Parser:
+def _command(
+    group: "argparse._SubParsersAction[_Parser]", name: str, topic: Topic, text: str, *shared: Callable[[_Parser], None]
+) -> _Parser:
     command = group.add_parser(name, help=text, description=f"{text[0].upper()}{text[1:]}.", allow_abbrev=False)
-    command.set_defaults(handler=handler)
-    if "json" in flags:
-        command.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
-    if "yes" in flags:
-        command.add_argument("-y", "--yes", action="store_true", help="do not ask, even if a session is busy")
-    if "pid" in flags:
-        command.add_argument("pid", type=int, metavar="PID", help="as status shows it")
-    if "request" in flags:
-        command.add_argument("request", metavar="ID", help="the request, as status shows it")
-    if "member" in flags:
-        command.add_argument("team", metavar="TEAM")
-        command.add_argument("name", metavar="NAME")
+    command.set_defaults(topic=topic, command=name)
+    for add_argument in shared:
+        add_argument(command)
     return command
 
 
+def _json(command: _Parser) -> None:
+    command.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
+
+
+def _yes(command: _Parser) -> None:
+    command.add_argument("-y", "--yes", action="store_true", help="do not ask, even if a session is busy")
+
+
+def _pid(command: _Parser) -> None:
+    command.add_argument("pid", type=int, metavar="PID", help="as status shows it")
+
+
+def _request(command: _Parser) -> None:
+    command.add_argument("request", metavar="ID", help="the request, as status shows it")
+
+
+def _member(command: _Parser) -> None:
+    command.add_argument("team", metavar="TEAM")
+    command.add_argument("name", metavar="NAME")
+
+
 def _add_monitor_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
-    _command(group, "status", "status.status", "show what runs and who waits for you", "json")
-    events = _command(group, "events", "status.events", "show the history", "json")
+    _command(group, "status", Topic.STATUS, "show what runs and who waits for you", _json)
+    events = _command(group, "events", Topic.EVENTS, "show the history", _json)
     events.add_argument("-f", "--follow", action="store_true", help="keep printing new events")
-    approve = _command(group, "approve", "instances.approve", "allow a permission request", "request")
+    approve = _command(group, "approve", Topic.INSTANCES, "allow a permission request", _request)
     approve.add_argument("--always", action="store_true", help="also allow the wider pattern that status shows")
-    _command(group, "reject", "instances.reject", "reject a request or a question", "request")
-    answer = _command(group, "answer", "instances.answer", "answer a question", "request")
+    _command(group, "reject", Topic.INSTANCES, "reject a request or a question", _request)
+    answer = _command(group, "answer", Topic.INSTANCES, "answer a question", _request)
     answer.add_argument("text", nargs="+", metavar="TEXT", help="an option or your own words; one for each question")
-    start = _command(group, "start", "instances.start", "start an OpenCode server")
+    start = _command(group, "start", Topic.INSTANCES, "start an OpenCode server")
     start.add_argument("folder", nargs="?", default=".", metavar="DIR", help="its project (default: here)")
     start.add_argument("--port", type=_port, help="default: OpenCode's own choice")
-    _command(group, "stop", "instances.stop", "stop an instance, with no alert", "pid", "yes")
-    restart = _command(group, "restart", "instances.restart", "restart an instance, living or dead", "pid", "yes")
+    _command(group, "stop", Topic.INSTANCES, "stop an instance, with no alert", _pid, _yes)
+    restart = _command(group, "restart", Topic.INSTANCES, "restart an instance, living or dead", _pid, _yes)
     restart.add_argument("--resume", action="store_true", help="also carry on the sessions that were cut off")
-    resume = _command(group, "resume", "instances.resume", "carry on an interrupted session")
+    resume = _command(group, "resume", Topic.INSTANCES, "carry on an interrupted session")
     resume.add_argument("session", metavar="SESSION", help="as status shows it")
-    _command(group, "focus", "instances.focus", "go to an instance's terminal", "pid")
-    details = _command(group, "details", "instances.details", "print a crash report, fit for a bug report")
+    _command(group, "focus", Topic.INSTANCES, "go to an instance's terminal", _pid)
+    details = _command(group, "details", Topic.INSTANCES, "print a crash report, fit for a bug report")
     details.add_argument("pid", type=int, nargs="?", metavar="PID", help="default: the latest")
-    dismiss = _command(group, "dismiss", "instances.dismiss", "clear the alarms")
+    dismiss = _command(group, "dismiss", Topic.INSTANCES, "clear the alarms")
     dismiss.add_argument("pid", type=int, nargs="?", metavar="PID", help="default: all")
-    _command(group, "cleanup", "instances.cleanup", "end the processes that a dead instance left behind")
-    mute = _command(group, "mute", "instances.mute", "turn notifications off for a time")
+    _command(group, "cleanup", Topic.INSTANCES, "end the processes that a dead instance left behind")
+    mute = _command(group, "mute", Topic.INSTANCES, "turn notifications off for a time")
     mute.add_argument(
         "seconds", type=_seconds, nargs="?", default="1h", metavar="TIME", help="30m, 2h, forever or off (default: 1h)"
     )
-    desktop = _command(group, "desktop", "instances.desktop", "open OpenCode Desktop")
+    desktop = _command(group, "desktop", Topic.INSTANCES, "open OpenCode Desktop")
     desktop.add_argument("folder", nargs="?", metavar="DIR", help="a project to open in it")
 
 
 def _add_team_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
-    spawn = _command(group, "spawn", "teams.spawn", "start a teammate, creating its team if needed", "json")
+    spawn = _command(group, "spawn", Topic.TEAMS, "start a teammate, creating its team if needed", _json)
     spawn.add_argument("name", metavar="NAME", help="letters, digits, _ and -")
     prompt = spawn.add_mutually_exclusive_group(required=True)
     prompt.add_argument("--prompt", metavar="TEXT", help="its task")
@@ -128,23 +151,21 @@ def _add_team_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
     spawn.add_argument("--template", default="", metavar="ROLE", help="researcher, implementer, reviewer or tester")
     spawn.add_argument("--instructions", default="", metavar="TEXT", help="added to its role, for every turn")
     spawn.add_argument("--worktree", action="store_true", help="give it a git worktree and branch of its own")
-    team = _command(group, "team", "", "manage teams").add_subparsers(required=True, metavar="ACTION")
-    _command(team, "list", "teams.list_teams", "show every team and teammate", "json")
-    send = _command(team, "send", "teams.send", "send a message, which wakes the teammate", "member")
+    team = _command(group, "team", Topic.TEAMS, "manage teams").add_subparsers(required=True, metavar="ACTION")
+    _command(team, "list", Topic.TEAMS, "show every team and teammate", _json)
+    send = _command(team, "send", Topic.TEAMS, "send a message, which wakes the teammate", _member)
     send.add_argument("text", metavar="TEXT")
-    _command(team, "open", "teams.open_window", "go to a teammate's terminal, waking it if need be", "member")
-    _command(team, "restart", "teams.restart", "start a teammate again on its session", "member", "yes")
-    _command(team, "shutdown", "teams.shutdown", "ask a teammate to finish and leave", "member")
-    _command(team, "kill", "teams.kill", "end a teammate now", "member", "yes")
-    _command(team, "delete", "teams.delete", "delete a team that has no teammates").add_argument("team", metavar="TEAM")
-    _command(group, "mcp", "teams.mcp", "serve the team tools to an agent, on standard input and output")
+    _command(team, "open", Topic.TEAMS, "go to a teammate's terminal, waking it if need be", _member)
+    _command(team, "restart", Topic.TEAMS, "start a teammate again on its session", _member, _yes)
+    _command(team, "shutdown", Topic.TEAMS, "ask a teammate to finish and leave", _member)
+    _command(team, "kill", Topic.TEAMS, "end a teammate now", _member, _yes)
+    _command(team, "delete", Topic.TEAMS, "delete a team that has no teammates").add_argument("team", metavar="TEAM")
+    _command(group, "mcp", Topic.MCP, "serve the team tools to an agent, on standard input and output")
 
 
 def _add_setup_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
-    _command(group, "doctor", "setup.doctor", "check this system, and say how to fix what is missing")
-    _command(group, "config", "setup.config", "print the settings in force", "json")
-    _command(group, "autostart", "setup.autostart", "start the tray at login").add_argument(
-        "switch", choices=("on", "off")
-    )
-    plugin = _command(group, "plugin", "setup.plugin", "let the tray answer for OpenCode 1.x terminals")
+    _command(group, "doctor", Topic.SETUP, "check this system, and say how to fix what is missing")
+    _command(group, "config", Topic.SETUP, "print the settings in force", _json)
+    _command(group, "autostart", Topic.SETUP, "start the tray at login").add_argument("switch", choices=("on", "off"))
+    plugin = _command(group, "plugin", Topic.SETUP, "let the tray answer for OpenCode 1.x terminals")
     plugin.add_argument("action", choices=("install", "remove"))

@@ -2,41 +2,37 @@
 
 from argparse import Namespace
 
-from ...core.base import paths
+from ...core.base import config, paths
+from ...core.service import client, commands
+from ..wording.sentences import sentence
 from . import output
 
 
-def doctor(_: Namespace) -> int:
-    from .doctor import examine
+def run(options: Namespace) -> int:
+    match options.command:
+        case "doctor":
+            from . import doctor
 
-    verdicts = []
-    for verdict, name, text in examine():
-        verdicts.append(verdict)
-        output.say(f"{verdict:<5}{name + ':':<15} {text}")
-    return int("FAIL" in verdicts)
+            return doctor.run()
+        case "config":
+            return _print_settings(options.json)
+        case "autostart":
+            output.say(sentence(client.send(commands.SetStartAtLogin(options.switch == "on"))))
+        case "plugin" if options.action == "install":
+            output.say(sentence(client.send(commands.InstallPlugin())))
+        case "plugin":
+            output.say(sentence(client.send(commands.RemovePlugin())))
+        case _:
+            raise AssertionError(options.command)
+    return 0
 
 
-def config(options: Namespace) -> int:
-    from ...core.base import config
-
+def _print_settings(as_json: bool) -> int:
     settings, mistakes = config.load()
     for mistake in mistakes:
-        output.warn(mistake)
-    if options.json:
+        output.warn(mistake.text)
+    if as_json:
         output.say_json(config.shown(settings))
     else:
         output.say(f"# {paths.config_file()}\n\n{config.as_toml(settings).rstrip()}")
     return 2 if mistakes else 0
-
-
-def autostart(options: Namespace) -> str:
-    from ...core.system import autostart
-
-    autostart.switch(options.switch == "on")
-    return f"The tray will {'' if autostart.is_on() else 'not '}start at login."
-
-
-def plugin(options: Namespace) -> str:
-    from ...core.opencode.v1 import plugin
-
-    return plugin.install() if options.action == "install" else plugin.remove()

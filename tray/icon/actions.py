@@ -1,50 +1,34 @@
 """What a click does. Each runs on a thread of its own, and a failure says why."""
 
 import logging
-import re
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import assert_never
 
-import msgspec
-
-from ...core.base import config, paths
 from ...core.base.errors import TrayError, explain
 from ...core.base.problems import Problem
-from ...core.base.text import folder_name
 from ...core.base.threads import start_thread
-from ...core.opencode import desktop
-from ...core.recovery import report
-from ...core.service.commands import Commands
-from ...core.service.replies import ALREADY_ANSWERED
-from ...core.state import views
+from ...core.service import commands, dialogs
+from ...core.service.resident import ResidentService
+from ...core.state import outcomes, views
 from ...core.state.events import name_of
-from ...core.system import autostart, opener, programs
-from ...core.teams.roles import ROLES
-from ...core.watch.engine import Engine
-from .. import window as dialogs
-from .menu.build import View
+from ...core.system.host import host
+from ..wording.sentences import sentence
+from .menu import clicks
+from .menu.build import view_of
+from .menu.clicks import Action
+from .menu.popup import pop_up
 from .menu.requests import wider_pattern
-from .menu.rows import Action
 from .notify.notice import Notice, plain
 
-# The monitor's own commands. Their effect shows by itself, but for those that are also in _SPOKEN.
-_COMMANDS = ("decide", "start", "stop", "restart", "resume", "focus", "browser", "dismiss", "cleanup", "mute")
-_SPOKEN = ("start", "resume", "cleanup", "quick_teammate")
-_WORTH_SAYING = re.compile(
-    f"{re.escape(ALREADY_ANSWERED)}|No tmux client|was kept|not answered yet|nothing was sent|yourself"
-)
 log = logging.getLogger(__name__)
 
 
 class Actions:
-    def __init__(
-        self, engine: Engine, commands: Commands, tell: Callable[[Notice], None], leave: Callable[[], None]
-    ) -> None:
-        self._engine, self._commands, self._tell = engine, commands, tell
-        self.quit = leave
-        self._under_way: set[Action] = set()
+    def __init__(self, service: ResidentService, tell: Callable[[Notice], None], leave: Callable[[], None]) -> None:
+        self._service, self._tell, self._leave = service, tell, leave
         self._lock = threading.Lock()
+        self._under_way: set[Action] = set()
 
     def __call__(self, action: Action) -> None:
         with self._lock:
@@ -56,69 +40,66 @@ class Actions:
     def _perform(self, action: Action) -> None:
         problems = []
         try:
-            said = getattr(self._commands if action.name in _COMMANDS else self, action.name)(*action.arguments)
-            if said and (action.name in _SPOKEN or _WORTH_SAYING.search(said)):
-                self._tell(plain("OpenCode", said, "low"))
+            if (outcome := self._carry_out(action)) and needs_telling(outcome):
+                self._tell(plain("OpenCode", sentence(outcome), "low"))
         except Exception as error:
-            log.warning("%s failed: %s", action.name, error, exc_info=not isinstance(error, TrayError))
+            log.warning("%s failed: %s", type(action).__name__, error, exc_info=not isinstance(error, TrayError))
             self._tell(plain("That did not work", explain(error)))
-            problems.append(Problem(explain(error)))
+            problems.append(Problem(explain(error), remedy="dismiss"))
         finally:
-            self._under_way.discard(action)
+            with self._lock:
+                self._under_way.discard(action)
         # Also a row, for a desktop that shows no notifications. The next click clears it.
-        self._engine.report("click", *problems)
+        self._service.report("click", *problems)
 
-    def answer(self, request_id: str, option: str) -> str:
-        return self._commands.answer(request_id, [[option]])
+    def _carry_out(self, action: Action) -> outcomes.AnyOutcome | None:
+        match action:
+            case commands.Command():
+                return self._service.send(action)
+            case clicks.Review(request_id):
+                return self._review(request_id)
+            case clicks.WriteMessage(team, name):
+                return dialogs.show(dialogs.MessageForm(team, name)).message
+            case clicks.ShowReport(pid):
+                self._show_report(pid)
+            case clicks.NewTeammate():
+                dialogs.show(dialogs.TeammateForm(self._service.snapshot.recent_projects))
+            case clicks.PopUpMenu():
+                if chosen := pop_up(view_of(self._service.snapshot, host.starts_at_login()).rows):
+                    self(chosen)
+            case clicks.Quit():
+                self._leave()
+            case _:
+                assert_never(action)
+        return None
 
-    def review(self, request_id: str) -> str | None:
-        if found := views.find_request(self._engine.snapshot, request_id):
-            instance, tree, request = found
-            name = name_of(instance, tree.info.directory)
-            reply = dialogs.ask(
-                "request", name=name, request=msgspec.to_builtins(request), always=wider_pattern(request)
-            )
-            if isinstance(reply, list):
-                return self._commands.answer(request_id, reply)
-            return reply and self._commands.decide(request_id, reply)
-        return ALREADY_ANSWERED
+    def _review(self, request_id: str) -> outcomes.Reply | None:
+        if not (found := views.find_request(self._service.snapshot, request_id)):
+            return outcomes.NoLongerWaiting()
+        instance, tree, request = found
+        form = dialogs.RequestForm(name_of(instance, tree.info.directory), request, wider_pattern(request))
+        reply = dialogs.show(form).reply
+        return self._service.send(reply) if reply else None
 
-    def details(self, pid: int) -> None:
-        path = report.latest(pid)
+    def _show_report(self, pid: int) -> None:
+        report = self._service.send(commands.ReadCrashReport(pid))
         try:
-            dialogs.ask("report", text=path.read_text(encoding="utf-8"))
+            dialogs.show(dialogs.ReportForm(report.text))
         except TrayError:
-            opener.open_text_file(path)
+            self._service.send(commands.OpenCrashReport(pid))
 
-    def desktop(self, directory: str | None) -> None:
-        desktop.open_desktop(desktop.link(directory) if directory else None)
 
-    def new_teammate(self) -> None:
-        dialogs.ask("teammate", projects=self._engine.snapshot.recent_projects)
-
-    def quick_teammate(self, directory: str, role: str) -> str:
-        team = re.sub(r"[^A-Za-z0-9_-]+", "-", folder_name(directory)).strip("-")[:64] or "team"
-        taken = {each.teammate.name for each in self._engine.snapshot.members if each.teammate.team == team}
-        name = next(name for n in range(1, len(taken) + 2) if (name := role + f"-{n}" * (n > 1)) not in taken)
-        options = {"team": team, "dir": directory, "template": role, "prompt": ROLES[role].default_task}
-        return programs.run_own("spawn", name, *(f"--{key}={value}" for key, value in options.items()))
-
-    def team(self, verb: str, team: str, name: str) -> str:
-        return programs.run_team_command(verb, team, name)
-
-    def message(self, team: str, name: str) -> None:
-        dialogs.ask("message", team=team, name=name)
-
-    def menu_window(self, view: View) -> None:
-        chosen: Any = dialogs.ask("menu", rows=msgspec.to_builtins(view.rows))
-        if chosen:
-            self(Action(chosen["name"], tuple(chosen["arguments"])))
-
-    def toggle_autostart(self) -> None:
-        autostart.switch(not autostart.is_on())
-
-    def settings(self) -> None:
-        opener.open_text_file(config.ensure_file())
-
-    def log(self) -> None:
-        opener.open_text_file(paths.log_file())
+def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
+    """Most clicks show their effect by themselves. These do not, or leave the user something to do."""
+    match outcome:
+        case outcomes.ServerStarted() | outcomes.Resumption() | outcomes.CleanedUp() | outcomes.Spawned():
+            return True
+        case outcomes.NoLongerWaiting() | outcomes.NoTmuxClient() | outcomes.ShutdownPending():
+            return True
+        case outcomes.Restarted(sessions=sessions, window=window):
+            return any(each.result != "resumed" for each in sessions) or isinstance(window, outcomes.NoTmuxClient)
+        case outcomes.TeammateLeft():
+            return bool(outcome.may_still_run or outcome.worktree or outcome.tasks_error)
+        case outcomes.MessageSent(unread=unread):
+            return unread is not None
+    return False

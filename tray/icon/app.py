@@ -3,8 +3,6 @@
 import contextlib
 import gc
 import os
-import signal
-import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,19 +10,16 @@ from pathlib import Path
 
 from ...core.base import logs
 from ...core.base.problems import Guard
-from ...core.base.threads import Worker, start_thread
-from ...core.service.assembly import Resident
-from ...core.service.control_server import claim_only_copy
+from ...core.base.threads import Worker, rest_after, start_loop
+from ...core.service.resident import ResidentService, claim_only_copy
 from ...core.state.model import Event, Snapshot
-from ...core.system import autostart
+from ...core.system.host import host
 from . import shells
 from .actions import Actions
-from .menu.build import view_of
+from .menu.build import View, view_of
 from .notify import routes
 from .notify.notifier import Notifier
-
-# After a repaint, rest for this many times its cost, so that a flood of changes stays cheap.
-_REST_FACTOR, _SHORTEST_REST, _LONGEST_REST = 50, 0.05, 2.0
+from .signals import on_stop_signals
 
 
 class App:
@@ -35,21 +30,23 @@ class App:
         logs.start()
         with contextlib.suppress(OSError):
             os.chdir(Path.home())  # so as not to hold a project's folder all day
-        self._service = Resident()
-        engine = self._engine = self._service.engine
-        self._notifier = Notifier(engine, self._route)
-        self._shell = shells.choose(Actions(engine, self._service.commands, self._notifier.tell, self.quit), with_icon)
-        self._printer = Worker("Printing an event", print_event, engine.report) if print_event else None
-        self._warner = Worker("Printing a problem", warn, engine.report)
+        service = self._service = ResidentService()
+        self._notifier = Notifier(service, self._route)
+        self._shell = shells.choose(Actions(service, self._notifier.tell, self.quit), service.report, with_icon)
+        self._printer = Worker("Printing an event", print_event, service.report) if print_event else None
+        self._warner = Worker("Printing a problem", warn, service.report)
         self._warned: set[str] = set()
         self._changed = threading.Event()
-        engine.subscribe(self._notifier)
-        engine.subscribe(self._hear)
+        self._shown: View | None = None
+        service.subscribe(self._notifier)
+        service.subscribe(self._hear)
         if with_icon:
-            start_thread("painter", self._paint)
+            start_loop(
+                "painter", Guard("Drawing the icon", service.report, blinding=False), self._paint_the_next_change
+            )
 
     def run(self) -> None:
-        _on_stop_signals(self.quit)
+        on_stop_signals(self.quit)
         self._service.start()
         gc.freeze()  # what is loaded by now stays for good, so the collector need not look at it again
         try:
@@ -65,7 +62,7 @@ class App:
         self._shell.stop()
 
     def _route(self) -> routes.Route:
-        return routes.choose(self._engine.snapshot.settings.notifications.backend, self._shell.native_route)
+        return routes.choose(self._service.snapshot.settings.notifications.backend, self._shell.native_route)
 
     def _hear(self, state: Snapshot, events: Sequence[Event]) -> None:
         self._changed.set()
@@ -78,34 +75,11 @@ class App:
                 self._warner.submit(text)
         self._warned = set(problems)
 
-    def _paint(self) -> None:
-        guard, shown = Guard("Drawing the icon", self._engine.report, blinding=False), None
-        while self._changed.wait():
-            self._changed.clear()
-            began, state = time.thread_time(), self._engine.snapshot
-            with guard:
-                if state.scanned and (view := view_of(state, autostart.is_on())) != shown:
-                    self._shell.show(view)
-                    shown = view
-            time.sleep(min(max(_SHORTEST_REST, _REST_FACTOR * (time.thread_time() - began)), _LONGEST_REST))
-
-
-def _on_stop_signals(stop: Callable[[], None]) -> None:
-    """Python runs a handler only when the main thread runs Python, which a toolkit's loop may never do."""
-    reading, writing = socket.socketpair()
-    writing.setblocking(False)
-    signal.set_wakeup_fd(writing.fileno())
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
-        # One that is ignored, as under nohup, stays so.
-        if hasattr(signal, name) and not (
-            name == "SIGHUP" and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN
-        ):
-            signal.signal(getattr(signal, name), lambda *_: None)
-
-    def wait() -> None:
-        with reading, writing:
-            reading.recv(1)
-            stop()
-            threading.Event().wait()  # a second signal still needs somewhere to write
-
-    start_thread("signals", wait)
+    def _paint_the_next_change(self) -> None:
+        self._changed.wait()
+        self._changed.clear()
+        began, state = time.thread_time(), self._service.snapshot
+        if state.scanned and (view := view_of(state, host.starts_at_login())) != self._shown:
+            self._shell.show(view)
+            self._shown = view
+        rest_after(time.thread_time() - began)

@@ -1,7 +1,6 @@
 """One connection to the D-Bus session bus, made again whenever it breaks."""
 
 import contextlib
-import logging
 import os
 import queue
 import threading
@@ -12,12 +11,12 @@ from typing import Any
 from jeepney import HeaderFields, MatchRule, MessageType, message_bus, new_error, new_method_return
 from jeepney.io.blocking import open_dbus_connection
 
-from ...core.base.threads import start_thread
+from ...core.base.problems import Guard, Report
+from ...core.base.threads import start_loop
 
 # Takes the method's name and arguments; returns a signature and values, or None for an unknown method.
 Handler = Callable[[str, Any], tuple[str, tuple[Any, ...]] | None]
 _RECONNECT_SECONDS = (0.5, 1, 2, 2, 2, 5, 5, 15)
-log = logging.getLogger(__name__)
 
 
 class BusError(Exception):
@@ -27,9 +26,11 @@ class BusError(Exception):
 class Bus:
     """Subscribe first, then start it. Handlers run on its thread, so they must not wait for a reply."""
 
-    def __init__(self) -> None:
+    def __init__(self, report: Report) -> None:
+        self._guard = Guard("Talking to the desktop", report, blinding=False)
+        self._failures = 0
+        self._lock = threading.Lock()  # for the two below
         self._connection: Any = None
-        self._lock = threading.Lock()
         self._replies: dict[int, Callable[[Any], object]] = {}
         self._rules: list[tuple[Any, Callable[[Any], object]]] = []
         self._objects: dict[str, Handler] = {}
@@ -37,7 +38,7 @@ class Bus:
         self._has_tried = threading.Event()
 
     def start(self) -> None:
-        start_thread("bus", self._run)
+        start_loop("bus", self._guard, self._connect_and_listen)
 
     def serve(self, path: str, handler: Handler) -> None:
         self._objects[path] = handler
@@ -53,7 +54,8 @@ class Bus:
 
     @property
     def name(self) -> str:
-        return str(getattr(self._connection, "unique_name", ""))
+        with self._lock:
+            return str(self._connection.unique_name) if self._connection else ""
 
     def send(self, message: Any, on_reply: Callable[[Any], object] | None = None) -> None:
         """`on_reply` gets the reply, or None if there is an error or no bus."""
@@ -80,7 +82,7 @@ class Bus:
         return reply
 
     def is_connected(self) -> bool:
-        return self._has_tried.wait(3) and self._connection is not None
+        return self._has_tried.wait(3) and bool(self.name)
 
     def has_owner(self, name: str) -> bool:
         try:
@@ -88,20 +90,18 @@ class Bus:
         except (BusError, TimeoutError):
             return False
 
-    def _run(self) -> None:
-        failures = 0
-        while True:
-            with contextlib.suppress(Exception):  # jeepney raises many kinds for a bus that is not there
-                default = f"unix:path={os.environ.get('XDG_RUNTIME_DIR', '/nonexistent')}/bus"
-                with open_dbus_connection(os.environ.get("DBUS_SESSION_BUS_ADDRESS") or default) as connection:
-                    failures = 0
-                    self._use(connection)
-            self._has_tried.set()
-            time.sleep(_RECONNECT_SECONDS[min(failures, len(_RECONNECT_SECONDS) - 1)])
-            failures += 1
+    def _connect_and_listen(self) -> None:
+        if connection := _connect():
+            self._failures = 0
+            with contextlib.suppress(OSError), connection:  # the bus has gone
+                self._use(connection)
+        self._has_tried.set()
+        time.sleep(_RECONNECT_SECONDS[min(self._failures, len(_RECONNECT_SECONDS) - 1)])
+        self._failures += 1
 
     def _use(self, connection: Any) -> None:
-        self._connection = connection
+        with self._lock:
+            self._connection = connection
         try:
             for rule, _ in self._rules:
                 self.send(message_bus.AddMatch(rule))
@@ -110,10 +110,8 @@ class Bus:
                 callback()
             while True:
                 message = connection.receive()
-                try:
+                with self._guard:
                     self._dispatch(message)
-                except Exception:
-                    log.exception("handling a D-Bus message failed")
         finally:
             with self._lock:
                 self._connection, unanswered, self._replies = None, self._replies, {}
@@ -131,5 +129,15 @@ class Bus:
             result = handler(fields[HeaderFields.member], message.body) if handler else None
             unknown = "org.freedesktop.DBus.Error.UnknownMethod"
             self.send(new_method_return(message, *result) if result else new_error(message, unknown))
-        elif on_reply := self._replies.pop(fields.get(HeaderFields.reply_serial), None):
-            on_reply(None if kind == MessageType.error else message)
+        else:
+            with self._lock:
+                on_reply = self._replies.pop(fields.get(HeaderFields.reply_serial), None)
+            if on_reply:
+                on_reply(None if kind == MessageType.error else message)
+
+
+def _connect() -> Any:
+    default = f"unix:path={os.environ.get('XDG_RUNTIME_DIR', '/nonexistent')}/bus"
+    with contextlib.suppress(Exception):  # jeepney raises many kinds for a bus that is not there
+        return open_dbus_connection(os.environ.get("DBUS_SESSION_BUS_ADDRESS") or default)
+    return None

@@ -1,43 +1,47 @@
 """Dialogs. Tk wants a main loop of its own and 20 MB, so each runs in a process of its own."""
 
 import importlib
-import json
-import sys
-from typing import Any
+from collections.abc import Iterator
 
+import msgspec
+
+from ...core.base.checks import Check
 from ...core.base.errors import TrayError
-from ...core.system import programs
-
-_HOW_TO_GET_TK = {
-    "linux": "Install python3-tk (Debian, Ubuntu), python3-tkinter (Fedora) or tk (Arch).",
-    "darwin": "Run `brew install python-tk`.",
-    "win32": "Run Python's installer again and tick tcl/tk.",
-}
+from ...core.service import dialogs as forms
+from ...core.system import run_helper
+from ...core.system.host import host
 
 
-def ask(dialog: str, /, **given: Any) -> Any:
-    """What the user chose; None if they closed it."""
-    return json.loads(programs.run_own("_dialog", dialog, stdin=json.dumps(given), timeout=None))
+def answer_the_icon() -> None:
+    run_helper.answer(lambda given: show(msgspec.convert(given, forms.AnyForm)))
 
 
-def require_tk() -> None:
+def checks() -> Iterator[Check]:
+    yield Check("Dialogs", _require_tk)
+
+
+def _require_tk() -> str:
     try:
         importlib.import_module("tkinter")
     except ImportError:
-        remedy = _HOW_TO_GET_TK.get(sys.platform, "Install it.")
-        raise TrayError(f"Dialogs need Tk. {remedy} Quick teammate and the command line work without it.") from None
+        raise TrayError(
+            f"Dialogs need Tk. {host.how_to_get_tk} Quick teammate and the command line work without it."
+        ) from None
+    return "Tk is there"
 
 
-def show(dialog: str, given: dict[str, Any]) -> Any:
-    """That process's end."""
-    require_tk()
+def show(form: forms.AnyForm) -> forms.Closed:
+    _require_tk()
     from . import request, small, teammate
 
-    kinds: dict[str, Any] = {
-        "teammate": teammate.TeammateDialog,
-        "request": request.RequestDialog,
-        "message": small.MessageDialog,
-        "report": small.ReportDialog,
-        "menu": small.MenuWindow,
-    }
-    return kinds[dialog](**given).run()
+    match form:
+        case forms.RequestForm():
+            return request.RequestDialog(form).run()
+        case forms.TeammateForm(projects):
+            return teammate.TeammateDialog(projects).run()
+        case forms.MessageForm(team, name):
+            return small.MessageDialog(team, name).run()
+        case forms.ReportForm(text):
+            return small.ReportDialog(text).run()
+        case forms.MenuForm(entries):
+            return small.MenuWindow(entries).run()

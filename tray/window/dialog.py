@@ -2,16 +2,15 @@
 
 import contextlib
 import queue
-import sys
 import tkinter as tk
 from collections.abc import Callable, Mapping
 from tkinter import font, ttk
-from typing import Any
 
 from ...core.base import paths
 from ...core.base.errors import TrayError, explain
 from ...core.base.text import clip, one_line, printable
 from ...core.base.threads import start_thread
+from ...core.service.dialogs import Closed
 
 GAP = 8
 _ERROR_COLOUR = "#c62828"
@@ -23,10 +22,10 @@ class Dialog:
             self.root = tk.Tk(className=paths.APP)
         except tk.TclError as error:
             raise TrayError(f"No window can be opened ({error}). Use the command line.") from None
-        self.result: Any = None
+        self.result = Closed()
         self.root.withdraw()
         self.root.title(clip(one_line(title), 100))
-        if sys.platform == "linux":
+        if self.root.tk.call("tk", "windowingsystem") == "x11":  # elsewhere the default theme is the system's own
             ttk.Style().theme_use("clam")
         self.body = ttk.Frame(self.root, padding=2 * GAP)
         self.body.pack(fill="both", expand=True)
@@ -34,10 +33,10 @@ class Dialog:
         self._status = ttk.Label(self.body, wraplength=520)
         self._from_threads: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._is_working = False
-        self.root.bind("<Escape>", lambda _: self.finish(None))
-        self.root.protocol("WM_DELETE_WINDOW", lambda: self.finish(None))
+        self.root.bind("<Escape>", lambda _: self.close())
+        self.root.protocol("WM_DELETE_WINDOW", self.close)
 
-    def run(self) -> Any:
+    def run(self) -> Closed:
         self.root.update_idletasks()
         left = (self.root.winfo_screenwidth() - self.root.winfo_reqwidth()) // 2
         top = (self.root.winfo_screenheight() - self.root.winfo_reqheight()) // 3
@@ -48,7 +47,10 @@ class Dialog:
         self.root.mainloop()
         return self.result
 
-    def finish(self, result: Any) -> None:
+    def close(self) -> None:
+        self.finish(Closed())
+
+    def finish(self, result: Closed) -> None:
         if not self._is_working:  # half a spawn must not be abandoned
             self.result = result
             self.root.destroy()
@@ -95,10 +97,10 @@ class Dialog:
     def from_thread(self, action: Callable[[], object]) -> None:
         self._from_threads.put(action)
 
-    def work(self, job: Callable[[], Any]) -> None:
+    def work(self, job: Callable[[], Closed]) -> None:
         """Closes the dialog if the job succeeds. If not, says why and keeps what was typed."""
 
-        def settle(result: Any, failure: str | None) -> None:
+        def settle(result: Closed, failure: str | None) -> None:
             self._set_working(False)
             if failure:
                 self.say(failure, is_error=True)
@@ -109,7 +111,7 @@ class Dialog:
             try:
                 result, failure = job(), None
             except Exception as error:
-                result, failure = None, explain(error)
+                result, failure = Closed(), explain(error)
             self.from_thread(lambda: settle(result, failure))
 
         self._set_working(True)

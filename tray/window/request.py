@@ -3,35 +3,37 @@
 import tkinter as tk
 from collections.abc import Callable
 from tkinter import ttk
-from typing import Any
-
-import msgspec
 
 from ...core.base.text import clip, count, one_line
-from ...core.state.model import Question, Request
+from ...core.service import commands
+from ...core.service.dialogs import Closed, RequestForm
+from ...core.state.model import Decision, Question
 from .dialog import GAP, Dialog
 
 
 class RequestDialog(Dialog):
-    """Its result is a decision, or a list of answers for each question."""
-
-    def __init__(self, name: str, request: dict[str, Any], always: str) -> None:
-        asked = msgspec.convert(request, Request)
+    def __init__(self, form: RequestForm) -> None:
+        name, asked, always = form.name, form.request, form.always_covers
+        self._request_id = asked.id
         super().__init__(f"{name} {'has a question' if asked.questions else 'needs a permission'}")
-        actions = {"Later": lambda: self.finish(None), "Reject": lambda: self.finish("reject")}
+        actions: dict[str, Callable[[], object]] = {"Later": self.close, "Reject": lambda: self._decide("reject")}
         if asked.questions:
             self._readers = [self._ask(question) for question in asked.questions]
             self.buttons({**actions, "Answer": self._answer}, default="Answer")
             return
         # The count gives away a command whose end has been pushed out of sight.
-        size = f"{count(asked.text.count(chr(10)) + 1, 'line')}, {count(len(asked.text), 'character')}"
+        lines = asked.text.split("\n")
+        size = f"{count(len(lines), 'line')}, {count(len(asked.text), 'character')}"
         self.label(f"{name} wants to run this command ({size}):" if asked.is_command else f"{name} asks for:")
         self.text_box(14, "\n\n".join(filter(None, (asked.text, asked.preview))))
         if always:
             self.label("Always allow would cover, from now on:")
             self.text_box(2, always)
-            actions["Always allow"] = lambda: self.finish("always")
-        self.buttons({**actions, "Allow once": lambda: self.finish("once")})
+            actions["Always allow"] = lambda: self._decide("always")
+        self.buttons({**actions, "Allow once": lambda: self._decide("once")})
+
+    def _decide(self, decision: Decision) -> None:
+        self.finish(Closed(reply=commands.Decide(self._request_id, decision)))
 
     def _ask(self, question: Question) -> Callable[[], list[str]]:
         self.label(question.text)
@@ -64,8 +66,8 @@ class RequestDialog(Dialog):
         return read
 
     def _answer(self) -> None:
-        answers = [read() for read in self._readers]
+        answers = tuple(tuple(read()) for read in self._readers)
         if all(answers):
-            self.finish(answers)
+            self.finish(Closed(reply=commands.Answer(self._request_id, answers)))
         else:
             self.say("Answer every question first.", is_error=True)

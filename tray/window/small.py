@@ -1,10 +1,11 @@
 """The dialogs that need few words: a message, a crash report, and the menu for a tray that has none."""
 
+import functools
 import tkinter as tk
-from typing import Any
+from collections.abc import Sequence
 
-from ...core.teams import messages
-from ...core.teams.names import LEAD
+from ...core.service import client, team_commands
+from ...core.service.dialogs import Closed, MenuEntry
 from .dialog import Dialog
 
 
@@ -15,12 +16,12 @@ class MessageDialog(Dialog):
         self.label(f"To {name}, in team {team}. It wakes {name} if need be.")
         self._text = self.text_box(8)
         self._text.focus_set()
-        self.buttons({"Cancel": lambda: self.finish(None), "Send": self._send}, default="Send")
+        self.buttons({"Cancel": self.close, "Send": self._send}, default="Send")
 
     def _send(self) -> None:
         text = self._text.get("1.0", "end-1c")
         self.say("Sending…")
-        self.work(lambda: messages.send(self._team, LEAD, self._name, text))
+        self.work(lambda: Closed(message=client.send(team_commands.SendMessage(self._team, self._name, text))))
 
 
 class ReportDialog(Dialog):
@@ -28,7 +29,7 @@ class ReportDialog(Dialog):
         super().__init__("Crash report")
         self._report = text
         self.text_box(26, text, width=92)
-        self.buttons({"Copy": self._copy, "Close": lambda: self.finish(None)}, default="Copy")
+        self.buttons({"Copy": self._copy, "Close": self.close}, default="Copy")
 
     def _copy(self) -> None:
         self.root.clipboard_clear()
@@ -37,24 +38,25 @@ class ReportDialog(Dialog):
 
 
 class MenuWindow(Dialog):
-    def __init__(self, rows: list[dict[str, Any]]) -> None:
+    def __init__(self, entries: Sequence[MenuEntry]) -> None:
         super().__init__("OpenCode")
-        self._menu = self._build(self.root, rows)
+        self._menu = self._build(self.root, entries)
 
-    def _build(self, parent: tk.Misc, rows: list[dict[str, Any]]) -> tk.Menu:
+    def _build(self, parent: tk.Misc, entries: Sequence[MenuEntry]) -> tk.Menu:
         menu = tk.Menu(parent, tearoff=False)
-        for row in rows:
-            text = "✓ " * bool(row["checked"]) + row["label"]
+        for entry in entries:
+            text = f"✓ {entry.label}" if entry.checked else entry.label
             if not text:
                 menu.add_separator()
-            elif row["children"]:
-                menu.add_cascade(label=text, menu=self._build(menu, row["children"]))
+            elif entry.children:
+                menu.add_cascade(label=text, menu=self._build(menu, entry.children))
+            elif entry.number is None:
+                menu.add_command(label=text, state="disabled")
             else:
-                state: Any = "normal" if row["action"] else "disabled"
-                menu.add_command(label=text, state=state, command=lambda row=row: self.finish(row["action"]))  # type: ignore[misc]
+                menu.add_command(label=text, command=functools.partial(self.finish, Closed(chosen_number=entry.number)))
         return menu
 
-    def run(self) -> Any:
+    def run(self) -> Closed:
         # Tk unmaps a menu before it runs the chosen command.
         self._menu.bind("<Unmap>", lambda _: self.root.after(200, self.root.quit))
         self._menu.tk_popup(*self.root.winfo_pointerxy())

@@ -7,26 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from tkinter import filedialog, ttk
 
-from ...core.base import paths, stored
+from ...core.base import stored
 from ...core.base.errors import TrayError
-from ...core.opencode import server
-from ...core.teams import models, roles, roster, spawner, viewers
+from ...core.service import client, team_commands
+from ...core.service.dialogs import Closed
+from ...core.state.roles import ROLES
+from ...core.state.team_orders import BACKENDS, SpawnOrder
+from ..wording.teams import STEPS
+from .choices import NO_ROLE, Choices, choices_path
 from .dialog import GAP, Dialog
-
-_NO_ROLE = "none"
-
-
-class Choices(stored.Stored, frozen=True):
-    project: str = ""
-    team: str = "default"
-    role: str = _NO_ROLE
-    model: str = "auto"
-    backend: str = "auto"
-    worktree: bool = False
-
-
-def _path() -> Path:
-    return paths.state_dir() / "new-teammate.json"
 
 
 class TeammateDialog(Dialog):
@@ -34,26 +23,26 @@ class TeammateDialog(Dialog):
         super().__init__("New teammate")
         last, self._may_remember = Choices(), False
         try:
-            last, self._may_remember = stored.load(_path(), Choices) or last, True
+            last, self._may_remember = stored.load(choices_path(), Choices) or last, True
         except (TrayError, OSError) as error:
             self.say(str(error), is_error=True)
         self._form = ttk.Frame(self.body)
         self._form.pack(fill="x")
         self._form.columnconfigure(1, weight=1)
         self._name = self._field("Name", "", None)
-        self._team = self._field("Team", last.team, roster.team_names())
+        self._team = self._field("Team", last.team, client.send(team_commands.ListTeamNames()))
         self._project = self._field("Project", last.project or next(iter(projects), str(Path.home())), projects)
         ttk.Button(self._form, text="Browse…", command=self._browse).grid(row=2, column=2, padx=(GAP, 0))
-        self._role = self._field("Role", last.role, [_NO_ROLE, *roles.ROLES], fixed=True)
+        self._role = self._field("Role", last.role, [NO_ROLE, *ROLES], fixed=True)
         self._model = self._field("Model", last.model, ["auto"])
-        self._backend = self._field("Back end", last.backend, viewers.BACKENDS, fixed=True)
+        self._backend = self._field("Back end", last.backend, BACKENDS, fixed=True)
         self._worktree = tk.BooleanVar(value=last.worktree)
         ttk.Checkbutton(self._form, text="In a git worktree of its own", variable=self._worktree).grid(
             column=1, sticky="w"
         )
         self.label("Prompt")
         self._prompt = self.text_box(7, width=64)
-        self.buttons({"Cancel": lambda: self.finish(None), "Start": self._start}, default="Start")
+        self.buttons({"Cancel": self.close, "Start": self._start}, default="Start")
         self._name.focus_set()
         # Only on demand, since it takes starting an OpenCode.
         self._listed_for: str | None = None
@@ -79,13 +68,15 @@ class TeammateDialog(Dialog):
         def show(names: list[str], status: str) -> None:
             self._model["values"] = ["auto", *names]
             self.say(status, is_error=not names)
+            if not names:
+                self._listed_for = None
 
         def fetch() -> None:
             try:
-                names = [each.choice.name for each in models.available(server.existing_folder(project))]
+                names = [each.choice.name for each in client.send(team_commands.ListModels(project))]
                 status = f"OpenCode lists {len(names)} models. Open the list again to choose."
             except (TrayError, OSError) as error:
-                names, status, self._listed_for = [], str(error), None
+                names, status = [], str(error)
             self.from_thread(lambda: show(names, status))
 
         if project != self._listed_for:
@@ -97,19 +88,20 @@ class TeammateDialog(Dialog):
         fields = (self._project, self._team, self._role, self._model, self._backend)
         project, team, role, model, backend = (field.get().strip() for field in fields)
         choices = Choices(project, team, role, model, backend, self._worktree.get())
-        role = "" if role == _NO_ROLE else role
+        role = "" if role == NO_ROLE else role
         prompt = self._prompt.get("1.0", "end-1c")
-        if not prompt.strip() and role in roles.ROLES:
-            prompt = roles.ROLES[role].default_task
-        order = spawner.Order(
+        if not prompt.strip() and role in ROLES:
+            prompt = ROLES[role].default_task
+        order = SpawnOrder(
             team, self._name.get().strip(), prompt, project, backend, model, role, worktree=choices.worktree
         )
 
-        def spawn() -> None:
-            spawner.spawn(order, lambda step: self.from_thread(lambda: self.say(f"{step}…")))
+        def spawn() -> Closed:
+            client.send(team_commands.Spawn(order), lambda step: self.from_thread(lambda: self.say(f"{STEPS[step]}…")))
             with contextlib.suppress(OSError):
                 if self._may_remember:
-                    stored.save(_path(), choices)
+                    stored.save(choices_path(), choices)
+            return Closed()
 
         self.say("Checking…")
         self.work(spawn)

@@ -1,17 +1,18 @@
 """OpenCode 1.x's API. Every request is scoped to a folder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
 
 from ...state import observations as seen
-from ...state.model import Request, SessionInfo
-from ..api import Api, Decision, Frame, LastMessage, ModelChoice, ModelInfo
+from ...state.language_models import ModelChoice, ModelInfo
+from ...state.model import Decision, Request, SessionInfo
+from ..api import Api, Frame, LastMessage
 from ..http import Refused
 from . import events
-from .events import Ask, Info, Status
+from .events import Ask, Info, TurnStatus
 
 
 class _MessageInfo(Struct):
@@ -66,8 +67,12 @@ def _session(session: str) -> str:
 
 
 class V1(Api):
-    line = 1
+    health_path = "/global/health"
     stream_path = "/global/event"
+
+    @staticmethod
+    def is_healthy(reply: Mapping[str, Any]) -> bool:
+        return reply.get("healthy") is True
 
     def translate(self, data: bytes) -> Frame:
         return events.translate(data)
@@ -76,7 +81,7 @@ class V1(Api):
         changes: list[seen.SessionChange] = []
         for directory in directories:
             try:
-                statuses = self._get(dict[str, Status], "/session/status", _scope(directory))
+                statuses = self._get(dict[str, TurnStatus], "/session/status", _scope(directory))
             except Refused as refusal:
                 if refusal.status == 400:  # the project's configuration is broken, so nothing runs there
                     continue
@@ -102,7 +107,7 @@ class V1(Api):
         return self._get(Info, _session(session), _scope(directory)).ours(directory)
 
     def is_busy(self, session: str, directory: str | None) -> bool:
-        return session in self._get(dict[str, Status], "/session/status", _scope(directory))
+        return session in self._get(dict[str, TurnStatus], "/session/status", _scope(directory))
 
     def last_message(self, session: str, directory: str | None) -> LastMessage | None:
         messages = self._get(list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": "1"})

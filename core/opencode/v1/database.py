@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...base import paths
 from ...state.model import SessionInfo
+from ..folders import opencode_dir
 
 
 def path_for(environment: Mapping[str, str]) -> Path:
-    return paths.opencode_dir("data", environment) / environment.get("OPENCODE_DB", "opencode.db")
+    return opencode_dir("data", environment) / environment.get("OPENCODE_DB", "opencode.db")
 
 
 def _row(path: Path, query: str, session: str) -> tuple[Any, ...] | None:

@@ -36,7 +36,7 @@ class Info(Struct):
         return SessionInfo(self.parentID, self.title, directory or self.directory, self.agent, self.cost, tokens)
 
 
-class Status(Struct):
+class TurnStatus(Struct):
     type: str
     message: str = ""
     next: float | None = None
@@ -110,7 +110,7 @@ class _Part(Struct):
 class _Properties(Struct):
     sessionID: str = ""
     requestID: str = ""
-    status: Status | None = None
+    status: TurnStatus | None = None
     error: _Error | None = None
     part: _Part | None = None
 

@@ -6,6 +6,8 @@ from pathlib import Path
 from ...base import paths, stored
 from ...base.errors import TrayError
 from ...base.files import write_atomically
+from ...state import outcomes
+from ..folders import opencode_dir
 
 _SIGNATURE = b"// opencode-tray plugin"
 
@@ -32,7 +34,7 @@ def forget_bridge(pid: int) -> None:
 
 
 def path() -> Path:
-    return paths.opencode_dir("config") / "plugins" / "opencode-tray.js"
+    return opencode_dir("config") / "plugins" / "opencode-tray.js"
 
 
 def is_installed() -> bool:
@@ -42,18 +44,16 @@ def is_installed() -> bool:
     return path().exists()
 
 
-def install() -> str:
+def install() -> outcomes.PluginInstalled:
     is_installed()
     source = (paths.ASSETS / "plugin.js").read_text(encoding="utf-8")
     write_atomically(path(), source.replace('"BRIDGES_FOLDER"', json.dumps(str(_bridges()))).encode())
-    done = f"Installed {path()}. It takes effect in terminals that start from now on."
-    if not (paths.opencode_dir("config") / "node_modules").exists():
-        done += " With any plugin, OpenCode 1.x fetches a package on its next start, so be online for that one."
-    return done
+    # With any plugin, 1.x fetches a package as it starts, unless it has done so before.
+    return outcomes.PluginInstalled(str(path()), needs_network=not (opencode_dir("config") / "node_modules").exists())
 
 
-def remove() -> str:
+def remove() -> outcomes.PluginRemoved:
     if not is_installed():
-        return "The plugin is not installed."
+        return outcomes.PluginRemoved(None)
     path().unlink()
-    return f"Removed {path()}."
+    return outcomes.PluginRemoved(str(path()))

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from ...base.errors import BadInput
 from ...state import observations as seen
-from ...state.model import Question, Request, SessionInfo
+from ...state.language_models import ModelChoice, ModelInfo
+from ...state.model import Decision, Question, Request, SessionInfo
 from .. import http
-from ..api import Api, Decision, Frame, LastMessage, ModelChoice, ModelInfo, Shape
+from ..api import Api, Frame, LastMessage, Shape
 from . import events
 from .events import Form, Info, Permission
 
@@ -65,11 +66,15 @@ def _location(directory: str) -> dict[str, str]:
 
 
 class V2(Api):
-    line = 2
+    health_path = "/api/info"
     stream_path = "/api/event"
 
     def _data(self, shape: type[Shape], path: str, query: Mapping[str, str] | None = None) -> Shape:
         return self._shaped(shape, path, self._get(dict[str, Any], path, query).get("data"))
+
+    @staticmethod
+    def is_healthy(reply: Mapping[str, Any]) -> bool:
+        return "pid" in reply
 
     def translate(self, data: bytes) -> Frame:
         return events.translate(data)
@@ -150,14 +155,20 @@ class V2(Api):
         return f"{self.endpoint.url}/auth/connect/{quote(str(reply.get('data', reply).get('code')), safe='')}"
 
 
-def _value(question: Question, chosen: Sequence[str]) -> Any:
+def _value(question: Question, chosen: Sequence[str]) -> list[str] | str | float:
     if question.multiple:
         return list(chosen)
     try:
-        convert: Any = {"number": float, "integer": int, "boolean": "true".__eq__}.get(question.value_type, str)
-        return convert(chosen[0])
+        match question.value_type:
+            case "number":
+                return float(chosen[0])
+            case "integer":
+                return int(chosen[0])
+            case "boolean":
+                return chosen[0] == "true"
     except ValueError:
         raise BadInput(f'"{question.text}" takes a number. Answer with one.') from None
+    return chosen[0]
 
 
 def _model_info(model: _Model) -> ModelInfo:

@@ -11,14 +11,16 @@ import select
 import socket
 import struct
 import sys
+import threading
 import time
 from collections.abc import Iterator
 
-from ...base.threads import start_thread
+from ...base.problems import Guard
+from ...base.threads import start_loop
 from ...state.endings import UNKNOWN, Ending, from_wait_status
 from ...state.model import ProcessId
-from ..exits import OnExit
-from ..process import is_running, linux_birth, stat_fields
+from ..interface import OnExit
+from . import proc
 
 assert sys.platform == "linux"
 
@@ -48,9 +50,9 @@ def open_pidfd(pid: int) -> int:
 
 def zombie_status(process: ProcessId) -> int | None:
     with contextlib.suppress(OSError, IndexError):
-        fields = stat_fields(process.pid)
-        if fields[3] == b"Z" and linux_birth(fields) == process.birth:
-            return int(fields[52])
+        stat = proc.Stat(process.pid)
+        if stat.is_zombie and stat.process == process:
+            return stat.wait_status
     return None
 
 
@@ -100,44 +102,51 @@ def open_connector() -> socket.socket | None:
 
 
 class PidfdWaiter:
-    def __init__(self, on_exit: OnExit) -> None:
+    def __init__(self, on_exit: OnExit, guard: Guard) -> None:
         self._on_exit = on_exit
-        self._watched: dict[int, ProcessId] = {}
+        self._lock = threading.Lock()  # for the two below
+        self._watched: dict[int, ProcessId] = {}  # by pidfd
         self._reported: dict[int, int | None] = {}  # by PID, for the watched ones
         self._poller = select.epoll()
         # Only as a last resort: the connector wakes us for every exit on the machine.
         self._connector = None if pidfd_keeps_status() else open_connector()
         if self._connector:
             self._poller.register(self._connector, select.EPOLLIN)
-        start_thread("exits", self._run)
+        start_loop("exits", guard, self._report_the_next_exits)
 
     def watch(self, process: ProcessId) -> None:
         pidfd = open_pidfd(process.pid)
-        if not is_running(process) and zombie_status(process) is None:
+        if proc.identify(process.pid) != process and zombie_status(process) is None:
             os.close(pidfd)  # the PID may already be another's
             raise ProcessLookupError
-        self._watched[pidfd] = process
-        self._reported[process.pid] = None
+        with self._lock:
+            self._watched[pidfd] = process
+            self._reported[process.pid] = None
         self._poller.register(pidfd, select.EPOLLIN)
 
-    def _run(self) -> None:
-        while True:
-            ready = [descriptor for descriptor, _ in self._poller.poll() if descriptor in self._watched]
-            # Zombies first, all of them, since a parent may reap at any moment.
-            statuses = {pidfd: zombie_status(self._watched[pidfd]) for pidfd in ready}
-            self._drain_connector()
-            deadline = time.monotonic() + _LATE_STATUS_SECONDS
-            for pidfd, status in statuses.items():
-                process = self._watched.pop(pidfd)
-                ending = from_wait_status(status) if status is not None else self._late(pidfd, process, deadline)
+    def _report_the_next_exits(self) -> None:
+        ready = self._poller.poll()
+        with self._lock:
+            ended = {pidfd: self._watched[pidfd] for pidfd, _ in ready if pidfd in self._watched}
+        # Zombies first, all of them, since a parent may reap at any moment.
+        statuses = {pidfd: zombie_status(process) for pidfd, process in ended.items()}
+        self._drain_connector()
+        deadline = time.monotonic() + _LATE_STATUS_SECONDS
+        for pidfd, process in ended.items():
+            status = statuses[pidfd]
+            ending = from_wait_status(status) if status is not None else self._late(pidfd, process, deadline)
+            with self._lock:
+                del self._watched[pidfd]
                 self._reported.pop(process.pid, None)
-                self._poller.unregister(pidfd)
-                os.close(pidfd)
-                self._on_exit(process, ending)
+            self._poller.unregister(pidfd)
+            os.close(pidfd)
+            self._on_exit(process, ending)
 
     def _late(self, pidfd: int, process: ProcessId, deadline: float) -> Ending:
         while True:
-            for status in (reaped_status(pidfd), self._reported.get(process.pid)):
+            with self._lock:
+                from_the_connector = self._reported.get(process.pid)
+            for status in (reaped_status(pidfd), from_the_connector):
                 if status is not None:
                     return from_wait_status(status)
             if time.monotonic() > deadline:
@@ -146,7 +155,7 @@ class PidfdWaiter:
             self._drain_connector()
 
     def _drain_connector(self) -> None:
-        with contextlib.suppress(OSError):  # empty, or it overflowed
+        with self._lock, contextlib.suppress(OSError):  # empty, or it overflowed
             while self._connector:
                 for pid, status in connector_exits(self._connector.recv(4096)):
                     if pid in self._reported:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import threading
 from pathlib import Path
 
 _OOM_KILLS = re.compile(rb"^oom_kill (\d+)", re.MULTILINE)
@@ -29,12 +30,15 @@ def _read(counter: Path) -> int | None:
 class OomEvidence:
     def __init__(self, counter: Path) -> None:
         self._counter = counter
+        self._lock = threading.Lock()  # a watcher samples, and the exit waiter asks
         self._older = self._newer = _read(counter)
 
     def sample(self) -> None:
-        if self._newer is not None:
-            self._older, self._newer = self._newer, _read(self._counter)
+        with self._lock:
+            if self._newer is not None:
+                self._older, self._newer = self._newer, _read(self._counter)
 
     def has_risen(self) -> bool:
         # The newer sample may have been taken while a large victim was still being torn down.
-        return self._older is not None and (_read(self._counter) or self._newer or 0) > self._older
+        with self._lock:
+            return self._older is not None and (_read(self._counter) or self._newer or 0) > self._older

@@ -2,12 +2,14 @@
 
 import select
 import sys
+import threading
+from collections.abc import Callable
 
-from ...base.threads import start_thread
+from ...base.problems import Guard
+from ...base.threads import start_loop
 from ...state.endings import UNKNOWN, from_wait_status
 from ...state.model import ProcessId
-from ..exits import OnExit
-from ..process import is_running
+from ..interface import OnExit
 
 assert sys.platform == "darwin"
 
@@ -16,26 +18,25 @@ _WAIT_STATUS_BITS = 0xFFFF  # those above say why the kernel ended it
 
 
 class KqueueWaiter:
-    def __init__(self, on_exit: OnExit) -> None:
-        self._on_exit = on_exit
+    def __init__(self, on_exit: OnExit, guard: Guard, is_running: Callable[[ProcessId], bool]) -> None:
+        self._on_exit, self._is_running = on_exit, is_running
         self._queue = select.kqueue()
+        self._lock = threading.Lock()
         self._watched: dict[int, ProcessId] = {}
-        start_thread("exits", self._run)
+        start_loop("exits", guard, self._report_the_next_exit)
 
     def watch(self, process: ProcessId) -> None:
-        self._watched[process.pid] = process
+        if not self._is_running(process):
+            raise ProcessLookupError
         flags, notes = select.KQ_EV_ADD | select.KQ_EV_ONESHOT, select.KQ_NOTE_EXIT | _NOTE_EXITSTATUS
-        try:
-            if not is_running(process):
-                raise ProcessLookupError
+        with self._lock:
             self._queue.control([select.kevent(process.pid, select.KQ_FILTER_PROC, flags, notes)], 0)
-        except OSError:
-            del self._watched[process.pid]
-            raise
+            self._watched[process.pid] = process
 
-    def _run(self) -> None:
-        while True:
-            for event in self._queue.control(None, 16):
-                if process := self._watched.pop(event.ident, None):
-                    has_status = event.fflags & _NOTE_EXITSTATUS
-                    self._on_exit(process, from_wait_status(event.data & _WAIT_STATUS_BITS) if has_status else UNKNOWN)
+    def _report_the_next_exit(self) -> None:
+        for event in self._queue.control(None, 1):  # one, since a fault would lose the rest
+            with self._lock:
+                process = self._watched.pop(event.ident, None)
+            if process:
+                has_status = event.fflags & _NOTE_EXITSTATUS
+                self._on_exit(process, from_wait_status(event.data & _WAIT_STATUS_BITS) if has_status else UNKNOWN)

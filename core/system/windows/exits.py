@@ -1,12 +1,13 @@
 """Windows: a handle held since discovery keeps the exit code, and keeps the PID from being reused."""
 
 import sys
+from collections.abc import Callable
 
+from ...base.problems import Guard
 from ...base.threads import start_thread
 from ...state.endings import UNKNOWN, from_windows_code
 from ...state.model import ProcessId
-from ..exits import OnExit
-from ..process import is_running
+from ..interface import OnExit
 
 assert sys.platform == "win32"
 
@@ -16,12 +17,12 @@ _PROCESS_QUERY_LIMITED_INFORMATION = 0x1000
 
 
 class HandleWaiter:
-    def __init__(self, on_exit: OnExit) -> None:
-        self._on_exit = on_exit
+    def __init__(self, on_exit: OnExit, guard: Guard, is_running: Callable[[ProcessId], bool]) -> None:
+        self._on_exit, self._guard, self._is_running = on_exit, guard, is_running
 
     def watch(self, process: ProcessId) -> None:
         handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE | _PROCESS_QUERY_LIMITED_INFORMATION, False, process.pid)
-        if not is_running(process):
+        if not self._is_running(process):
             _winapi.CloseHandle(handle)
             raise ProcessLookupError
         start_thread("exit", lambda: self._wait(process, handle))
@@ -34,4 +35,5 @@ class HandleWaiter:
             ending = UNKNOWN
         finally:
             _winapi.CloseHandle(handle)
-        self._on_exit(process, ending)
+        with self._guard:
+            self._on_exit(process, ending)

@@ -1,17 +1,21 @@
 """The whole menu, and with it everything else that the icon shows."""
 
+import functools
 from collections import Counter
+from collections.abc import Callable
 
 from msgspec import Struct
 
+from ....core.base.problems import Problem
 from ....core.base.text import clip, clock, count, folder_name, megabytes
-from ....core.service.commands import FOREVER
+from ....core.service import commands, team_commands
 from ....core.state import views
 from ....core.state.events import moment_of, subject_of, verb_of
-from ....core.state.model import Snapshot
-from ....core.state.reducer import ONE_OFF_PROBLEMS
-from ....core.teams.roles import ROLES
-from . import instances
+from ....core.state.model import FOREVER, Snapshot
+from ....core.state.roles import ROLES
+from ....core.state.status import IconState
+from . import clicks, instances
+from .clicks import Action
 from .requests import request_row
 from .rows import Row, folded, item, note, paragraph, separated, short, submenu
 
@@ -20,14 +24,14 @@ _MUTE_CHOICES = {"For 15 minutes": 900, "For an hour": 3600, "For 8 hours": 28_8
 
 
 class View(Struct, frozen=True):
-    state: views.IconState
+    state: IconState
     tooltip: str
     rows: tuple[Row, ...]
 
 
 def view_of(state: Snapshot, starts_at_login: bool) -> View:
     colour, headline = views.summarize(state)
-    muted = " · muted" * bool(state.muted_until)
+    muted = " · muted" if state.muted_until else ""
     rows = separated(
         [note("headline", headline + muted), *folded("problems", _problem_rows(state), 4)],
         folded("requests", [request_row(*each) for each in views.open_requests(state)], 6),
@@ -36,25 +40,32 @@ def view_of(state: Snapshot, starts_at_login: bool) -> View:
         [
             submenu("events", "Recent events", _event_rows(state)),
             submenu("mute", "Mute", _mute_rows(state)),
-            item("Start at login", "toggle_autostart", checked=starts_at_login),
-            item("Settings…", "settings"),
-            item("Open log", "log"),
-            item("Quit", "quit"),
+            item("Start at login", commands.SetStartAtLogin(not starts_at_login), checked=starts_at_login),
+            item("Settings…", commands.EditSettings()),
+            item("Open log", commands.OpenLog()),
+            item("Quit", clicks.Quit()),
         ],
     )
     return View(colour, clip(f"OpenCode: {headline}{muted}", _TOOLTIP_LIMIT), rows)
 
 
 def _problem_rows(state: Snapshot) -> list[Row]:
-    rows = []
-    for source, problems in state.problems.items():
-        remedy = [item("Settings…", "settings")] if source == "settings" else []
-        remedy += [item("Dismiss", "dismiss", source)] if source in ONE_OFF_PROBLEMS else []
-        for number, problem in enumerate(problems):
-            gist = problem.text.rpartition("config.toml: ")[2]
-            text = f"{'Settings' if source == 'settings' else 'Problem'}: {short(gist, 50)}"
-            rows.append(submenu(f"problem {source} {number}", text, paragraph("text", problem.text), remedy))
-    return rows
+    return [
+        _problem_row(f"problem {source} {number}", source, problem)
+        for source, problems in state.problems.items()
+        for number, problem in enumerate(problems)
+    ]
+
+
+def _problem_row(key: str, source: str, problem: Problem) -> Row:
+    heading, remedies = "Problem", []
+    if problem.remedy == "edit_settings":
+        heading, remedies = "Settings", [item("Settings…", commands.EditSettings())]
+    elif problem.remedy == "dismiss":
+        remedies = [item("Dismiss", commands.Dismiss(source))]
+    return submenu(
+        key, f"{heading}: {short(problem.gist or problem.text, 50)}", paragraph("text", problem.text), remedies
+    )
 
 
 def _instance_rows(state: Snapshot) -> list[Row]:
@@ -80,7 +91,7 @@ def _leftover_rows(state: Snapshot) -> list[Row]:
     ]
     size = megabytes(sum(left.rss_bytes for left in state.leftovers))
     text = f"{count(len(each), 'process', 'processes')} left behind · {size}"
-    return [submenu("leftovers", text, [item("End them", "cleanup")], folded("leftovers", each, 15))]
+    return [submenu("leftovers", text, [item("End them", commands.CleanUp())], folded("leftovers", each, 15))]
 
 
 def _launch_rows(state: Snapshot) -> list[Row]:
@@ -90,17 +101,22 @@ def _launch_rows(state: Snapshot) -> list[Row]:
         for path in state.recent_projects
     }
 
-    def in_each_project(action: str, *arguments: str) -> list[Row]:
-        return [item(name, action, path, *arguments) for path, name in projects.items()]
+    def in_each_project(action_for: Callable[[str], Action]) -> list[Row]:
+        return [item(name, action_for(path)) for path, name in projects.items()]
 
-    quick = [submenu(role, role, in_each_project("quick_teammate", role)) for role in ROLES]
-    desktop, server = item("Open OpenCode Desktop", "desktop", None), item("Start OpenCode server", "start", "~")
+    quick = [
+        submenu(role, role, in_each_project(functools.partial(team_commands.SpawnInRole, role=role))) for role in ROLES
+    ]
+    open_desktop, start_at_home = commands.OpenDesktop(), commands.StartServer("~")
+    desktop, server = item("Open OpenCode Desktop", open_desktop), item("Start OpenCode server", start_at_home)
     if projects:
-        desktop = submenu("desktop", desktop.label, [item("Open", "desktop", None)], in_each_project("desktop"))
-        server = submenu("server", server.label, in_each_project("start"), [item("In my home folder", "start", "~")])
+        desktop = submenu("desktop", desktop.label, [item("Open", open_desktop)], in_each_project(commands.OpenDesktop))
+        server = submenu(
+            "server", server.label, in_each_project(commands.StartServer), [item("In my home folder", start_at_home)]
+        )
     else:
         quick = [note("none", "No recent project yet: run opencode in one")]
-    return [item("New teammate…", "new_teammate"), submenu("quick", "Quick teammate", quick), desktop, server]
+    return [item("New teammate…", clicks.NewTeammate()), submenu("quick", "Quick teammate", quick), desktop, server]
 
 
 def _event_rows(state: Snapshot) -> list[Row]:
@@ -114,8 +130,8 @@ def _event_rows(state: Snapshot) -> list[Row]:
 
 
 def _mute_rows(state: Snapshot) -> list[Row]:
-    rows = [item(text, "mute", seconds) for text, seconds in _MUTE_CHOICES.items()]
+    rows = [item(text, commands.Mute(seconds)) for text, seconds in _MUTE_CHOICES.items()]
     if not state.muted_until:
         return rows
     until = "" if state.muted_until >= FOREVER else f" (muted until {clock(state.muted_until)})"
-    return [item(f"Turn notifications on{until}", "mute", 0), *rows]
+    return [item(f"Turn notifications on{until}", commands.Mute(0)), *rows]

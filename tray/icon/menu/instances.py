@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from ....core.base.text import clock, count, folder_name, megabytes
+from ....core.service import commands, team_commands
 from ....core.state import views
 from ....core.state.events import KIND_NAMES, name_of
 from ....core.state.model import Ended, Instance, Interrupted, Member, Snapshot
 from ....core.state.trees import Tree
+from . import clicks
 from .rows import Row, confirmed, folded, item, note, paragraph, short, submenu
 
 # Worst first.
@@ -30,8 +32,10 @@ def _worst_first(state: Snapshot, instance: Instance) -> list[Tree]:
 
 
 def doing(instance: Instance, trees: Sequence[Tree]) -> str:
-    if instance.health in ("unresponsive", "starting", "locked"):
-        return {"unresponsive": "not answering"}.get(instance.health, instance.health)
+    if instance.health == "unresponsive":
+        return "not answering"
+    if instance.health in ("starting", "locked"):
+        return instance.health
     if instance.sight == "lost":
         return "sessions out of sight"
     if trees:
@@ -46,29 +50,32 @@ def _what_is_hidden(instance: Instance) -> str:
         return "Its event stream is broken, so its sessions may have changed. Restart it if this lasts."
     if instance.sight != "hidden":
         return ""
-    if instance.kind in ("tui", "desktop") and not (instance.version or "1.").startswith("1."):
+    if instance.version and instance.generation.number is None:
+        return "This version's sessions are hidden. Upgrade opencode-tray."
+    if instance.kind == "tui" and instance.generation.terminal_is_client:
         return "Its sessions show under the server that it uses."
-    if instance.kind == "tui":
+    if instance.kind == "tui" and instance.generation.terminal_runs_sessions:
         return (
             "Its sessions are hidden until its log lines can be told apart. `opencode-tray plugin install` shows them."
         )
     if instance.health == "no_api":
         return "It has no port that we can use, so its sessions are hidden."
-    return "This version's sessions are hidden. Upgrade opencode-tray."
+    return "Its replies are not in a form that we know, so its sessions are hidden. Upgrade opencode-tray."
 
 
 def _session_row(instance: Instance, tree: Tree) -> Row:
     elsewhere = tree.info.directory not in (None, instance.directory)
+    project = short(folder_name(tree.info.directory or ""), 20)
     parts = [
-        f"{short(folder_name(tree.info.directory or ''), 20)}: " * elsewhere + short(tree.title),
+        f"{project}: {short(tree.title)}" if elsewhere else short(tree.title),
         STATE_WORDS[tree.state],
         f"${tree.info.cost:.2f}" if tree.info.cost else "",
         f"{tree.info.tokens:,} tokens" if tree.info.tokens else "",
     ]
-    actions = [item("Resume", "resume", tree.id)] if tree.state == "interrupted" else []
-    actions.append(item("Go to terminal", "focus", instance.key, tree.id))
+    actions = [item("Resume", commands.Resume(tree.id))] if tree.state == "interrupted" else []
+    actions.append(item("Go to terminal", commands.Focus(instance.key, tree.id)))
     if tree.state in ("failed", "interrupted"):
-        actions.append(item("Dismiss", "dismiss", tree.id))
+        actions.append(item("Dismiss", commands.Dismiss(tree.id)))
     return submenu(tree.id, " · ".join(filter(None, parts)), paragraph("trouble", tree.trouble), actions)
 
 
@@ -83,43 +90,47 @@ def _session_rows(instance: Instance, trees: Sequence[Tree]) -> list[Row]:
 
 
 def instance_row(state: Snapshot, instance: Instance) -> Row:
-    size = instance.rss_bytes and megabytes(instance.rss_bytes) + " (high)" * instance.memory_high
+    size = megabytes(instance.rss_bytes) if instance.rss_bytes else ""
+    if instance.memory_high:
+        size += " (high)"
     name = "OpenCode service" if instance.supervisor == "service" else short(name_of(instance))
     trees = _worst_first(state, instance)
     title = [name, doing(instance, trees), size]
     facts = [
         KIND_NAMES[instance.kind].capitalize(),
-        instance.pid and f"PID {instance.pid}",
-        instance.port and f"port {instance.port}",
+        f"PID {instance.pid}" if instance.pid else "",
+        f"port {instance.port}" if instance.port else "",
         instance.version,
     ]
-    about = [note("facts", " · ".join(map(str, filter(None, facts)))), *paragraph("hidden", _what_is_hidden(instance))]
-    actions = [item("Show Desktop" if instance.kind == "desktop" else "Go to terminal", "focus", instance.key, None)]
+    about = [note("facts", " · ".join(filter(None, facts))), *paragraph("hidden", _what_is_hidden(instance))]
+    actions = [item("Show Desktop" if instance.kind == "desktop" else "Go to terminal", commands.Focus(instance.key))]
     if instance.url:
-        actions.append(item("Open in browser", "browser", instance.key))
+        actions.append(item("Open in browser", commands.OpenInBrowser(instance.key)))
     if not views.obstacle_to_restart(instance):
-        actions.append(confirmed(item("Restart", "restart", instance.key, False), _busy_warning(instance)))
+        actions.append(confirmed(item("Restart", commands.Restart(instance.key)), _busy_warning(instance)))
     if instance.process and instance.kind != "desktop":
-        actions.append(confirmed(item("Stop", "stop", instance.key), _busy_warning(instance)))
+        actions.append(confirmed(item("Stop", commands.Stop(instance.key)), _busy_warning(instance)))
     if (instance.health == "unresponsive" or instance.memory_high) and not instance.dismissed:
-        actions.append(item("Dismiss", "dismiss", instance.key))
-    return submenu(
-        instance.key, " · ".join(map(str, filter(None, title))), _session_rows(instance, trees), actions, about
-    )
+        actions.append(item("Dismiss", commands.Dismiss(instance.key)))
+    return submenu(instance.key, " · ".join(filter(None, title)), _session_rows(instance, trees), actions, about)
 
 
 def ended_row(state: Snapshot, ended: Ended) -> Row:
     instance, cut_off = ended.instance, len(views.interrupted_by(state, ended))
-    actions = [item("Details", "details", instance.pid or 0)] if ended.deserves_a_report else []
+    actions = [item("Details", clicks.ShowReport(instance.pid or 0))] if ended.deserves_a_report else []
     if obstacle := views.obstacle_to_restart(instance):
         actions += paragraph("obstacle", obstacle)
     else:
         if cut_off:
-            actions.append(item(f"Restart and resume {count(cut_off, 'session')}", "restart", instance.key, True))
-        actions.append(item("Restart", "restart", instance.key, False))
+            actions.append(
+                item(f"Restart and resume {count(cut_off, 'session')}", commands.Restart(instance.key, resume=True))
+            )
+        actions.append(item("Restart", commands.Restart(instance.key)))
     how = ended.ending.short if ended.alarm else "ended while working"
     text = f"{short(name_of(instance))} · {how} {clock(ended.time)}"
-    return submenu(f"ended {instance.key} {ended.time}", text, [*actions, item("Dismiss", "dismiss", instance.key)])
+    return submenu(
+        f"ended {instance.key} {ended.time}", text, [*actions, item("Dismiss", commands.Dismiss(instance.key))]
+    )
 
 
 def orphan_row(session: Interrupted) -> Row:
@@ -127,26 +138,29 @@ def orphan_row(session: Interrupted) -> Row:
     text = (
         f"{short(folder_name(session.info.directory or 'OpenCode'))} · {short(views.interrupted_tree(session).title)}"
     )
-    actions = [item("Resume", "resume", session.id), item("Dismiss", "dismiss", session.id)]
+    actions = [item("Resume", commands.Resume(session.id)), item("Dismiss", commands.Dismiss(session.id))]
     return submenu(session.id, f"{text} · interrupted", actions)
 
 
 def _member_row(state: Snapshot, member: Member) -> Row:
     who, instance = (member.teammate.team, member.teammate.name), views.instance_of(state, member.teammate)
     health, activity = views.member_status(state, member)
-    actions = [item("Message…", "message", *who), item("Shut down", "team", "shutdown", *who)]
+    actions = [item("Message…", clicks.WriteMessage(*who)), item("Shut down", team_commands.ShutDownTeammate(*who))]
     if health == "dead":
-        actions = [item("Restart", "team", "restart", *who), item("Remove from the team", "team", "kill", *who)]
+        actions = [
+            item("Restart", team_commands.RestartTeammate(*who)),
+            item("Remove from the team", team_commands.KillTeammate(*who)),
+        ]
     elif member.phase == "foreign":
-        actions.append(item("Remove from the team", "team", "kill", *who))
+        actions.append(item("Remove from the team", team_commands.KillTeammate(*who)))
     else:
-        actions.insert(0, item("Go to terminal", "team", "open", *who))
+        actions.insert(0, item("Go to terminal", team_commands.ShowTeammate(*who)))
         if health == "hung":
-            actions.append(confirmed(item("Restart", "team", "restart", *who), _busy_warning(instance)))
-        actions.append(confirmed(item("Force kill", "team", "kill", *who), _busy_warning(instance)))
-    sessions = _session_rows(instance, _worst_first(state, instance)) if instance else []
-    troubled = [row for row in sessions if " · idle" not in row.label]
-    return submenu(who[1], f"{who[1]} · {STATE_WORDS.get(activity, activity)}", actions, troubled)
+            actions.append(confirmed(item("Restart", team_commands.RestartTeammate(*who)), _busy_warning(instance)))
+        actions.append(confirmed(item("Force kill", team_commands.KillTeammate(*who)), _busy_warning(instance)))
+    trees = [tree for tree in _worst_first(state, instance) if tree.state != "idle"] if instance else []
+    sessions = _session_rows(instance, trees) if instance else []
+    return submenu(who[1], f"{who[1]} · {STATE_WORDS.get(activity, activity)}", actions, sessions)
 
 
 def team_rows(state: Snapshot) -> list[Row]:

@@ -1,9 +1,11 @@
 """What can be offered for a request. Allow is only ever offered beside the whole of it."""
 
 from ....core.base.text import clip, one_line
+from ....core.service import commands
 from ....core.state.events import name_of
 from ....core.state.model import Instance, Request
 from ....core.state.trees import Tree
+from . import clicks
 from .rows import Row, item, note, paragraph, short, submenu
 
 _WHOLE_AT_MOST = 60
@@ -28,30 +30,32 @@ def wider_pattern(request: Request) -> str:
 def choices(request: Request) -> list[Row]:
     if not request.answerable:
         return []
-    reject = item("Reject", "decide", request.id, "reject")
+    reject = item("Reject", commands.Decide(request.id, "reject"))
     if request.questions:
         question = request.questions[0]
         is_simple = len(request.questions) == 1 and not question.multiple and len(question.options) <= _OPTIONS_AT_MOST
-        options = [item(each, "answer", request.id, each) for each in question.options] if is_simple else []
+        options = (
+            [item(each, commands.Answer(request.id, ((each,),))) for each in question.options] if is_simple else []
+        )
         needs_dialog = question.free_text or not options
         return [
             *options,
-            *([item("Other…" if options else "Answer…", "review", request.id)] if needs_dialog else []),
+            *([item("Other…" if options else "Answer…", clicks.Review(request.id))] if needs_dialog else []),
             reject,
         ]
     if not shows_whole(request.text):
-        return [item("Review…", "review", request.id), reject]
-    rows = [item("Allow once", "decide", request.id, "once")]
+        return [item("Review…", clicks.Review(request.id)), reject]
+    rows = [item("Allow once", commands.Decide(request.id, "once"))]
     if request.always and shows_whole(wider_pattern(request)):
-        rows.append(item(f"Always allow {wider_pattern(request)}", "decide", request.id, "always"))
+        rows.append(item(f"Always allow {wider_pattern(request)}", commands.Decide(request.id, "always")))
     has_more = request.preview or (request.always and len(rows) == 1)
-    return [*rows, reject, *([item("Review…", "review", request.id)] if has_more else [])]
+    return [*rows, reject, *([item("Review…", clicks.Review(request.id))] if has_more else [])]
 
 
 def request_row(instance: Instance, tree: Tree, request: Request) -> Row:
     name = short(name_of(instance, tree.info.directory), 24)
     context = [] if shows_whole(request.text) else paragraph("text", request.text, 4)
-    going = [item("Go to terminal", "focus", instance.key, tree.id)]
+    going = [item("Go to terminal", commands.Focus(instance.key, tree.id))]
     if not request.answerable and instance.sight == "log":
         going.append(note("plugin", "To answer from here: opencode-tray plugin install"))
     return submenu(request.id, f"Needs you: {name} · {wording(request)}", context, choices(request), going)

@@ -2,21 +2,14 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import Struct
 
 from ....core.base.text import clip, one_line
+from .clicks import Action
 
 LABEL_LIMIT = 110
 _WRAP_AT = 70
-
-
-class Action(Struct, frozen=True):
-    """A method of tray.actions.Actions, and its arguments."""
-
-    name: str
-    arguments: tuple[Any, ...] = ()
 
 
 class Row(Struct, frozen=True):
@@ -38,8 +31,8 @@ def short(text: str, limit: int = 40) -> str:
     return clip(label(text), limit)
 
 
-def item(text: str, name: str, *arguments: Any, checked: bool | None = None) -> Row:
-    return Row(f"{name}{arguments!r}", label(text), Action(name, arguments), checked=checked)
+def item(text: str, action: Action, checked: bool | None = None) -> Row:
+    return Row(repr(action), label(text), action, checked=checked)
 
 
 def note(key: str, text: str) -> Row:

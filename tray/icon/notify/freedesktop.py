@@ -1,6 +1,7 @@
 """Linux's own route: org.freedesktop.Notifications, with buttons."""
 
 import html
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from jeepney import DBusAddress, HeaderFields, new_method_call
 from ....core.base import paths
 from ....core.base.errors import TrayError
 from ..dbus import Bus, BusError
-from ..menu.rows import Action
+from ..menu.clicks import Action
 from .notice import Notice
 from .routes import Undecided, Withdraw
 
@@ -28,6 +29,7 @@ class FreedesktopRoute:
     def __init__(self, bus: Bus, act: Callable[[Action], None]) -> None:
         self._bus, self._act = bus, act
         # By daemon and id: a restarted daemon hands out the same ids again.
+        self._lock = threading.Lock()  # the notifier adds, and the bus looks up
         self._actions: dict[tuple[str, int], dict[str, Action]] = {}
         bus.on_signal(NAME, "ActionInvoked", self._clicked)
 
@@ -52,11 +54,16 @@ class FreedesktopRoute:
         except BusError:
             raise TrayError("No notification service is running. Start one, such as dunst.") from None
         daemon, number = reply.header.fields[HeaderFields.sender], reply.body[0]
-        self._actions = {**dict(list(self._actions.items())[-_REMEMBERED:]), (daemon, number): actions}
+        with self._lock:
+            self._actions[daemon, number] = actions
+            if len(self._actions) > _REMEMBERED:
+                del self._actions[next(iter(self._actions))]
         same_daemon = DBusAddress(_SERVICE.object_path, daemon, NAME)
         return lambda: self._bus.send(new_method_call(same_daemon, "CloseNotification", "u", (number,)))
 
     def _clicked(self, signal: Any) -> None:
         number, key = signal.body
-        if action := self._actions.get((signal.header.fields[HeaderFields.sender], number), {}).get(key):
+        with self._lock:
+            action = self._actions.get((signal.header.fields[HeaderFields.sender], number), {}).get(key)
+        if action:
             self._act(action)

@@ -1,13 +1,14 @@
 """Deciding when to speak. It has a thread of its own, so a frozen desktop never holds up the monitor."""
 
 import queue
+import threading
 import time
 from collections.abc import Callable, Sequence
 
 from ....core.base.problems import Guard
-from ....core.base.threads import start_thread
+from ....core.base.threads import start_loop
+from ....core.service.resident import Live
 from ....core.state.model import SCRIPTED_KINDS, Event, Snapshot
-from ....core.watch.engine import Engine
 from .notice import Notice, merged, notice_for, open_topics
 from .routes import Route, Withdraw
 
@@ -20,18 +21,19 @@ _Change = tuple[Snapshot, Sequence[Event]]
 
 
 class Notifier:
-    def __init__(self, engine: Engine, route: Callable[[], Route]) -> None:
-        self._engine, self._route = engine, route
+    def __init__(self, live: Live, route: Callable[[], Route]) -> None:
+        self._live, self._route = live, route
         self._queue: queue.SimpleQueue[_Change | Notice] = queue.SimpleQueue()
-        self._guard = Guard("Showing a notification", engine.report, blinding=False)
+        self._guard = Guard("Showing a notification", live.report, blinding=False)
         self._held: list[Notice] = []
         self._quiet_until = self._alarms_quiet_until = self._scripts_quiet_until = 0.0
         self._shown: dict[str, Withdraw] = {}
-        self._is_silenced = False
-        start_thread("notifier", self._run)
+        # Other threads use only these two and the queue.
+        self._may_have_to_withdraw, self._silenced = threading.Event(), threading.Event()
+        start_loop("notifier", Guard("Preparing a notification", live.report, blinding=False), self._handle_the_next)
 
     def __call__(self, state: Snapshot, events: Sequence[Event]) -> None:
-        if (events or self._shown) and self._queue.qsize() < _BACKLOG:
+        if (events or self._may_have_to_withdraw.is_set()) and self._queue.qsize() < _BACKLOG:
             self._queue.put((state, events))
 
     def tell(self, notice: Notice) -> None:
@@ -40,24 +42,28 @@ class Notifier:
 
     def silence(self) -> None:
         """We are going, perhaps because the user is logging out and everything else is going too."""
-        self._is_silenced = True
+        self._silenced.set()
 
-    def _run(self) -> None:
-        guard = Guard("Preparing a notification", self._engine.report, blinding=False)
-        while True:
-            try:
-                entry = self._queue.get(timeout=max(0, self._quiet_until - time.monotonic()) if self._held else None)
-            except queue.Empty:
-                entry = None
-            with guard:
-                if isinstance(entry, Notice):
-                    self._show(entry)
-                elif entry:
-                    self._take(*entry)
-                if self._held and time.monotonic() >= self._quiet_until:
-                    self._release()
-                for topic in self._shown.keys() - open_topics(self._engine.snapshot) if self._shown else ():
-                    self._shown.pop(topic)()
+    def _handle_the_next(self) -> None:
+        try:
+            entry = self._queue.get(timeout=max(0, self._quiet_until - time.monotonic()) if self._held else None)
+        except queue.Empty:
+            entry = None
+        if isinstance(entry, Notice):
+            self._show(entry)
+        elif entry:
+            self._take(*entry)
+        if self._held and time.monotonic() >= self._quiet_until:
+            self._release()
+        if self._shown:
+            self._withdraw_what_is_over()
+
+    def _withdraw_what_is_over(self) -> None:
+        for topic in self._shown.keys() - open_topics(self._live.snapshot):
+            withdraw = self._shown.pop(topic)
+            withdraw()
+        if not self._shown:
+            self._may_have_to_withdraw.clear()
 
     def _take(self, state: Snapshot, events: Sequence[Event]) -> None:
         if state.muted_until and state.muted_until > time.time():
@@ -81,7 +87,7 @@ class Notifier:
     def _release(self) -> None:
         """Whatever needs an answer keeps its own notification and buttons, unless there is a crowd of them."""
         held, self._held = self._held, []
-        still_open = open_topics(self._engine.snapshot) if any(each.topic for each in held) else set()
+        still_open = open_topics(self._live.snapshot) if any(each.topic for each in held) else set()
         with_topics = [each for each in held if each.topic in still_open]
         others = [each for each in held if not each.topic] + with_topics[_REQUESTS_PER_BURST:]
         self._quiet_until = time.monotonic() + BURST_SECONDS
@@ -91,8 +97,9 @@ class Notifier:
             self._show(notice)
 
     def _show(self, notice: Notice) -> None:
-        if not self._is_silenced:
+        if not self._silenced.is_set():
             with self._guard:
                 withdraw = self._route()(notice)
                 if notice.topic and withdraw:
-                    self._shown[notice.matter] = withdraw
+                    self._shown[notice.topic] = withdraw
+                    self._may_have_to_withdraw.set()

@@ -3,12 +3,13 @@
 import html
 import json
 import subprocess
-import sys
 from collections.abc import Callable
 
-from ....core.base import paths
+from ....core.base import helpers, paths
 from ....core.base.errors import TrayError
-from ....core.system import programs, terminal
+from ....core.system import programs
+from ....core.system.host import host
+from ....core.system.macos.applescript import osascript
 from .notice import Notice
 
 Withdraw = Callable[[], None]
@@ -33,7 +34,7 @@ def choose(backend: str, native: Route | None) -> Route:
             raise
         except TrayError:
             through_plyer(notice)
-            if sys.platform == "linux":
+            if host.name == "linux":
                 raise  # plyer reports no failure here, and needs the same service
             return None
 
@@ -43,7 +44,7 @@ def choose(backend: str, native: Route | None) -> Route:
 def through_osascript(notice: Notice) -> None:
     script = ["display notification (item 1 of given) with title (item 2 of given)"]
     try:
-        done = programs.run(terminal.applescript(script, notice.body, notice.title), timeout=10)
+        done = programs.run(osascript(script, notice.body, notice.title), timeout=10)
     except subprocess.TimeoutExpired:
         raise Undecided("osascript did not answer. See Recent events for what happened.") from None
     if done.returncode:
@@ -54,17 +55,17 @@ def through_plyer(notice: Notice) -> None:
     """In a process of its own: plyer blocks for 75 s on a frozen daemon, and leaves icons behind on Windows."""
     message = json.dumps([notice.title, notice.body, notice.urgency]).encode()
     try:
-        code = programs.feed(programs.own_command("_plyer"), message, _PLYER_SECONDS)
+        code = programs.feed(host.own_command(helpers.NotifyWithPlyer()), message, _PLYER_SECONDS)
     except subprocess.TimeoutExpired:
         raise Undecided("The notification service did not answer. Restart it; see Recent events meanwhile.") from None
     if code:
-        remedy = {"linux": "Install notify-send (libnotify-bin)", "darwin": "Install pyobjus"}.get(sys.platform)
+        remedy = {"linux": "Install notify-send (libnotify-bin)", "macos": "Install pyobjus"}.get(host.name)
         raise TrayError(f"plyer could not show it. {remedy or 'Turn notifications on'}, or set notifications.backend.")
 
 
 def show_with_plyer(title: str, body: str, urgency: str) -> None:
     """That process's end."""
-    if sys.platform == "linux":
+    if host.name == "linux":
         # Not plyer's own choice, which takes any machine with an /app folder for Flatpak and quotes nothing.
         from plyer.platforms.linux.notification import NotifySendNotification
 

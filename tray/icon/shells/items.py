@@ -6,7 +6,8 @@ from typing import Any
 
 from .. import images
 from ..menu.build import View
-from ..menu.rows import Action, Row
+from ..menu.clicks import Action
+from ..menu.rows import Row
 
 
 class Painter:

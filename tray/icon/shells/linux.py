@@ -1,23 +1,25 @@
 """Linux: a StatusNotifierItem, or pystray's X11 icon on a panel that has only the older kind of tray."""
 
-import contextlib
 import os
-import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any
 
-from ....core.base import paths
-from ....core.system import programs
+from ....core.base import helpers, paths
+from ....core.base.checks import Check, require
+from ....core.base.problems import Report, log_only
+from ....core.system import run_helper
 from ..dbus import Bus
+from ..menu import clicks
 from ..menu.build import View
-from ..menu.rows import Action
+from ..menu.clicks import Act
+from ..notify import freedesktop
 from ..notify.freedesktop import FreedesktopRoute
 from ..notify.notice import Notice
 from ..notify.routes import Withdraw
-from . import Act
 from .items import Painter
-from .sni import SniIcon
+from .sni import WATCHER, SniIcon
 
 NO_HOST = (
     "No system tray was found, so there is no icon yet. Monitoring goes on, and the icon appears when a tray does. "
@@ -39,12 +41,28 @@ def has_x11_tray() -> bool:
     )
 
 
+def desktop_checks() -> Iterator[Check]:
+    bus = Bus(log_only)
+    bus.start()
+
+    def panel() -> str:
+        if bus.has_owner(WATCHER):
+            return "a StatusNotifier tray"
+        remedy = "No system tray. On GNOME, install the AppIndicator extension; with no desktop, use --headless."
+        return require(os.environ.get("DISPLAY") and has_x11_tray(), "an X11 tray; the menu needs Tk", remedy)
+
+    yield Check("Panel", panel)
+    remedy = "No notification service is running. Unless your desktop starts one on demand, install dunst."
+    yield Check("Notifications", lambda: require(bus.has_owner(freedesktop.NAME), "D-Bus", remedy))
+
+
 class LinuxShell:
-    def __init__(self, act: Act, with_icon: bool) -> None:
-        bus = self._bus = Bus()
+    def __init__(self, act: Act, report: Report, with_icon: bool) -> None:
+        bus = self._bus = Bus(report)
         self._notify = FreedesktopRoute(bus, act)
         self._act, self._painter = act, Painter(act)
         self._icon = SniIcon(paths.APP, bus) if with_icon else None
+        self._lock = threading.Lock()  # for the two below: the X11 icon comes up on a thread of its own
         self._x11_icon: Any = None
         self._view: View | None = None
         self._stopped = threading.Event()
@@ -58,37 +76,40 @@ class LinuxShell:
         if self._icon and self._finds_only_an_x11_tray(self._icon):
             from .x11 import X11Icon
 
-            X11Icon(lambda: self._act(Action("menu_window", (self._view,)))).run(self._x11_icon_is_ready)
+            X11Icon(lambda: self._act(clicks.PopUpMenu())).run(self._x11_icon_is_ready)
         self._stopped.wait()
 
     def _finds_only_an_x11_tray(self, icon: SniIcon) -> bool:
         for number, seconds in enumerate(_PANEL_WAITS):
             if self._stopped.wait(seconds) or icon.is_hosted.is_set():
                 return False
-            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-                # Asked of another process, so that Xlib is not loaded for nothing.
-                if os.environ.get("DISPLAY") and programs.run(programs.own_command("_x11-tray")).returncode == 0:
-                    return not (self._stopped.wait(1) or icon.is_hosted.is_set())  # a panel may offer both
+            # Asked of another process, so that Xlib is not loaded for nothing.
+            if os.environ.get("DISPLAY") and run_helper.succeeds(helpers.FindX11Tray()):
+                return not (self._stopped.wait(1) or icon.is_hosted.is_set())  # a panel may offer both
             if number == 0:
                 print(f"{paths.APP}: {NO_HOST}", file=sys.stderr, flush=True)
         return False
 
     def _x11_icon_is_ready(self, icon: Any) -> None:
-        self._x11_icon = icon
-        icon.visible = True
-        if self._view:
-            self.show(self._view)
+        with self._lock:
+            self._x11_icon = icon
+            icon.visible = True
+            if self._view:
+                icon.paint(self._view)
         if self._stopped.is_set():
             icon.stop()
 
     def show(self, view: View) -> None:
-        self._view = view
-        if self._x11_icon:
-            self._x11_icon.paint(view)
-        elif self._icon:
-            self._painter.paint(self._icon, view)
+        with self._lock:
+            self._view = view
+            if self._x11_icon:
+                self._x11_icon.paint(view)
+            elif self._icon:
+                self._painter.paint(self._icon, view)
 
     def stop(self) -> None:
         self._stopped.set()
-        if self._x11_icon:
-            self._x11_icon.stop()
+        with self._lock:
+            x11_icon = self._x11_icon
+        if x11_icon:
+            x11_icon.stop()

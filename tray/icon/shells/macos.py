@@ -8,8 +8,8 @@ from pystray import _darwin
 from ....core.base import paths
 from .. import images
 from ..menu.build import View
+from ..menu.clicks import Act
 from ..notify.routes import through_osascript
-from . import Act
 from .items import Painter
 
 _ACCESSORY = 1  # NSApplicationActivationPolicyAccessory: no Dock icon

@@ -9,11 +9,11 @@ from pystray._util import win32
 from ....core.base import paths
 from ....core.base.errors import TrayError
 from .. import images
+from ..menu import clicks
 from ..menu.build import View
-from ..menu.rows import Action
+from ..menu.clicks import Act
 from ..notify.notice import Notice
 from ..notify.routes import Withdraw
-from . import Act
 from .items import Painter
 
 _WM_QUERYENDSESSION, _WM_ENDSESSION = 0x11, 0x16
@@ -68,7 +68,7 @@ class WindowsShell(_win32.Icon):  # type: ignore[misc]
 
     def _session_ends(self, really: int, _: int) -> None:
         if really:
-            self._act(Action("quit"))
+            self._act(clicks.Quit())
 
     def _update_menu(self) -> None:
         """pystray's would destroy the menu even while it is open, so ours is built only as it opens."""

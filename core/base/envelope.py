@@ -1,0 +1,26 @@
+"""How a result or an error travels from one of our processes to another."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .errors import BadInput, TrayError, explain
+
+
+def seal(work: Callable[[], Any]) -> dict[str, Any]:
+    try:
+        return {"result": work()}
+    except Exception as error:
+        if not isinstance(error, TrayError):
+            import logging  # late, since `status` opens envelopes and must stay quick
+
+            logging.getLogger(__name__).exception("a command failed")
+        return {"error": explain(error), "bad_input": isinstance(error, BadInput)}
+
+
+def unseal(envelope: Mapping[str, Any]) -> Any:
+    """The result. Raises the other side's error as its own."""
+    if "error" not in envelope:
+        return envelope["result"]
+    if envelope["bad_input"]:
+        raise BadInput(envelope["error"])
+    raise TrayError(envelope["error"])

@@ -1,0 +1,93 @@
+"""The jobs that this program gives to a copy of itself. tray/cli/internal.py carries them out.
+
+A copy is used where a job must outlive its caller, or where its imports should not stay in the tray's memory.
+A tray or MCP server that was started before an upgrade goes on asking for these, so a tag keeps its fields.
+"""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from .errors import BadInput
+
+
+class Helper(Struct, frozen=True, array_like=True):
+    """On a command line it is its tag, then its fields."""
+
+
+class TakeOver(Helper, frozen=True, tag="_exec"):
+    """Become the program that waits at this address. See core/system/handoff.py."""
+
+    address: str
+
+
+class RaiseWindow(Helper, frozen=True, tag="_raise"):
+    pid: int
+
+
+class StartOrphan(Helper, frozen=True, tag="_orphan"):
+    pass
+
+
+class FindX11Tray(Helper, frozen=True, tag="_x11-tray"):
+    pass
+
+
+class NotifyWithPlyer(Helper, frozen=True, tag="_plyer"):
+    pass
+
+
+class CarryOutCommand(Helper, frozen=True, tag="_command"):
+    pass
+
+
+class OpenDialog(Helper, frozen=True, tag="_window"):
+    pass
+
+
+class ServeMcp(Helper, frozen=True, tag="mcp"):
+    pass
+
+
+class Retire(Helper, frozen=True, tag="_retire"):
+    team: str
+    name: str
+
+
+class SleepIfIdle(Helper, frozen=True, tag="_sleep"):
+    team: str
+    name: str
+    last_message: str
+
+
+AnyHelper = (
+    TakeOver
+    | RaiseWindow
+    | StartOrphan
+    | FindX11Tray
+    | NotifyWithPlyer
+    | CarryOutCommand
+    | OpenDialog
+    | ServeMcp
+    | Retire
+    | SleepIfIdle
+)
+
+
+def as_arguments(helper: Helper) -> list[str]:
+    tag, *fields = map(str, msgspec.to_builtins(helper))
+    return [tag, "--", *fields] if fields and fields[0].startswith("-") else [tag, *fields]
+
+
+def from_arguments(arguments: Sequence[str]) -> AnyHelper:
+    tag, *fields = arguments
+    if fields[:1] == ["--"]:
+        del fields[0]
+    try:
+        helper: AnyHelper = msgspec.convert([tag, *fields], AnyHelper, strict=False)
+    except msgspec.ValidationError:
+        raise BadInput(
+            f"{tag[:40]!r} is not a command. See `opencode-tray --help`; after an upgrade, restart the tray."
+        ) from None
+    return helper

@@ -1,0 +1,44 @@
+"""Finding where a local server answers, and with which password."""
+
+from collections.abc import Mapping
+
+from ..state.model import ProcessId
+from ..state.private import Endpoint
+from ..system import sockets
+from . import credentials
+from .http import ApiError
+from .probe import ProbeResult, probe
+from .v1 import plugin
+
+
+class EndpointFinder:
+    def __init__(self, process: ProcessId, environment: Mapping[str, str]) -> None:
+        self._process, self._environment = process, environment
+        self.urls: list[str] = []  # as they were at the last look
+
+    def look(self) -> list[str]:
+        bridge = plugin.bridge_of(self._process.pid)
+        listeners = sockets.listeners(self._process)
+        self.urls = [url for port, url in listeners.items() if not bridge or port != bridge.port]
+        return self.urls
+
+    def passwords(self) -> list[str]:
+        return credentials.passwords_of(self._process.pid, self._environment)
+
+    def candidates(self, url: str) -> list[Endpoint]:
+        """The likeliest first."""
+        username = self._environment.get(credentials.USERNAME_VARIABLE) or "opencode"
+        return [Endpoint(url, password, username, self._process) for password in self.passwords() or [""]]
+
+    def find(self, timeout: float) -> tuple[Endpoint, ProbeResult]:
+        """It may also listen for something else, such as a sign-in's callback."""
+        failure = ApiError()
+        for url in self.look():
+            try:
+                for endpoint in self.candidates(url):
+                    if not (result := probe(endpoint, timeout)).locked:
+                        break
+                return endpoint, result
+            except ApiError as error:
+                failure = error
+        raise failure

@@ -1,0 +1,58 @@
+"""What `doctor` looks at, apart from what the icon and the window need."""
+
+from collections.abc import Iterator
+
+from ..base import config, paths
+from ..base.checks import Check, require
+from ..base.errors import TrayError
+from ..base.files import write_atomically
+from ..opencode import binary, desktop
+from ..opencode.v1 import plugin
+from ..system import finding, tmux
+from ..system.host import host
+from ..watch.team_files import read_members
+from . import control
+
+
+def vital() -> Iterator[Check]:
+    yield Check("OpenCode", _opencode, is_vital=True)
+    yield Check("Settings", _settings, is_vital=True)
+    yield Check("State folder", _state, is_vital=True)
+    yield Check("Teammates", _teams, is_vital=True)
+
+
+def optional() -> Iterator[Check]:
+    yield Check("Tray", lambda: control.status_of_the_tray()["summary"])
+    yield from host.checks()
+    if host.is_posix:
+        yield Check("tmux", lambda: tmux.command(None)[0])
+    yield Check("git", lambda: require(finding.find("git"), "found", "Not found. Install it to use --worktree."))
+    yield Check("Desktop", lambda: str(desktop.find()))
+    hint = "Not installed. `opencode-tray plugin install` lets you answer 1.x terminals from the tray."
+    yield Check("Plugin", lambda: require(plugin.is_installed(), str(plugin.path()), hint))
+
+
+def _opencode() -> str:
+    program = binary.find()
+    if version := binary.version_of(program):
+        return f"{version} at {program}"
+    raise TrayError(f"{program} does not run. Install it again, with npm's install scripts allowed.")
+
+
+def _settings() -> str:
+    if mistakes := config.load()[1]:
+        raise TrayError(" ".join(mistake.text for mistake in mistakes))
+    return f"{paths.config_file()}{'' if paths.config_file().exists() else ' (none, so the defaults)'}"
+
+
+def _state() -> str:
+    write_atomically(trial := paths.state_dir() / "doctor.tmp", b"trial")
+    trial.unlink()
+    return str(paths.state_dir())
+
+
+def _teams() -> str:
+    members, problems = read_members()
+    if problems:
+        raise TrayError(" ".join(problem.text for problem in problems))
+    return f"{len(members)} in {paths.teams_root()}"

@@ -1,0 +1,60 @@
+"""The caller's end of the control channel. It imports little, so that `status` is quick."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from ..base import envelope, paths
+from ..base.errors import TrayError
+from ..state.status import Status
+from ..system import channel
+
+# The two requests that only read. Any other is a monitor command's tag.
+STATUS, SUBSCRIBE = "status", "subscribe"
+
+
+class NotRunning(TrayError):
+    def __init__(self) -> None:
+        super().__init__("The tray is not running. Start it with `opencode-tray`.")
+
+
+def address_file() -> Path:
+    return paths.state_dir() / "control.json"
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    # Windows refuses the address file for a moment while a starting tray writes it.
+    except (FileNotFoundError, NotADirectoryError, PermissionError, ConnectionRefusedError, ValueError):
+        raise NotRunning from None
+    except OSError as error:
+        raise TrayError(f"The tray did not answer ({error}). Try again, or quit it and start it anew.") from None
+
+
+def call(request: str, arguments: Mapping[str, Any], timeout: float) -> Any:
+    with _explained():
+        reply = channel.ask(address_file(), {"command": request, "arguments": arguments}, timeout)
+    return envelope.unseal(reply)
+
+
+def stream(request: str) -> Iterator[Any]:
+    """Each result, until the tray ends."""
+    with _explained(), contextlib.suppress(channel.CutShort, ConnectionResetError):
+        yield from map(envelope.unseal, channel.replies(address_file(), {"command": request, "arguments": {}}, None))
+
+
+def status_of_the_tray() -> Status:
+    return cast(Status, call(STATUS, {}, timeout=15))
+
+
+def status() -> Status:
+    """From the tray; where none runs, from a monitor that lives for this one look."""
+    try:
+        return status_of_the_tray()
+    except NotRunning:
+        from .assembly import status_once
+
+        return status_once()

@@ -1,0 +1,98 @@
+"""Carrying out the commands that need the monitor. Each runs on its sender's thread."""
+
+import time
+from typing import assert_never
+
+from ..base.errors import BadInput
+from ..recovery.leftovers import Leftovers
+from ..recovery.restart import Restarter
+from ..recovery.resume import Resumer
+from ..state import observations as seen
+from ..state import outcomes
+from ..state.events import name_of
+from ..state.model import FOREVER, Instance
+from ..system import opener, stops, windowing
+from ..watch.engine import Engine
+from ..watch.monitor import Monitor
+from . import commands as asked
+from . import replies
+from .focus import focus
+
+
+class InstanceCommands:
+    def __init__(
+        self, engine: Engine, monitor: Monitor, restarter: Restarter, resumer: Resumer, leftovers: Leftovers
+    ) -> None:
+        self._engine, self._monitor = engine, monitor
+        self._restarter, self._resumer, self._leftovers = restarter, resumer, leftovers
+
+    def carry_out(self, command: asked.MonitorCommand) -> outcomes.AnyOutcome:
+        match command:
+            case asked.Decide() | asked.Answer():
+                return replies.reply(self._engine, command)
+            case asked.Stop(target):
+                return self._stop(self._instance(target))
+            case asked.Restart(target, resume):
+                return self._restart(self._instance(target, or_ended=True), resume)
+            case asked.Resume(session_id):
+                return self._resumer.resume(session_id)
+            case asked.Focus(target, session):
+                return focus(self._engine, self._instance(target), session)
+            case asked.OpenInBrowser(target):
+                return self._open_in_browser(self._instance(target))
+            case asked.Dismiss(subject):
+                return self._dismiss(subject)
+            case asked.CleanUp():
+                return self._leftovers.clean_up()
+            case asked.Mute(seconds):
+                return self._mute(seconds)
+        assert_never(command)
+
+    def _instance(self, target: asked.Target, or_ended: bool = False) -> Instance:
+        self._monitor.scan()
+        state = self._engine.settled()
+        dead = [each.instance for each in reversed(state.ended)] if or_ended else []
+        if found := next((each for each in (*state.instances.values(), *dead) if target in (each.key, each.pid)), None):
+            return found
+        subject = f"PID {target} is not an OpenCode instance" if isinstance(target, int) else "That instance has gone"
+        raise BadInput(f"{subject}. `opencode-tray status` lists the instances.")
+
+    def _stop(self, instance: Instance) -> outcomes.Stopped:
+        if instance.kind == "desktop" or not instance.process:
+            raise BadInput(f"{name_of(instance)} cannot be stopped from here. Quit it where it runs.")
+        stops.stop(instance.process, "stop")
+        self._engine.wait_until(lambda state: instance.key not in state.instances, 2)
+        return outcomes.Stopped(name_of(instance), instance.process.pid)
+
+    def _restart(self, old: Instance, resume: bool) -> outcomes.Restarted:
+        new = self._restarter.restart(old)
+        resumed = []
+        for session in self._cut_off_in(new) if resume else ():
+            if session in self._cut_off_in(new):  # it may have gone on by itself meanwhile
+                resumed.append(self._resumer.resume(session))
+        window = windowing.bring_up(new.pid) if new.kind == "tui" and new.pid else None
+        return outcomes.Restarted(name_of(new), new.pid, tuple(resumed), window)
+
+    def _cut_off_in(self, instance: Instance) -> list[str]:
+        return [each.id for each in self._engine.settled().interrupted if each.host_key == instance.key]
+
+    def _open_in_browser(self, instance: Instance) -> outcomes.Opened:
+        if not instance.url:
+            raise BadInput(f"{name_of(instance)} has no port. Start OpenCode with --port to use a browser.")
+        api = self._engine.api(instance.key)
+        url = api.browser_url() if api else instance.url
+        opener.open_address(url, is_secret=url != instance.url)
+        return outcomes.Opened(instance.url)
+
+    def _dismiss(self, subject: asked.Target | None) -> outcomes.AlarmsCleared:
+        if isinstance(subject, int):
+            subject = self._instance(subject, or_ended=True).key
+        self._engine.post(seen.Dismissed(subject))
+        self._engine.settled()
+        return outcomes.AlarmsCleared()
+
+    def _mute(self, seconds: float) -> outcomes.MuteSet:
+        until = min(time.time() + seconds, FOREVER) if seconds else None
+        self._engine.post(seen.Muted(until))
+        self._engine.settled()
+        return outcomes.MuteSet(until)

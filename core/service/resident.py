@@ -1,0 +1,89 @@
+"""The service of the one copy that stays on. It is the icon's way in, and it answers the other processes."""
+
+import contextlib
+from typing import Protocol, cast
+
+from ..base import paths
+from ..base.errors import TrayError
+from ..base.problems import Guard, Problem
+from ..recovery.automatic import AutoRecovery
+from ..state import outcomes
+from ..state.model import Snapshot
+from ..system.locks import try_lock
+from ..watch.engine import Subscriber
+from . import on_this_machine
+from .assembly import Service
+from .commands import Command, LocalCommand, MonitorCommand, Result, StartServer
+from .control_server import ControlServer
+from .recorder import Recorder
+from .team_commands import TeamCommand
+from .team_helper import in_a_helper
+
+
+class AlreadyRunning(TrayError):
+    def __init__(self) -> None:
+        super().__init__("opencode-tray is already running. See its icon, or run `opencode-tray status`.")
+
+
+def claim_only_copy() -> None:
+    """Held until the process ends. On a disk that refuses even this, watching matters more than the lock."""
+    with contextlib.suppress(OSError):
+        if try_lock(paths.state_dir() / "tray.lock") is None:
+            raise AlreadyRunning
+
+
+class Live(Protocol):
+    """What a part of the icon needs, if it only reads."""
+
+    @property
+    def snapshot(self) -> Snapshot: ...
+
+    def report(self, source: str, *problems: Problem) -> None: ...
+
+
+class ResidentService(Service):
+    def __init__(self) -> None:
+        super().__init__()
+        self._recorder = Recorder(self.engine)
+        self._recovery = AutoRecovery(self.engine, self._restarter, self._resumer)
+        self._control: ControlServer | None = None
+        with Guard("Opening the control channel", self.report, blinding=False):
+            self._control = ControlServer(self.engine, self.carry_out_for)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.engine.snapshot
+
+    def report(self, source: str, *problems: Problem) -> None:
+        self.engine.report(source, *problems)
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """Before `start`, which also makes the front end the first to hear of an exit."""
+        self.engine.subscribe(subscriber)
+
+    def start(self) -> None:
+        self.subscribe(self._recorder)
+        self.subscribe(self._recovery)
+        super().start()
+
+    def stop(self) -> None:
+        self._recovery.stop()
+        if self._control:
+            self._control.close()
+        super().stop()
+        self._recorder.finish()
+
+    def send(self, command: Command[Result]) -> Result:
+        """For the user's own clicks. It runs on the caller's thread."""
+        return cast(Result, self._carry_out(command))
+
+    def _carry_out(self, command: Command[object]) -> outcomes.AnyOutcome:
+        if isinstance(command, MonitorCommand):
+            return self.commands.carry_out(command)
+        if isinstance(command, TeamCommand):
+            return in_a_helper(command)
+        assert isinstance(command, LocalCommand), command
+        outcome = on_this_machine.carry_out(command)
+        if isinstance(command, StartServer):
+            self._monitor.scan()
+        return outcome

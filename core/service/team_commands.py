@@ -1,0 +1,226 @@
+"""All that a front end can ask of a team. They work on its files, so they need no tray.
+
+A teammate's own processes act as that teammate, whichever sender they name.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from ..state import outcomes
+from ..state.language_models import ModelInfo
+from ..state.model import Teammate
+from ..state.team_health import MemberReport, TeamReport
+from ..state.team_orders import LEAD, SpawnOrder, TaskChange
+from ..state.team_records import Message, Task, TeamConfig
+from .commands import Command
+
+
+class Spawn(Command[outcomes.Spawned], frozen=True):
+    order: SpawnOrder
+
+
+class SpawnInRole(Command[outcomes.Spawned], frozen=True):
+    """With the role's usual task, in a team named after the project."""
+
+    directory: str
+    role: str
+
+
+class ShowTeammate(Command[outcomes.Shown], frozen=True):
+    team: str
+    name: str
+
+
+class RestartTeammate(Command[outcomes.TeammateRestarted], frozen=True):
+    team: str
+    name: str
+
+
+class ShutDownTeammate(Command[outcomes.TeamOutcome], frozen=True):
+    """Asks it, and waits for its answer."""
+
+    team: str
+    name: str
+
+
+class KillTeammate(Command[outcomes.TeammateLeft], frozen=True):
+    team: str
+    name: str
+
+
+class RetireTeammate(Command[outcomes.TeammateLeft], frozen=True):
+    """Ends one that has agreed to it."""
+
+    team: str
+    name: str
+
+
+class SendMessage(Command[outcomes.MessageSent], frozen=True):
+    team: str
+    recipient: str
+    text: str
+    summary: str = ""
+    sender: str = LEAD
+
+
+class Broadcast(Command[outcomes.BroadcastSent], frozen=True):
+    team: str
+    text: str
+    summary: str
+    sender: str
+
+
+class RequestShutdown(Command[outcomes.ShutdownRequested], frozen=True):
+    team: str
+    name: str
+    reason: str
+
+
+class AnswerShutdown(Command[outcomes.ShutdownAnswered], frozen=True):
+    team: str
+    request_id: str
+    approve: bool
+    reason: str
+    sender: str
+
+
+class AnswerPlan(Command[outcomes.PlanAnswered], frozen=True):
+    team: str
+    name: str
+    approve: bool
+    feedback: str
+
+
+class CreateTeam(Command[outcomes.TeamCreated], frozen=True):
+    team: str
+    description: str
+    project: str
+    lead_session: str
+
+
+class DeleteTeam(Command[outcomes.TeamDeleted], frozen=True):
+    team: str
+
+
+TeamCommand = (
+    Spawn
+    | SpawnInRole
+    | ShowTeammate
+    | RestartTeammate
+    | ShutDownTeammate
+    | KillTeammate
+    | RetireTeammate
+    | SendMessage
+    | Broadcast
+    | RequestShutdown
+    | AnswerShutdown
+    | AnswerPlan
+    | CreateTeam
+    | DeleteTeam
+)
+
+
+# These give data, and are never sent to another process.
+
+
+class ListTeamNames(Command[list[str]], frozen=True):
+    pass
+
+
+class ReadTeam(Command[TeamConfig], frozen=True):
+    team: str
+
+
+class CheckTeams(Command[list[TeamReport]], frozen=True):
+    pass
+
+
+class CheckTeam(Command[tuple[MemberReport, ...]], frozen=True):
+    team: str
+
+
+class CheckTeammate(Command[MemberReport], frozen=True):
+    team: str
+    name: str
+
+
+class IsTeammateBusy(Command[bool], frozen=True):
+    team: str
+    name: str
+
+
+class ReadInbox(Command[list[Message]], frozen=True):
+    team: str
+    name: str
+    unread_only: bool
+    mark_as_read: bool
+
+
+class StampInbox(Command[object], frozen=True):
+    """A value that changes whenever the inbox does."""
+
+    team: str
+    name: str
+
+
+class CreateTask(Command[Task], frozen=True):
+    team: str
+    subject: str
+    description: str
+    active_form: str
+    metadata: dict[str, Any] | None
+
+
+class UpdateTask(Command[Task], frozen=True):
+    team: str
+    task_id: str
+    change: TaskChange
+
+
+class ListTasks(Command[list[Task]], frozen=True):
+    team: str
+
+
+class ReadTask(Command[Task], frozen=True):
+    team: str
+    task_id: str
+
+
+class FindOpenCode(Command[Path], frozen=True):
+    pass
+
+
+class ListModels(Command[list[ModelInfo]], frozen=True):
+    """It takes a few seconds."""
+
+    folder: str
+
+
+class SleepWhenIdle(Command[Teammate | None], frozen=True):
+    """From now on, if this process is a teammate's. Says which teammate that is."""
+
+
+class SleepUnlessBusy(Command[None], frozen=True):
+    team: str
+    name: str
+    last_message: str  # when it was found idle
+
+
+TeamDataCommand = (
+    ListTeamNames
+    | ReadTeam
+    | CheckTeams
+    | CheckTeam
+    | CheckTeammate
+    | IsTeammateBusy
+    | ReadInbox
+    | StampInbox
+    | CreateTask
+    | UpdateTask
+    | ListTasks
+    | ReadTask
+    | FindOpenCode
+    | ListModels
+    | SleepWhenIdle
+    | SleepUnlessBusy
+)

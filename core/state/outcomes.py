@@ -1,0 +1,221 @@
+"""What came of a command. tray/wording puts each into words."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from .model import Decision
+
+
+class Outcome(Struct, frozen=True, tag=True, tag_field="outcome"):
+    pass
+
+
+class Decided(Outcome, frozen=True):
+    decision: Decision
+
+
+class QuestionAnswered(Outcome, frozen=True):
+    pass
+
+
+class NoLongerWaiting(Outcome, frozen=True):
+    """The request was answered elsewhere, or its turn has ended."""
+
+
+class ServerStarted(Outcome, frozen=True):
+    url: str
+    pid: int
+
+
+class Stopped(Outcome, frozen=True):
+    name: str
+    pid: int
+
+
+class Resumption(Outcome, frozen=True):
+    """Only "resumed" means that a prompt was sent."""
+
+    result: Literal["resumed", "under_way", "at_work", "moved_on"]
+    pid: int | None = None
+
+
+class WindowShown(Outcome, frozen=True):
+    how: Literal["raised", "switched_pane", "attached_pane", "left_open"]
+
+
+class NoTmuxClient(Outcome, frozen=True):
+    socket: str
+    pane: str
+
+
+class Restarted(Outcome, frozen=True):
+    name: str
+    pid: int | None
+    sessions: tuple[Resumption, ...] = ()
+    window: WindowShown | NoTmuxClient | None = None
+
+
+class DesktopOpened(Outcome, frozen=True):
+    pass
+
+
+class Opened(Outcome, frozen=True):
+    """A file or an address."""
+
+    target: str
+
+
+class AlarmsCleared(Outcome, frozen=True):
+    pass
+
+
+class MuteSet(Outcome, frozen=True):
+    until: float | None
+
+
+class CleanedUp(Outcome, frozen=True):
+    processes: int
+    rss_bytes: int
+
+
+class CrashReport(Outcome, frozen=True):
+    text: str
+
+
+class StartAtLoginSet(Outcome, frozen=True):
+    on: bool
+
+
+class PluginInstalled(Outcome, frozen=True):
+    path: str
+    needs_network: bool  # for OpenCode's next start
+
+
+class PluginRemoved(Outcome, frozen=True):
+    path: str | None  # None if it was not installed
+
+
+class SaidByOlderTray(Outcome, frozen=True):
+    """A 0.1.0 tray that still runs after an upgrade carries a command out, but answers in words."""
+
+    text: str
+
+
+class Spawned(Outcome, frozen=True):
+    team: str
+    name: str
+    backend: str
+    pid: int | None
+    directory: str
+    model: str
+    session: str
+    pane: str | None
+    branch: str | None
+
+
+class Unread(Struct, frozen=True):
+    """Why a recipient has not read a message at once. Unless it is "not_stored", it is in the inbox."""
+
+    name: str
+    cause: Literal["not_running", "not_woken", "not_stored"]
+    error: str = ""
+
+
+class MessageSent(Outcome, frozen=True):
+    sender: str
+    recipient: str
+    colour: str | None
+    unread: Unread | None
+
+
+class BroadcastSent(Outcome, frozen=True):
+    recipients: int
+    unread: tuple[Unread, ...]
+
+
+class ShutdownRequested(Outcome, frozen=True):
+    name: str
+    request_id: str
+    unread: Unread | None
+
+
+class ShutdownAnswered(Outcome, frozen=True):
+    request_id: str
+    approved: bool
+
+
+class ShutdownPending(Outcome, frozen=True):
+    name: str
+
+
+class PlanAnswered(Outcome, frozen=True):
+    name: str
+    approved: bool
+    unread: Unread | None
+
+
+class KeptWorktree(Struct, frozen=True):
+    path: str
+    branch: str
+    cause: Literal["uncommitted", "unmerged", "git_failed"]
+    error: str = ""
+
+
+class TeammateLeft(Outcome, frozen=True):
+    team: str
+    name: str
+    by_agreement: bool = False
+    may_still_run: bool = False  # another program started it, so it was only struck off
+    worktree: KeptWorktree | None = None
+    tasks_error: str = ""  # why its tasks were not released
+
+
+class TeammateRestarted(Outcome, frozen=True):
+    name: str
+    pid: int | None
+
+
+class TeamCreated(Outcome, frozen=True):
+    team: str
+    config_path: str
+    lead_agent_id: str
+
+
+class TeamDeleted(Outcome, frozen=True):
+    team: str
+
+
+Shown = WindowShown | NoTmuxClient | DesktopOpened
+Reply = Decided | QuestionAnswered | NoLongerWaiting
+InstanceOutcome = (
+    Reply
+    | Shown
+    | ServerStarted
+    | Stopped
+    | Resumption
+    | Restarted
+    | Opened
+    | AlarmsCleared
+    | MuteSet
+    | CleanedUp
+    | CrashReport
+    | StartAtLoginSet
+    | PluginInstalled
+    | PluginRemoved
+    | SaidByOlderTray
+)
+TeamOutcome = (
+    Spawned
+    | MessageSent
+    | BroadcastSent
+    | ShutdownRequested
+    | ShutdownAnswered
+    | ShutdownPending
+    | PlanAnswered
+    | TeammateLeft
+    | TeammateRestarted
+    | TeamCreated
+    | TeamDeleted
+)
+AnyOutcome = InstanceOutcome | TeamOutcome

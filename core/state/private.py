@@ -1,0 +1,67 @@
+"""What the engine keeps about an instance beside the snapshot: its secrets and its bulk.
+
+No front end sees it and it is never stored. It outlives the instance for as long as that can be restarted.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from ..base.settings import Hook
+from .model import Generation, ProcessId, Snapshot
+
+
+class Endpoint(Struct, frozen=True):
+    url: str
+    password: str | None = None
+    username: str = "opencode"
+    # Once its owner has gone, the port may be a stranger's, who must not get the password.
+    owner: ProcessId | None = None
+
+    def __repr__(self) -> str:
+        return f"Endpoint({self.url})"
+
+
+class Access(Struct, frozen=True):
+    """The way to an instance's sessions."""
+
+    endpoint: Endpoint
+    generation: Generation
+
+
+class Origin(Struct, frozen=True):
+    """How it was started."""
+
+    program: Path
+    arguments: tuple[str, ...]
+    folder: str | None
+    environment: Mapping[str, str]
+
+    def __repr__(self) -> str:
+        return f"Origin({self.program})"
+
+
+class Private(Struct, frozen=True):
+    origin: Origin | None = None
+    access: Access | None = None
+    passwords: tuple[str, ...] = ()  # to keep them out of its crash report
+    log_run: str | None = None  # the `run=` of its lines in OpenCode's log
+    descendants: frozenset[ProcessId] = frozenset()
+    memory_samples: tuple[tuple[float, int], ...] = ()  # time and bytes
+    viewers: Mapping[str | None, ProcessId | None] = {}  # that we opened, by session
+
+    def __repr__(self) -> str:
+        return "Private()"
+
+    @property
+    def environment(self) -> Mapping[str, str]:
+        return self.origin.environment if self.origin else {}
+
+
+class State(Struct, frozen=True):
+    """All that the engine owns."""
+
+    snapshot: Snapshot
+    hook: Hook = Hook()  # its command may hold a password, so the snapshot's settings lack it
+    private: Mapping[str, Private] = {}  # by the instance's key

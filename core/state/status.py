@@ -1,0 +1,90 @@
+"""The document that `status --json` prints. docs/cli.md is its contract.
+
+This imports nothing of ours, so that `status` is quick.
+"""
+
+from typing import Literal, TypedDict
+
+IconState = Literal["down", "attention", "working", "healthy", "off"]
+MemberHealth = Literal["alive", "dead", "hung", "unknown"]
+
+
+class QuestionStatus(TypedDict):
+    text: str
+    options: list[str]
+
+
+class RequestStatus(TypedDict):
+    id: str
+    type: Literal["permission", "question"]
+    text: str
+    always: list[str]
+    questions: list[QuestionStatus]
+    answerable: bool
+
+
+class SessionStatus(TypedDict):
+    id: str
+    title: str
+    directory: str | None
+    state: str
+    text: str
+    cost: float
+    tokens: int
+    requests: list[RequestStatus]
+
+
+class InterruptedStatus(SessionStatus):
+    pid: int | None
+
+
+class Identity(TypedDict):
+    pid: int | None
+    kind: str
+    name: str
+    directory: str | None
+    port: int | None
+    url: str | None
+    version: str | None
+    rss_bytes: int | None
+
+
+class InstanceStatus(Identity):
+    health: str
+    sight: str
+    sessions: list[SessionStatus]
+
+
+class EndedStatus(Identity):
+    reason: str
+    text: str
+
+
+class TeammateStatus(TypedDict):
+    team: str
+    name: str
+    backend: str
+    health: MemberHealth
+    state: str
+    pid: int | None
+    directory: str
+    sessions: list[SessionStatus]
+
+
+class LeftoverStatus(TypedDict):
+    pid: int
+    name: str
+    rss_bytes: int
+    project: str
+
+
+class Status(TypedDict):
+    state: IconState
+    summary: str
+    instances: list[InstanceStatus]
+    teammates: list[TeammateStatus]
+    ended: list[EndedStatus]
+    interrupted: list[InterruptedStatus]
+    leftovers: list[LeftoverStatus]
+    problems: list[str]
+    muted_until: float | None

@@ -1,0 +1,99 @@
+"""A snapshot as the public status."""
+
+from .events import name_of
+from .model import Ended, Instance, Interrupted, Member, Request, Snapshot
+from .status import (
+    EndedStatus,
+    Identity,
+    InstanceStatus,
+    InterruptedStatus,
+    RequestStatus,
+    SessionStatus,
+    Status,
+    TeammateStatus,
+)
+from .trees import Tree
+from .views import instance_of, interrupted_tree, member_status, notable_ends, outside_teams, summarize, trees_of
+
+
+def status_document(state: Snapshot) -> Status:
+    colour, headline = summarize(state)
+    return {
+        "state": colour,
+        "summary": headline,
+        "instances": [_instance(state, each) for each in outside_teams(state)],
+        "teammates": [_member(state, member) for member in state.members],
+        "ended": [_ended(each) for each in notable_ends(state)],
+        "interrupted": [_interrupted(each) for each in state.interrupted],
+        "leftovers": [
+            {"pid": each.process.pid, "name": each.name, "rss_bytes": each.rss_bytes, "project": each.project}
+            for each in state.leftovers
+        ],
+        "problems": [problem.text for found in state.problems.values() for problem in found],
+        "muted_until": state.muted_until,
+    }
+
+
+def _identity(instance: Instance) -> Identity:
+    return {
+        "pid": instance.pid,
+        "kind": instance.kind,
+        "name": name_of(instance),
+        "directory": instance.directory,
+        "port": instance.port,
+        "url": instance.url,
+        "version": instance.version,
+        "rss_bytes": instance.rss_bytes,
+    }
+
+
+def _instance(state: Snapshot, instance: Instance) -> InstanceStatus:
+    sessions = [_session(tree) for tree in trees_of(state, instance)]
+    return {**_identity(instance), "health": instance.health, "sight": instance.sight, "sessions": sessions}
+
+
+def _ended(ended: Ended) -> EndedStatus:
+    return {**_identity(ended.instance), "reason": ended.ending.reason, "text": ended.ending.long}
+
+
+def _session(tree: Tree) -> SessionStatus:
+    return {
+        "id": tree.id,
+        "title": tree.title,
+        "directory": tree.info.directory,
+        "state": tree.state,
+        "text": tree.trouble,
+        "cost": round(tree.info.cost or 0.0, 6),
+        "tokens": tree.info.tokens or 0,
+        "requests": [_request(request) for request in tree.requests],
+    }
+
+
+def _request(request: Request) -> RequestStatus:
+    return {
+        "id": request.id,
+        "type": "question" if request.questions else "permission",
+        "text": request.text,
+        "always": list(request.always),
+        "questions": [{"text": each.text, "options": list(each.options)} for each in request.questions],
+        "answerable": request.answerable,
+    }
+
+
+def _member(state: Snapshot, member: Member) -> TeammateStatus:
+    health, doing = member_status(state, member)
+    instance = instance_of(state, member.teammate)
+    return {
+        "team": member.teammate.team,
+        "name": member.teammate.name,
+        "backend": member.backend,
+        "health": health,
+        "state": doing,
+        "pid": instance.pid if instance else None,
+        "directory": member.directory,
+        "sessions": [_session(tree) for tree in trees_of(state, instance)] if instance else [],
+    }
+
+
+def _interrupted(session: Interrupted) -> InterruptedStatus:
+    return {**_session(interrupted_tree(session)), "pid": session.pid}

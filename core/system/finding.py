@@ -1,0 +1,33 @@
+"""Finding a program that the user has installed."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import programs
+from .environment import clean_environment
+from .host import host
+
+# Where installers put OpenCode and tmux. A desktop session's PATH often lacks them.
+_USUAL_FOLDERS = ("~/.opencode/bin", "~/.local/bin", "~/.bun/bin", "/opt/homebrew/bin", "/usr/local/bin")
+
+
+def search_folders() -> Iterator[str]:
+    yield from filter(os.path.isabs, os.get_exec_path())
+    yield from map(os.path.expanduser, _USUAL_FOLDERS)
+    yield from filter(os.path.isabs, host.login_path())
+
+
+def find_all(name: str) -> Iterator[Path]:
+    return programs.found_in(search_folders(), [name + suffix for suffix in host.program_suffixes])
+
+
+def find(name: str) -> str | None:
+    return next((str(path) for path in find_all(name) if path.suffix.lower() != ".cmd"), None)
+
+
+def environment_for(program: Path) -> dict[str, str]:
+    environment = clean_environment()
+    if host.needs_login_path(program):
+        environment["PATH"] = os.pathsep.join(dict.fromkeys(search_folders()))
+    return environment

@@ -1,0 +1,19 @@
+"""What can be read about a process by its PID alone. Nothing here acts on it."""
+
+import psutil
+
+
+def ancestry(pid: int) -> list[psutil.Process]:
+    """The process, then its parent, and so on."""
+    try:
+        process = psutil.Process(pid)
+        return [process, *process.parents()]
+    except psutil.Error:
+        return []
+
+
+def environment_of(pid: int) -> dict[str, str]:
+    try:
+        return psutil.Process(pid).environ()
+    except (psutil.Error, OSError):
+        return {}

@@ -1,0 +1,181 @@
+"""All that differs between operating systems. Each fills it in, in a folder of its own."""
+
+import contextlib
+import os
+import signal
+import socket
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar, Literal, Protocol
+
+import psutil
+from msgspec import Struct
+
+from ..base import helpers, markers
+from ..base.checks import Check
+from ..base.errors import TrayError
+from ..base.problems import Guard
+from ..state.endings import Ending
+from ..state.model import ProcessId
+from . import output_files
+from .environment import BUNDLE, clean_environment
+from .process_table import ListedTable, Table
+
+OnExit = Callable[[ProcessId, Ending], None]
+
+
+class ExitWaiter(Protocol):
+    def watch(self, process: ProcessId) -> None:
+        """Calls back once, on a thread of its own. Raises OSError if the OS will not wait on this process."""
+
+
+class MemoryKills(Protocol):
+    """The system's count of the processes that it has killed for memory."""
+
+    def sample(self) -> None: ...
+
+    def has_risen(self) -> bool: ...
+
+
+class Started(Struct, frozen=True):
+    process: ProcessId | None  # None if it has ended already
+    token: str  # names its output file
+
+
+class Launch(Struct, frozen=True):
+    command: Sequence[str]
+    folder: str | None
+    environment: Mapping[str, str]
+
+
+class Host(ABC):
+    name: ClassVar[Literal["linux", "macos", "windows"]]
+    home_variable: ClassVar[str]
+    program_suffixes: ClassVar[tuple[str, ...]]
+    # With it come /bin/sh and tmux.
+    is_posix: ClassVar[bool]
+    # Whether `write_position` ever knows.
+    shows_write_positions: ClassVar[bool] = False
+    # For a system that has no application for .toml or .log by default.
+    text_editor: ClassVar[tuple[str, ...]] = ()
+    how_to_get_tk: ClassVar[str]
+
+    # Processes
+
+    @abstractmethod
+    def identify(self, pid: int) -> ProcessId | None:
+        """None if no such process runs."""
+
+    def is_running(self, process: ProcessId) -> bool:
+        return self.identify(process.pid) == process
+
+    @abstractmethod
+    def is_the_users(self, process: psutil.Process) -> bool: ...
+
+    def process_table(self) -> Table:
+        return ListedTable(self.identify)
+
+    @abstractmethod
+    def exit_waiter(self, on_exit: OnExit, guard: Guard) -> ExitWaiter: ...
+
+    def memory_kills(self, pid: int) -> MemoryKills | None:
+        return None
+
+    def write_position(self, pid: int, path: Path) -> int | None:
+        """Where in the file the process last wrote."""
+        return None
+
+    @abstractmethod
+    def stop_signals(self) -> Sequence[signal.Signals]:
+        """Those that ask this program to end."""
+
+    # Programs
+
+    def own_command(self, helper: helpers.Helper | None = None, windowed: bool = False) -> list[str]:
+        """Runs this program again: as the tray, or as a helper."""
+        # -P: a project with a folder named like one of our imports must not be imported.
+        module = [] if BUNDLE else ["-P", "-m", "opencode_tray.tray"]
+        return [self._own_program(windowed), *module, *(helpers.as_arguments(helper) if helper else [])]
+
+    def _own_program(self, windowed: bool) -> str:
+        return sys.executable
+
+    def start(
+        self,
+        command: Sequence[str],
+        folder: str | None = None,
+        environment: Mapping[str, str] | None = None,
+        orphan: bool = False,
+    ) -> Started:
+        """Starts a program that outlives us. An orphan is not our child, so whoever ends our tree misses it."""
+        token = os.urandom(8).hex()
+        variables = {**(clean_environment() if environment is None else environment), markers.LAUNCH: token}
+        try:
+            with output_files.opened(token) as output:
+                pid = self._detach(Launch(command, folder, variables), output, orphan)
+        except OSError as error:
+            raise TrayError(f"Cannot start {command[0]}: {error.strerror}. Check that it is installed whole.") from None
+        return Started(self.identify(pid), token)
+
+    @abstractmethod
+    def _detach(self, launch: Launch, output: int, orphan: bool) -> int:
+        """Returns its PID."""
+
+    @abstractmethod
+    def become(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
+        """Hands this process's terminal to the command for good. Returns its exit code, if it returns."""
+
+    @abstractmethod
+    def login_path(self) -> Sequence[str]:
+        """The folders that a login shell has on its PATH, where that differs from a desktop's."""
+
+    @abstractmethod
+    def needs_login_path(self, program: Path) -> bool: ...
+
+    # Files and sockets
+
+    @abstractmethod
+    def lock(self, descriptor: int) -> None:
+        """Raises BlockingIOError or PermissionError if another has it."""
+
+    def is_reserved_file_name(self, name: str) -> bool:
+        return False
+
+    @abstractmethod
+    def listen(self, address_file: Path, cleanup: contextlib.ExitStack) -> tuple[socket.socket, dict[str, str | int]]:
+        """A local socket, and what to write in the address file."""
+
+    @abstractmethod
+    def peer_pid(self, connection: socket.socket) -> int | None:
+        """As the OS tells it, not as the caller claims."""
+
+    # The desktop
+
+    @abstractmethod
+    def open(self, target: str) -> None:
+        """A file or an address, in the user's own application for it."""
+
+    def link_handlers(self, scheme: str) -> Iterable[Path]:
+        """The programs that are registered for such links, where that is how installed ones are found."""
+        return ()
+
+    def can_open_terminal(self) -> bool:
+        return True
+
+    @abstractmethod
+    def open_terminal(self, command: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def raise_window(self, pid: int) -> bool:
+        """Call it in a helper: Xlib would stay in the tray's memory, and Windows allows one console each."""
+
+    @abstractmethod
+    def starts_at_login(self) -> bool: ...
+
+    @abstractmethod
+    def set_start_at_login(self, on: bool) -> None: ...
+
+    def checks(self) -> Iterable[Check]:
+        return ()

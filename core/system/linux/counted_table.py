@@ -1,0 +1,50 @@
+"""The process table, by way of the newest PID."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+
+from ...base.threads import start_thread
+from ..process_table import Row, Table
+from . import proc
+
+
+class CountedTable(Table):
+    """Linux hands out PIDs in order and shows the newest, so an idle look reads one small file."""
+
+    sweep_seconds = 900
+    _LONGEST_RUN = 5000
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._counter = os.open("/proc/loadavg", os.O_RDONLY)
+        self._newest = 0
+
+    def newest(self) -> int:
+        os.lseek(self._counter, 0, os.SEEK_SET)
+        return int(os.read(self._counter, 128).split()[-1])
+
+    def _new_pids(self) -> Iterable[int] | None:
+        earlier, self._newest = self._newest, self.newest()
+        in_order = earlier and 0 <= self._newest - earlier <= self._LONGEST_RUN
+        return range(earlier + 1, self._newest + 1) if in_order else None
+
+    def counts_truly(self) -> bool:
+        """Some sandboxes and containers show a made-up counter. A real one has just counted a new thread."""
+        just_started = start_thread("counted", lambda: None)
+        return 0 <= self.newest() - (just_started.native_id or 0) < 100
+
+    def _read(self, pids: Collection[int]) -> Iterator[Row]:
+        # An old process that becomes OpenCode gives itself away by the threads that it starts.
+        pending, queued = list(pids), set(pids)
+        for pid in pending:
+            try:
+                stat = proc.Stat(pid)
+                if stat.is_thread:
+                    if (leader := proc.leader_of(pid)) not in queued:
+                        queued.add(leader)
+                        pending.append(leader)
+                elif not stat.is_zombie:
+                    # Until it runs a program of its own, a child only borrows its parent's name.
+                    yield Row(stat.process, stat.parent, stat.name if stat.has_run_a_program else "")
+            except (FileNotFoundError, ProcessLookupError, PermissionError, IndexError):
+                continue

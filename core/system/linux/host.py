@@ -1,0 +1,112 @@
+"""How Linux does each thing that differs between systems."""
+
+import contextlib
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import psutil
+
+from ...base.checks import Check, require
+from ...base.errors import TrayError
+from ...base.files import write_atomically
+from ...base.problems import Guard
+from ...state.model import ProcessId
+from ..environment import clean_environment
+from ..interface import ExitWaiter, MemoryKills, OnExit
+from ..posix import shared
+from ..process_table import Table
+from . import desktop_entry, exits, oom, proc, terminals
+from .counted_table import CountedTable
+
+assert sys.platform == "linux"
+
+# On an old kernel the zombie is the monitor's only source for the exit status.
+_ZOMBIE_KEPT_SECONDS = 1
+
+
+class LinuxHost(shared.PosixHost):
+    name = "linux"
+    shows_write_positions = True
+    how_to_get_tk = "Install python3-tk (Debian, Ubuntu), python3-tkinter (Fedora) or tk (Arch)."
+
+    def identify(self, pid: int) -> ProcessId | None:
+        return proc.identify(pid)
+
+    def process_table(self) -> Table:
+        with contextlib.suppress(OSError, ValueError):
+            if (table := CountedTable()).counts_truly():
+                return table
+        return super().process_table()
+
+    def exit_waiter(self, on_exit: OnExit, guard: Guard) -> ExitWaiter:
+        return exits.PidfdWaiter(on_exit, guard)
+
+    def memory_kills(self, pid: int) -> MemoryKills:
+        return oom.OomEvidence(oom.counter_for(pid))
+
+    def write_position(self, pid: int, path: Path) -> int | None:
+        real_path = os.path.realpath(path)
+        opened = psutil.Process(pid).open_files()
+        return next((each.position for each in opened if each.path == real_path and each.position), None)
+
+    def _reap(self, child: "subprocess.Popen[bytes]") -> None:
+        with contextlib.suppress(ChildProcessError):
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        time.sleep(_ZOMBIE_KEPT_SECONDS)
+        child.wait()
+
+    def needs_login_path(self, program: Path) -> bool:
+        """Where it was not on our PATH, nor will the tools be that it needs."""
+        return str(program.parent) not in os.get_exec_path()
+
+    def peer_pid(self, connection: socket.socket) -> int:
+        pid, _user, _group = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        return int(pid)
+
+    def open(self, target: str) -> None:
+        if not (opener := shutil.which("xdg-open")):
+            raise TrayError(f"xdg-open was not found. Install xdg-utils, or open {target} yourself.")
+        self.start([opener, target], orphan=True)
+
+    def can_open_terminal(self) -> bool:
+        return terminals.launcher() is not None
+
+    def open_terminal(self, command: Sequence[str]) -> None:
+        if not (launcher := terminals.launcher()):
+            raise TrayError("No terminal window can be opened here. Install one and set TERMINAL, or use tmux.")
+        outside_tmux = {name: value for name, value in clean_environment().items() if name not in ("TMUX", "TMUX_PANE")}
+        self.start([*launcher, *command], None, outside_tmux, orphan=True)
+
+    def raise_window(self, pid: int) -> bool:
+        if not os.environ.get("DISPLAY"):
+            return False
+        from . import x11
+
+        return x11.raise_window(pid)
+
+    def starts_at_login(self) -> bool:
+        return desktop_entry.is_enabled(desktop_entry.autostart_path())
+
+    def set_start_at_login(self, on: bool) -> None:
+        if on:
+            write_atomically(desktop_entry.autostart_path(), desktop_entry.compose(self.own_command()))
+        else:
+            desktop_entry.autostart_path().unlink(missing_ok=True)
+
+    def checks(self) -> Iterable[Check]:
+        yield Check("Exit causes", _source_of_exit_causes)
+        yield Check("Terminal", lambda: require(self.can_open_terminal(), "found", "None can be opened. Set TERMINAL."))
+
+
+def _source_of_exit_causes() -> str:
+    if exits.pidfd_keeps_status():
+        return "from the pidfd"
+    remedy = "This kernel hides how a process ended once its parent knows, so some are Unknown. Use 6.15 or later."
+    return require(exits.open_connector(), "from the process connector", remedy)

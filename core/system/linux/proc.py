@@ -1,0 +1,79 @@
+"""A process's identity, from /proc."""
+
+import functools
+import os
+from pathlib import Path
+
+from ...state.model import ProcessId
+
+
+def read(pid: int, name: str) -> bytes:
+    descriptor = os.open(f"/proc/{pid}/{name}", os.O_RDONLY)
+    try:
+        return os.read(descriptor, 2048)
+    finally:
+        os.close(descriptor)
+
+
+class Stat:
+    """/proc/PID/stat. The numbers are those of proc(5)."""
+
+    _FORKED_WITHOUT_EXEC = 0x40
+
+    def __init__(self, pid: int) -> None:
+        head, _, tail = read(pid, "stat").rpartition(b")")
+        self.pid, self.name = pid, head.partition(b"(")[2].decode(errors="replace")
+        self._from_the_third = tail.split()
+
+    def _number(self, field: int) -> int:
+        return int(self._from_the_third[field - 3])
+
+    @property
+    def process(self) -> ProcessId:
+        """With ticks since boot: unlike psutil's create_time, they stay put when the clock is set."""
+        return ProcessId(self.pid, f"{_boot_id()}_{self._number(22)}")
+
+    @property
+    def is_zombie(self) -> bool:
+        return self._from_the_third[0] in b"ZX"
+
+    @property
+    def parent(self) -> int:
+        return self._number(4)
+
+    @property
+    def has_run_a_program(self) -> bool:
+        return not self._number(9) & self._FORKED_WITHOUT_EXEC
+
+    @property
+    def threads(self) -> int:
+        return self._number(20)
+
+    @property
+    def is_thread(self) -> bool:
+        return self._number(38) == -1  # it has no exit signal
+
+    @property
+    def wait_status(self) -> int:
+        return self._number(52)
+
+
+@functools.cache
+def _boot_id() -> str:
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
+    except OSError:
+        return ""
+
+
+def identify(pid: int) -> ProcessId | None:
+    """A zombie does not run, unless only its first thread has ended."""
+    try:
+        stat = Stat(pid)
+        return None if stat.is_zombie and stat.threads <= 1 else stat.process
+    except (OSError, IndexError, ValueError):
+        return None
+
+
+def leader_of(thread: int) -> int:
+    return int(read(thread, "status").partition(b"\nTgid:")[2].split(maxsplit=1)[0])

@@ -1,0 +1,82 @@
+"""What Linux and macOS do alike."""
+
+import contextlib
+import functools
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from ...base import helpers
+from ...base.threads import start_thread
+from .. import programs
+from ..interface import Host, Launch
+from . import orphans
+
+assert sys.platform != "win32"
+
+import fcntl  # noqa: E402
+
+# sockaddr_un holds 104 bytes on macOS and 108 on Linux.
+_LONGEST_SOCKET_PATH = 100
+
+
+class PosixHost(Host):
+    home_variable = "HOME"
+    program_suffixes = ("",)
+    is_posix = True
+
+    def is_the_users(self, process: psutil.Process) -> bool:
+        return process.uids().real == os.getuid()
+
+    def stop_signals(self) -> Sequence[signal.Signals]:
+        if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # as under nohup
+            return signal.SIGINT, signal.SIGTERM
+        return signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+
+    def _detach(self, launch: Launch, output: int, orphan: bool) -> int:
+        if orphan:
+            return orphans.start_orphan(self.own_command(helpers.StartOrphan()), launch, output)
+        child = orphans.start_in_own_session(launch, output)
+        start_thread("reaper", lambda: self._reap(child))
+        return child.pid
+
+    def _reap(self, child: "subprocess.Popen[bytes]") -> None:
+        child.wait()
+
+    def become(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
+        os.execve(command[0], list(command), environment)
+
+    def login_path(self) -> Sequence[str]:
+        return _login_path().split(os.pathsep)
+
+    def lock(self, descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+    def listen(self, address_file: Path, cleanup: contextlib.ExitStack) -> tuple[socket.socket, dict[str, str | int]]:
+        path = address_file.with_suffix(".sock")
+        if len(os.fsencode(path)) > _LONGEST_SOCKET_PATH:
+            import tempfile
+
+            path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir="/tmp")), "sock")
+        path.unlink(missing_ok=True)
+        listening = socket.socket(socket.AF_UNIX)
+        listening.bind(str(path))
+        path.chmod(0o600)
+        listening.listen(64)
+        cleanup.callback(path.unlink, missing_ok=True)
+        return listening, {"socket": str(path)}
+
+
+@functools.cache
+def _login_path() -> str:
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        printed = programs.run([os.environ.get("SHELL", "/bin/sh"), "-ilc", "/usr/bin/env"], timeout=5).stdout
+        paths = [line.removeprefix("PATH=") for line in printed.splitlines() if line.startswith("PATH=")]
+        return paths[-1] if paths else ""
+    return ""

@@ -1,0 +1,143 @@
+"""How Windows does each thing that differs between systems."""
+
+import contextlib
+import ctypes
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from ...base.checks import Check, require
+from ...base.problems import Guard
+from ...base.threads import start_thread
+from ...state.model import ProcessId
+from ..environment import BUNDLE, clean_environment
+from ..interface import ExitWaiter, Host, Launch, OnExit
+from ..process_table import ListedTable, Table
+from . import console, exits, registry, terminal
+
+assert sys.platform == "win32"
+
+import msvcrt  # noqa: E402
+
+_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+
+
+class WindowsHost(Host):
+    name = "windows"
+    home_variable = "USERPROFILE"
+    program_suffixes = (".exe", ".cmd")
+    is_posix = False
+    text_editor = ("notepad.exe",)
+    how_to_get_tk = "Run Python's installer again and tick tcl/tk."
+
+    def __init__(self) -> None:
+        if BUNDLE:
+            # PyInstaller's search path for libraries would be inherited by every child.
+            os.add_dll_directory(BUNDLE)
+            ctypes.windll.kernel32.SetDllDirectoryW(None)
+
+    def identify(self, pid: int) -> ProcessId | None:
+        with contextlib.suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(pid)
+            try:
+                process.wait(0)  # a handle that someone holds keeps an ended process's PID answering
+            except psutil.TimeoutExpired:
+                return ProcessId(pid, f"{process.create_time():.3f}")
+        return None
+
+    def is_the_users(self, process: psutil.Process) -> bool:
+        try:
+            return process.username() == psutil.Process().username()
+        except psutil.AccessDenied:
+            return False
+
+    def process_table(self) -> Table:
+        return ListedTable(self.identify, psutil._ppid_map)  # type: ignore[attr-defined]
+
+    def exit_waiter(self, on_exit: OnExit, guard: Guard) -> ExitWaiter:
+        return exits.HandleWaiter(on_exit, guard, self.is_running)
+
+    def stop_signals(self) -> Sequence[signal.Signals]:
+        return signal.SIGINT, signal.SIGTERM, signal.SIGBREAK
+
+    def _own_program(self, windowed: bool) -> str:
+        """There are two of it: one with a console and one without."""
+        name = "opencode-tray" if BUNDLE else "python"
+        twin = Path(sys.executable).with_name(f"{name}w.exe" if windowed else f"{name}.exe")
+        return str(twin) if twin.exists() else sys.executable
+
+    def _detach(self, launch: Launch, output: int, orphan: bool) -> int:
+        def start(more_flags: int) -> "subprocess.Popen[bytes]":
+            return subprocess.Popen(
+                launch.command,
+                cwd=launch.folder,
+                env=launch.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                creationflags=subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP | more_flags,
+            )
+
+        try:
+            child = start(subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # our own job allows no breakaway
+            child = start(0)
+        start_thread("reaper", child.wait)
+        return child.pid
+
+    def become(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
+        return subprocess.call(command, env=environment)
+
+    def login_path(self) -> Sequence[str]:
+        return ()
+
+    def needs_login_path(self, program: Path) -> bool:
+        return False
+
+    def lock(self, descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+
+    def is_reserved_file_name(self, name: str) -> bool:
+        return bool(_DEVICES.fullmatch(name))
+
+    def listen(self, address_file: Path, cleanup: contextlib.ExitStack) -> tuple[socket.socket, dict[str, str | int]]:
+        listening = socket.create_server(("127.0.0.1", 0))
+        return listening, {"port": listening.getsockname()[1]}
+
+    def peer_pid(self, connection: socket.socket) -> int | None:
+        ends = (connection.getpeername(), connection.getsockname())
+        return next((each.pid for each in psutil.net_connections("tcp4") if (each.laddr, each.raddr) == ends), None)
+
+    def open(self, target: str) -> None:
+        os.startfile(target)
+
+    def link_handlers(self, scheme: str) -> Iterable[Path]:
+        return registry.link_handlers(scheme)
+
+    def open_terminal(self, command: Sequence[str]) -> None:
+        if program := terminal.find():
+            self.start(terminal.new_tab(str(program), command))
+        else:
+            subprocess.Popen(command, env=clean_environment(), creationflags=subprocess.CREATE_NEW_CONSOLE)
+
+    def raise_window(self, pid: int) -> bool:
+        return console.raise_window(pid)
+
+    def starts_at_login(self) -> bool:
+        return registry.has_run_entry()
+
+    def set_start_at_login(self, on: bool) -> None:
+        registry.set_run_entry(self.own_command(windowed=True) if on else None)
+
+    def checks(self) -> Iterable[Check]:
+        remedy = (
+            "Not found, so teammates open in a plain console. Get it with `winget install Microsoft.WindowsTerminal`."
+        )
+        yield Check("Windows Terminal", lambda: require(terminal.find(), "found", remedy))

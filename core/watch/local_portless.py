@@ -1,0 +1,60 @@
+"""Watching a process that has no port. A terminal's sessions come from our plugin, or else from the log."""
+
+from collections.abc import Iterable
+
+from ..opencode import generations
+from ..opencode.generations import FIRST
+from ..opencode.unanswered import PROBE_SECONDS
+from ..opencode.v1 import plugin
+from ..state import observations as seen
+from ..state.model import Instance, ProcessId
+from ..state.private import Access, Endpoint, Origin
+from ..system import sockets
+from .engine import Engine
+from .local import LocalWatcher
+from .terminal_logs import TerminalLogs
+
+_YOUNG_PAUSE = 1.0
+
+
+class PortlessWatcher(LocalWatcher):
+    def __init__(
+        self, process: ProcessId, instance: Instance, origin: Origin, engine: Engine, logs: TerminalLogs
+    ) -> None:
+        super().__init__(process, instance, origin, engine)
+        self._logs = logs
+        self._bridge_password: str | None = None
+        self._has_looked = False
+
+    def stop(self) -> None:
+        super().stop()
+        self._logs.release(self._key)
+
+    def _look_for_sessions(self) -> float:
+        version = self._version_of_its_file()
+        self._health.has_no_port(version)
+        runs_sessions = self.instance.kind == "tui" and generations.of_version(version).terminal_runs_sessions
+        has_new_bridge = runs_sessions and self._follow_a_new_bridge()
+        if not self._has_looked and not has_new_bridge:
+            if runs_sessions:
+                self._logs.adopt(self.instance, self.origin.environment)
+            else:
+                self._engine.post(seen.SightChanged(self._key, "hidden"))
+        self._has_looked = True
+        return _YOUNG_PAUSE if self._is_young else PROBE_SECONDS
+
+    def _follow_a_new_bridge(self) -> bool:
+        bridge = plugin.bridge_of(self._process.pid)
+        if not bridge or bridge.password == self._bridge_password:
+            return False
+        if not (url := sockets.listeners(self._process).get(bridge.port)):
+            plugin.forget_bridge(self._process.pid)  # it is left from an earlier process with this PID
+            return False
+        self._logs.release(self._key)
+        self._bridge_password = bridge.password
+        self._follow(Access(Endpoint(url, bridge.password, owner=self._process), FIRST))
+        return True
+
+    def _active_directories(self, access: Access) -> Iterable[str]:
+        bridge = plugin.bridge_of(self._process.pid)
+        return bridge.directories if bridge else ()

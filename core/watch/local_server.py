@@ -1,0 +1,83 @@
+"""Watching a process that has a port, or is about to."""
+
+from collections.abc import Iterable
+
+from ..opencode import generations, logfile
+from ..opencode.endpoints import EndpointFinder
+from ..opencode.http import ApiError
+from ..opencode.probe import ProbeResult
+from ..opencode.unanswered import PROBE_SECONDS, RETRY_SECONDS
+from ..state import observations as seen
+from ..state.model import Instance, ProcessId
+from ..state.private import Access, Endpoint, Origin
+from ..system.host import host
+from .engine import Engine
+from .local import LocalWatcher
+
+_STARTUP_PAUSE = 0.25
+_UNSETTLED_PAUSE = 1.0
+_NO_PORT_PAUSE = 25  # looking for a port is costly
+# A request that arrives while it starts may never be answered.
+_STARTUP_TIMEOUT = 1.0
+_RUN_LOOKUPS = 5  # it may not have written a line yet
+
+
+class ServerWatcher(LocalWatcher):
+    def __init__(self, process: ProcessId, instance: Instance, origin: Origin, engine: Engine) -> None:
+        super().__init__(process, instance, origin, engine)
+        self._finder = EndpointFinder(process, origin.environment)
+        self._endpoint: Endpoint | None = None
+        self._log = logfile.path_for(origin.environment)
+        self._run_lookups_left = _RUN_LOOKUPS if host.shows_write_positions else 0
+
+    def _look_for_sessions(self) -> float:
+        if self._endpoint:
+            result = self._health.ask(self._endpoint)
+        elif self._is_young:
+            try:
+                result = self._find_endpoint(_STARTUP_TIMEOUT)
+            except ApiError:
+                return _STARTUP_PAUSE
+        elif self._finder.urls or self._finder.look():
+            result = self._health.unanswered.ask(self._find_endpoint, self._health.timeout)
+        else:
+            self._health.has_no_port(self._version_of_its_file())
+            self._engine.post(seen.SightChanged(self._key, "hidden"))
+            return _NO_PORT_PAUSE
+        if result and self._endpoint:
+            return self._connected(self._endpoint, result)
+        self._health.went_unanswered()
+        return RETRY_SECONDS
+
+    def _find_endpoint(self, timeout: float) -> ProbeResult:
+        self._endpoint, result = self._finder.find(timeout)
+        self._engine.post(seen.PasswordsFound(self._key, tuple(self._finder.passwords())))
+        return result
+
+    def _connected(self, endpoint: Endpoint, result: ProbeResult) -> float:
+        self._look_for_its_log_run()
+        if result.locked:
+            version = self._version_of_its_file()
+            result = ProbeResult(version, generations.of_version(version), locked=True)
+            if endpoint not in self._finder.candidates(endpoint.url)[:1]:
+                self._endpoint = None  # 2.x writes service.json only after it begins to listen
+        self._answered(endpoint, result, int(endpoint.url.rpartition(":")[2]))
+        is_unsettled = result.locked or self._run_lookups_left
+        return _UNSETTLED_PAUSE if is_unsettled and self._is_young else PROBE_SECONDS
+
+    def _look_for_its_log_run(self) -> None:
+        if self._run_lookups_left:
+            self._run_lookups_left -= 1
+            if run := logfile.run_of_process(self._process.pid, self._log):
+                self._run_lookups_left = 0
+                self._engine.post(seen.LogRunFound(self._key, run))
+
+    def _active_directories(self, access: Access) -> Iterable[str]:
+        if not access.generation.lists_by_folder:
+            return ()
+        self._engine.settled()
+        run = self._engine.private(self._key).log_run or logfile.run_of_server(access.endpoint, self._log)
+        if not run:
+            return ()
+        self._engine.post(seen.LogRunFound(self._key, run))
+        return logfile.active_directories(self._log, run)

@@ -1,0 +1,111 @@
+"""Finding this user's OpenCode processes, giving each a watcher, and reporting how each ends."""
+
+import contextlib
+import threading
+
+import psutil
+from msgspec.structs import replace
+
+from ..base import markers
+from ..base.problems import Guard
+from ..opencode.v1 import plugin
+from ..state import observations as seen
+from ..state.endings import Ending
+from ..state.model import Instance, ProcessId
+from ..state.private import Origin
+from ..system import stops
+from ..system.exits import Exits
+from ..system.host import host
+from ..system.process_table import Row
+from . import recognise
+from .engine import Engine
+from .lineage import Lineage
+from .local import LocalWatcher
+from .local_portless import PortlessWatcher
+from .local_server import ServerWatcher
+from .terminal_logs import TerminalLogs
+
+
+class Processes:
+    """`scan` and `stop` are for one thread at a time. Exits come in on another."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._table = host.process_table()
+        self._exit_guard = Guard("Reporting an exit", engine.report)
+        self._exits = Exits(self._exited, Guard("Waiting for exits", engine.report))
+        self._lineage = Lineage(engine)
+        self._terminal_logs = TerminalLogs(engine)
+        self._has_scanned = False
+        self._lock = threading.Lock()  # for the two below
+        self._watchers: dict[ProcessId, LocalWatcher] = {}
+        self._awaited: set[ProcessId] = set()
+
+    def scan(self) -> None:
+        try:
+            if rows := self._table.look():
+                self._take_in(rows)
+        except Exception:
+            self._table.forget()  # what was read but not taken in must be read again
+            raise
+        self._has_scanned = True
+        self._terminal_logs.poll()
+
+    def stop(self) -> None:
+        """Until the next scan."""
+        self._table.forget()
+        self._has_scanned, self._lineage = False, Lineage(self._engine)
+        with self._lock:
+            watchers, self._watchers = self._watchers, {}
+        for process, watcher in watchers.items():
+            watcher.stop()
+            self._engine.post(seen.Forgotten(process.key))
+
+    def _take_in(self, rows: list[Row]) -> None:
+        for row in sorted(filter(recognise.is_likely, rows), key=lambda row: row.process.pid):
+            with self._lock:
+                if row.process in self._watchers:
+                    continue
+            with contextlib.suppress(psutil.Error, FileNotFoundError, ProcessLookupError):
+                if (found := recognise.recognise(row)) and not self._is_second_desktop(*found):
+                    self._add(row.process, *found)
+        self._lineage.note(rows)
+
+    def _is_second_desktop(self, instance: Instance, origin: Origin) -> bool:
+        """A second launch only passes its arguments to the first, and quits."""
+        with self._lock:
+            running = [each.origin.program for each in self._watchers.values()]
+        return instance.kind == "desktop" and origin.program in running
+
+    def _add(self, process: ProcessId, instance: Instance, origin: Origin) -> None:
+        watcher: LocalWatcher
+        if instance.health == "no_api":
+            watcher = PortlessWatcher(process, instance, origin, self._engine, self._terminal_logs)
+        else:
+            watcher = ServerWatcher(process, instance, origin, self._engine)
+        # Wait on it before anyone hears of it, so that whatever is listed has its exit explained.
+        with self._lock:
+            if process not in self._awaited and not self._exits.watch(process):
+                return
+            self._awaited.add(process)
+            self._watchers[process] = watcher
+            is_news = self._has_scanned and markers.WOKEN not in origin.environment
+            self._engine.post(seen.Found(instance, is_news, origin))
+        self._lineage.add_root(process)
+        watcher.start()
+
+    def _exited(self, process: ProcessId, ending: Ending) -> None:
+        with self._lock:
+            self._awaited.discard(process)
+            watcher = self._watchers.pop(process, None)
+        if not watcher:
+            return
+        intent = None
+        with self._exit_guard:  # the exit is reported even if these two fail
+            intent = stops.recorded(process)
+            if ending.signal == "SIGKILL" and watcher.memory_kills and watcher.memory_kills.has_risen():
+                ending = replace(ending, oom=True)
+        self._engine.post(seen.Exited(process.key, ending, intent))
+        watcher.stop()
+        with contextlib.suppress(OSError):
+            plugin.forget_bridge(process.pid)

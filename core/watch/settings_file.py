@@ -1,0 +1,28 @@
+"""config.toml, read again whenever it changes. It belongs to the scan."""
+
+from collections.abc import Callable
+
+from ..base import config, paths
+from ..base.files import change_stamp
+from ..base.settings import Settings
+from ..state import observations as seen
+from .engine import Engine
+
+
+class SettingsFile:
+    def __init__(self, engine: Engine, apply: Callable[[Settings], None]) -> None:
+        self._engine, self._apply = engine, apply
+        self._path = str(paths.config_file())
+        self._has_read = False
+        self._stamp: tuple[int, int, int] | None = None
+
+    def poll(self) -> None:
+        stamp = change_stamp(self._path)
+        if self._has_read and stamp == self._stamp:
+            return
+        settings, mistakes = config.load()
+        self._engine.post(seen.SettingsRead(settings))
+        self._engine.report("settings", *mistakes)
+        self._engine.settled()
+        self._apply(settings)
+        self._has_read, self._stamp = True, stamp

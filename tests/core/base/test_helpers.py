@@ -1,0 +1,17 @@
+import pytest
+
+from opencode_tray.core.base import helpers
+
+
+@pytest.mark.parametrize(
+    "helper",
+    [
+        helpers.Retire("--", "--"),
+        helpers.Retire("-x", "7"),
+        helpers.SleepIfIdle("docs", "alice", ""),
+        helpers.RaiseWindow(7),
+        helpers.ServeMcp(),
+    ],
+)
+def test_a_helper_comes_back_whole_from_its_command_line(helper):
+    assert helpers.from_arguments(helpers.as_arguments(helper)) == helper

@@ -1,0 +1,103 @@
+"""The event streams of both generations."""
+
+import itertools
+import json
+import tracemalloc
+
+import msgspec
+import pytest
+from hypothesis import given, reject
+from hypothesis import strategies as st
+
+from opencode_tray.core.opencode.lines import server_events
+from opencode_tray.core.opencode.v1 import events as v1_events
+from opencode_tray.core.opencode.v2 import events as v2_events
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.status import Status
+from opencode_tray.core.state.status_view import status_document
+from opencode_tray.tray.icon.menu.build import view_of
+from tests.support.states import changed, instance, play
+
+
+@given(st.lists(st.binary(min_size=1, max_size=40).filter(lambda data: not set(data) & set(b"\r\n"))), st.data())
+def test_events_survive_any_chunking_and_only_the_oversized_are_dropped(payloads, data):
+    end = data.draw(st.sampled_from([b"\n", b"\r\n"]))
+    stream = b"".join(b": note" + end + b"data: " + payload + end + end for payload in payloads)
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(stream)), max_size=10)))
+    chunks = [stream[start:stop] for start, stop in itertools.pairwise([0, *cuts, len(stream)])]
+    read = list(server_events(chunks, limit=30))
+    assert len(read) == len(payloads)
+    for event, payload in zip(read, payloads, strict=True):
+        assert event == payload if len(payload) < 24 else event in (None, payload if len(payload) == 24 else None)
+
+
+@pytest.mark.parametrize("chunk", [b"x" * 65536, b"data: " + b"x" * 65000 + b"\n"], ids=["line", "event"])
+def test_an_endless_event_is_not_kept(chunk):
+    tracemalloc.start()
+    assert list(server_events(itertools.repeat(chunk, 1000), limit=2**20)) == [None]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * 2**20
+
+
+_FIELDS = "sessionID id status type next error data name message info title parentID part form fields key at"
+_FIELDS += " permission action patterns resources metadata command questions question options label cost files"
+_json = st.recursive(
+    st.sampled_from(["ses_1", "busy", "retry", "text", "bash", "", None, True, 1, -1e300, 1e300]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(_FIELDS.split()), inner, max_size=4),
+    max_leaves=8,
+)
+_TYPES = "session.status session.error session.updated permission.asked question.asked message.part.updated"
+_TYPES += " session.execution.failed session.retry.scheduled session.renamed form.created form.replied"
+_SOUND = {"id": "per_1", "sessionID": "ses_1", "action": "shell"}
+
+
+def translated(generation, kind, about):
+    if generation == 1:
+        return v1_events.translate(json.dumps({"payload": {"type": kind, "properties": about}}).encode()).changes
+    return v2_events.translate(json.dumps({"type": kind, "data": about}).encode()).changes
+
+
+# A sound event of each kind that changes the colour, and the colour that it gives.
+_TELLING = [
+    (1, "session.status", {"status": {"type": "busy"}}, "working"),
+    (1, "session.status", {"status": {"type": "retry"}}, "attention"),
+    (1, "session.error", {}, "attention"),
+    (1, "permission.asked", {"permission": "bash"}, "attention"),
+    (1, "question.asked", {"questions": [{"question": "Which?"}]}, "attention"),
+    (2, "session.execution.started", {}, "working"),
+    (2, "session.execution.failed", {}, "attention"),
+    (2, "session.retry.scheduled", {}, "attention"),
+    (2, "permission.asked", {}, "attention"),
+    (2, "form.created", {"form": _SOUND}, "attention"),
+]
+
+
+@pytest.mark.parametrize(("generation", "kind", "fields", "colour"), _TELLING)
+def test_an_event_gives_its_colour_whatever_unknown_fields_it_has(generation, kind, fields, colour):
+    changes = translated(generation, kind, {**_SOUND, **fields, "fromTheFuture": {"a": [1]}})
+    assert view_of(play(instance(), changed(*changes))[0], False).state == colour
+
+
+@given(
+    st.sampled_from([1, 2]),
+    st.sampled_from(_TYPES.split()),
+    st.dictionaries(st.sampled_from(_FIELDS.split()), _json, max_size=3),
+)
+def test_any_event_is_refused_or_becomes_something_that_can_be_shown(generation, kind, fields):
+    try:
+        changes = translated(generation, kind, {**_SOUND, **fields})
+    except ValueError:
+        reject()
+    state, _ = play(instance(), changed(*changes))
+    status = msgspec.json.decode(json.dumps(status_document(state), allow_nan=False), type=Status)
+    shown = [request["id"] for session in status["instances"][0]["sessions"] for request in session["requests"]]
+    assert shown == [change.request.id for change in changes if isinstance(change, seen.Asked)]
+    assert view_of(state, False).state == "attention" or not shown
+
+
+@pytest.mark.parametrize("moment", [1e300, -1e300, 1e15])
+def test_a_retry_at_an_impossible_time_is_still_a_retry(moment):
+    event = {"type": "session.retry.scheduled", "data": {"sessionID": "ses_1", "at": moment}}
+    changes = v2_events.translate(json.dumps(event).encode()).changes
+    assert play(instance(), seen.SessionsChanged("1", tuple(changes)))[1][0].event == "SessionRetrying"

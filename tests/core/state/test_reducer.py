@@ -1,0 +1,142 @@
+import json
+
+import msgspec
+import pytest
+from hypothesis import given
+from msgspec.structs import replace
+
+from opencode_tray.core.base.problems import Problem
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state import views
+from opencode_tray.core.state.endings import UNKNOWN, from_wait_status, from_windows_code
+from opencode_tray.core.state.events import verb_of
+from opencode_tray.core.state.model import SessionInfo, Snapshot, Teammate
+from opencode_tray.core.state.status_view import status_document
+from tests.support.states import KILLED, NORMAL, asked, changed, histories, instance, play
+
+
+def colour(*observations):
+    return views.summarize(play(*observations)[0])[0]
+
+
+def names(*observations):
+    return [event.event for event in play(*observations)[1]]
+
+
+@pytest.mark.parametrize(
+    ("ending", "event", "fields", "state"),
+    [
+        (from_wait_status(0), "OpenCodeStopped", {"reason": "NormalExit", "exit_code": 0}, "off"),
+        (from_wait_status(3 << 8), "OpenCodeCrashed", {"reason": "Crash", "exit_code": 3}, "down"),
+        (from_wait_status(11 | 0x80), "OpenCodeCrashed", {"reason": "Crash", "signal": "SIGSEGV"}, "down"),
+        (from_wait_status(15), "OpenCodeKilled", {"reason": "Signal", "signal": "SIGTERM", "forced": False}, "off"),
+        (from_wait_status(130 << 8), "OpenCodeKilled", {"exit_code": 130, "forced": False}, "off"),
+        (from_wait_status(137 << 8), "OpenCodeKilled", {"exit_code": 137, "forced": True}, "down"),
+        (from_wait_status(40), "OpenCodeKilled", {"signal": "SIG40", "forced": True}, "down"),
+        (from_windows_code(15), "OpenCodeKilled", {"exit_code": 15, "forced": True}, "down"),
+        (from_windows_code(0xC000013A), "OpenCodeKilled", {"forced": False}, "off"),
+        (from_windows_code(0x40010004), "OpenCodeKilled", {"forced": False, "requested": True}, "off"),
+        (UNKNOWN, "OpenCodeStopped", {"reason": "Unknown"}, "attention"),
+    ],
+)
+def test_each_ending_has_its_event_and_colour(ending, event, fields, state):
+    after, (said,) = play(instance(), seen.Exited("1", ending))
+    assert {"event": event, **fields}.items() <= msgspec.to_builtins(said).items()
+    assert views.summarize(after)[0] == state
+
+
+def test_red_clears_only_for_the_same_kind_in_the_same_folder():
+    killed = (instance(), seen.Exited("1", KILLED))
+    assert colour(*killed, instance(2, directory="/work/web")) == "down"
+    assert colour(*killed, instance(2, kind="tui")) == "down"
+    assert colour(*killed, instance(2)) == "healthy"
+    assert colour(*killed, seen.Dismissed()) == "off"
+
+
+def test_a_newcomer_replaces_the_crashed_one_unless_another_is_being_restarted():
+    both = (instance(1, command_hash=1), instance(2, command_hash=2), seen.Exited("1", KILLED))
+    assert colour(*both, seen.Exited("2", NORMAL), instance(3, command_hash=2)) == "healthy"
+    assert colour(*both, seen.Exited("2", NORMAL, "restart"), instance(3, command_hash=2)) == "down"
+
+
+def test_a_crash_is_not_pushed_out_by_a_scripts_many_exits():
+    scripts = [step for pid in range(2, 200) for step in (instance(pid, "run"), seen.Exited(str(pid), NORMAL))]
+    assert colour(instance(), seen.Exited("1", KILLED), *scripts) == "down"
+
+
+def test_a_teammate_that_exits_0_in_mid_turn_ended_without_finishing():
+    alice = instance(teammate=Teammate("docs", "alice"))
+    state, (ended, interrupted) = play(alice, changed(seen.TurnStarted("ses_1")), seen.Exited("1", NORMAL))
+    assert (ended.event, interrupted.event) == ("TeammateEnded", "SessionInterrupted")
+    assert "ended without finishing" in ended.text
+    assert views.summarize(state)[0] == "attention"
+
+
+def test_out_of_memory_is_said_only_with_evidence():
+    evidence = msgspec.structs.replace(KILLED, oom=True)
+    said = [play(instance(), seen.Exited("1", each, rss_bytes=2**32))[1][0] for each in (KILLED, evidence)]
+    assert [("probably out of memory" in event.text, event.oom) for event in said] == [(False, None), (True, True)]
+    assert all("4,096 MB" in event.text for event in said)
+
+
+def test_the_memory_warning_is_armed_again_only_after_a_real_fall():
+    sizes = [4000, 4100, 4090, 4200, 3000, 4100]
+    assert names(instance(), *(seen.Measured("1", size * 2**20) for size in sizes)) == ["MemoryHigh"] * 2
+
+
+def test_a_tree_finishes_once_when_its_last_member_does():
+    steps = [seen.TurnStarted("root")]
+    for child in "ab":
+        steps += [seen.Described(child, SessionInfo(parent="root")), seen.TurnStarted(child)]
+    steps += [seen.TurnEnded("a"), seen.TurnEnded("root")]
+    assert names(instance(), *map(changed, steps)) == []
+    assert names(instance(), *map(changed, [*steps, seen.TurnEnded("b")])) == ["SessionFinished"]
+
+
+def test_catching_up_repeats_nothing_and_drops_what_is_over():
+    waiting = (instance(), changed(seen.TurnStarted("ses_1"), asked()))
+    assert names(*waiting, changed(seen.TurnStarted("ses_1"), asked(), complete=True)) == ["PermissionAsked"]
+    assert colour(*waiting, changed(complete=True)) == "healthy"
+
+
+def test_endless_sessions_and_requests_stay_bounded():
+    sessions = changed(*(seen.TurnStarted(f"ses_{n}") for n in range(3000)))
+    requests = changed(*(asked(request=f"per_{n}") for n in range(500)))
+    kept = play(instance(), sessions, requests)[0].instances["1"].sessions
+    assert (len(kept), len(kept["ses_1"].requests)) == (1000, 100)
+
+
+@given(histories)
+def test_whatever_happens_the_colour_tells_the_truth(history):
+    state = Snapshot()
+    for observation in history:
+        frozen = msgspec.json.encode(state)
+        after, events = play(observation, state=state)
+        assert msgspec.json.encode(state) == frozen  # the reducer changes nothing in place
+        shown = json.loads(json.dumps(status_document(after)))["state"]
+        live = after.instances.values()
+        sessions = [session for each in live for session in each.sessions.values()]
+        is_blind = any(problem.blinding for found in after.problems.values() for problem in found)
+        is_blind |= any(each.sight == "lost" and each.health == "healthy" for each in live)
+        if is_blind or any(session.requests for session in sessions):
+            assert shown in ("down", "attention")
+        if any(session.is_active for session in sessions):
+            assert shown not in ("healthy", "off")
+        assert shown != "off" or not live
+        if isinstance(observation, seen.Exited):
+            assert sum(bool(event.reason) for event in events) == (observation.key in state.instances)
+        if not isinstance(observation, seen.SessionsChanged) or len(observation.changes) == 1:
+            assert play(observation, state=after)[1] == []  # the same news twice is no news
+        state = after
+
+
+def test_windows_code_1_is_not_called_a_crash_whatever_its_text():
+    (ambiguous,) = play(instance(), seen.Exited("1", from_windows_code(1)))[1]
+    assert verb_of(ambiguous) == "failed or was ended"
+    assert verb_of(replace(ambiguous, ambiguous=None)) == "crashed"
+
+
+def test_dismissing_clears_only_the_problems_that_no_success_would():
+    lasting, one_off = Problem("The disk is full"), Problem("A click failed", remedy="dismiss")
+    state, _ = play(seen.ProblemsSeen("history", (lasting,)), seen.ProblemsSeen("click", (one_off,)), seen.Dismissed())
+    assert state.problems == {"history": (lasting,)}

@@ -1,0 +1,56 @@
+"""Starting programs."""
+
+import json
+import os
+import subprocess
+import sys
+
+import msgspec
+import psutil
+import pytest
+
+from opencode_tray.core.base import helpers, markers
+from opencode_tray.core.base.errors import TrayError
+from opencode_tray.core.system import output_files
+from opencode_tray.core.system.host import host
+from opencode_tray.core.system.interface import Launch
+from opencode_tray.core.system.process import is_running
+from opencode_tray.core.system.windows import terminal
+from tests.support.waiting import wait_for
+
+
+def test_windows_terminal_does_not_split_our_command():
+    assert terminal.new_tab("wt", [r"C:\a;b\tray.exe"]) == ["wt", "new-tab", r"C:\a\;b\tray.exe"]
+
+
+posix_only = pytest.mark.only_on("linux", "darwin")
+
+
+@posix_only
+def test_an_orphan_is_not_our_child_and_gets_exactly_what_it_was_given(home):
+    environment = {markers.SCOPE: home.scope, "odd.name": "é\n$x"}
+    script = "import time; print('running', flush=True); time.sleep(600)"
+    started = host.start([sys.executable, "-c", script], str(home.project()), environment, orphan=True)
+    wait_for(lambda: output_files.last_lines(started.token) == "running\n")
+    orphan = psutil.Process(started.process.pid)
+    assert orphan not in psutil.Process().children(recursive=True) and os.getsid(orphan.pid) == orphan.pid
+    assert (orphan.cwd(), orphan.environ()) == (str(home.project()), {**environment, markers.LAUNCH: started.token})
+
+
+@pytest.mark.parametrize("orphan", [False, True])
+def test_a_program_that_cannot_start_is_named(home, orphan):
+    with pytest.raises(TrayError, match=r"Cannot start .*missing: \w"):
+        host.start([str(home.path / "missing")], orphan=orphan)
+
+
+@posix_only
+def test_an_orphan_whose_starter_is_interrupted_is_ended_again(home):
+    helper = home.start(
+        host.own_command(helpers.StartOrphan()), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=None
+    )
+    with helper.stdin, helper.stdout:
+        helper.stdin.write(msgspec.json.encode(Launch(["sleep", "600"], None, dict(os.environ))) + b"\n")
+        helper.stdin.flush()
+        started = host.identify(json.loads(helper.stdout.readline())["pid"])
+        assert is_running(started)
+    wait_for(lambda: not is_running(started))

@@ -1,0 +1,121 @@
+"""Windows, with the real Windows OpenCode. packaging/wine.sh runs these under Wine."""
+
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from opencode_tray.core.base import paths
+from opencode_tray.core.opencode import binary, desktop
+from opencode_tray.core.system import process
+from opencode_tray.core.system.host import host
+from opencode_tray.core.teams import records
+from tests.support.home import free_port
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.only_on("win32")
+
+
+def test_a_server_is_found_and_each_exit_code_is_worded(home, opencode, tray):
+    running = tray()
+    for code, event, words in (
+        (0xFFFFFFFF, "OpenCodeKilled", "was killed (exit code 0xFFFFFFFF)"),
+        (0xC0000005, "OpenCodeCrashed", "crashed (exit code 0xC0000005)"),
+        (1, "OpenCodeCrashed", "failed or was ended"),
+    ):
+        server = opencode.serve("my app")
+        found = running.instance(pid=server.pid, health="healthy", sight="stream")
+        assert (found["port"], found["directory"]) == (server.port, str(server.folder))
+        ctypes.windll.kernel32.TerminateProcess(ctypes.c_void_p(int(server.process._handle)), ctypes.c_uint(code))
+        ended = running.event(event, pid=server.pid)
+        assert ended["exit_code"] == code and words in ended["text"]
+
+
+def test_a_headless_teammate_starts_from_an_npm_shim_and_gets_its_text_intact(home, model, opencode):
+    app, npm = (
+        home.path / "Desktop app",
+        opencode.binary.parents[3 if opencode.generation == 1 else 4] / "node_modules/.bin",
+    )
+    (app / "resources").mkdir(parents=True)
+    for name in ("OpenCode.exe", "resources/app.asar"):
+        (app / name).touch()
+    npm.mkdir(exist_ok=True)
+    if not (npm / "opencode.cmd").exists():
+        (npm / "opencode.cmd").write_text("@exit 9")
+    others = [folder for folder in os.get_exec_path() if folder != str(opencode.binary.parent)]
+    os.environ["PATH"] = os.pathsep.join([str(app), str(npm), *others])
+    assert binary.find() == opencode.binary
+
+    prompt = 'R&echo.SPLIT %OS% "quoted" é😀'
+    home.cli("spawn", "alice", "--prompt", prompt, "--backend", "headless", "--dir", home.project("my app"))
+    turn = wait_for(lambda: model.turns)[0]
+    assert turn.prompt == prompt and "opencode-teams_task_list" in turn.tools
+    home.cli("team", "kill", "default", "alice")
+    home.cli("team", "delete", "default")
+    wait_for(lambda: not home.processes(), home.processes)
+    assert not (paths.teams_root() / "teams" / "default").exists()
+
+
+def test_a_teammate_opens_in_a_console_and_a_server_restarts(home, opencode1, tray):
+    running = tray()
+    home.cli("spawn", "alice", "--prompt", "Hello", "--backend", "terminal", "--dir", home.project())
+    viewer = records.load("default", "alice").window.process
+    wait_for(lambda: any("attach" in child.cmdline() for child in process.handle(viewer).children()))
+    home.cli("team", "kill", "default", "alice")
+    assert not process.is_running(viewer)
+
+    home.cli("start", home.project(), "--port", port := free_port())
+    home.cli("restart", running.instance(port=port, health="healthy")["pid"])
+    home.cli("stop", running.instance(port=port, health="healthy")["pid"])
+    running.state("off")
+
+
+def test_liveness_is_checked_without_a_signal(home, monkeypatch):
+    """Our handle keeps the dead one's PID answering."""
+    monkeypatch.delattr(os, "kill")
+    child = home.start(["cmd"], stdin=subprocess.PIPE)
+    identity = host.identify(child.pid)
+    assert process.is_running(identity)
+    child.communicate(b"exit 3\r\n")
+    assert not process.is_running(identity)
+
+
+def test_desktop_is_found_by_its_link_handler_and_its_known_path(home):
+    import winreg
+
+    program, root = home.path / "My Apps" / "OpenCode.exe", r"Software\Classes\opencode"
+    keys = [rf"{root}\shell\open\command", rf"{root}\shell\open", rf"{root}\shell", root]
+    if any(host.link_handlers("opencode")):
+        pytest.skip("Desktop is installed here, and its registration is not ours to change")
+    program.parent.mkdir()
+    program.touch()
+    winreg.SetValue(winreg.HKEY_CURRENT_USER, keys[0], winreg.REG_SZ, f'"{program}" "%1"')
+    try:
+        assert desktop.find() == program
+    finally:
+        for key in keys:
+            winreg.DeleteKey(winreg.HKEY_CURRENT_USER, key)
+    known = Path(os.environ["LOCALAPPDATA"], "Programs", "@opencodedesktop", "OpenCode.exe")
+    known.parent.mkdir(parents=True)
+    known.touch()
+    assert desktop.find() == known
+
+
+def test_the_run_key_starts_the_tray_without_a_console(home, tray):
+    import winreg
+
+    if host.starts_at_login():
+        pytest.skip("the tray starts at login here, and that entry is not ours to change")
+    home.cli("autostart", "on")
+    try:
+        with winreg.OpenKey(winreg.HKEY_CURRENT_USER, r"Software\Microsoft\Windows\CurrentVersion\Run") as key:
+            command = winreg.QueryValueEx(key, "opencode-tray")[0]
+    finally:
+        home.cli("autostart", "off")
+    assert "w.exe" in command and not host.starts_at_login()
+    subprocess.Popen(command)
+    wait_for((paths.state_dir() / "control.json").exists)
+    assert home.cli("status").stdout.startswith("off")
+    assert "ok   Tray" in home.cli("doctor", code=1).stdout  # 1, as there is no OpenCode on this PATH

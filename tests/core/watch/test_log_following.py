@@ -1,0 +1,97 @@
+"""Following OpenCode's log through what files really go through."""
+
+import os
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from opencode_tray.core.opencode import logfile
+from opencode_tray.core.opencode.v1.log_tail import LOOK_BACK_BYTES
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.model import Instance, Snapshot
+from opencode_tray.core.state.trees import fold
+from opencode_tray.core.system.linux.proc import identify
+from opencode_tray.core.watch.engine import Engine
+from opencode_tray.core.watch.terminal_logs import TerminalLogs
+
+STARTED = time.time() - 1000
+FOLDER = os.path.normpath("/work/api")
+WORKING, DONE = "message=loop session.id=ses_1 step=0", 'message="exiting loop" session.id=ses_1'
+
+
+def line(text, run="aaaa"):
+    return f"timestamp={datetime.fromtimestamp(STARTED + 4, UTC).isoformat()} level=INFO run={run} {text}\n"
+
+
+class Followed:
+    def __init__(self):
+        self.path = logfile.path_for(os.environ)
+        self.path.parent.mkdir(parents=True)
+        self.engine = Engine(Snapshot(scanned=True))
+        self.engine.start()
+        self.logs = TerminalLogs(self.engine)
+        self.append(line(f'message="creating instance" directory={FOLDER}'))
+
+    def append(self, text):
+        with self.path.open("ab") as file:
+            file.write(text.encode())
+
+    def adopt(self, keys="1"):
+        found = [Instance(key, "tui", FOLDER, identify(os.getpid()), STARTED) for key in keys]
+        for terminal in found:
+            self.engine.post(seen.Found(terminal))
+        for terminal in found:
+            self.logs.adopt(terminal, os.environ)
+
+    def states(self, key="1"):
+        self.logs.poll()
+        terminal = self.engine.settled().instances[key]
+        return terminal.sight, *(tree.state for tree in fold(terminal.sessions))
+
+
+@pytest.fixture
+def log():
+    followed = Followed()
+    yield followed
+    followed.engine.stop()
+
+
+def test_torn_and_huge_lines(log):
+    log.adopt()
+    log.append(line(WORKING)[:-14])
+    assert log.states() == ("log",)
+    log.append(line(WORKING)[-14:] + line(f'{DONE} detail="{"x" * 3_000_000}"') + "\0\xff\n" + line(DONE, run="bbbb"))
+    assert log.states() == ("log", "working")
+
+
+@pytest.mark.parametrize("how", ["moved", "emptied", "deleted"])
+def test_rotation(log, how):
+    log.append(line(WORKING))
+    log.adopt()
+    {
+        "moved": lambda: log.path.rename(log.path.with_suffix(".1")),
+        "emptied": lambda: log.path.write_bytes(b""),
+        "deleted": log.path.unlink,
+    }[how]()
+    assert log.states() == ("log", "working")
+    log.append(line(DONE))
+    assert log.states() == ("log", "idle")
+
+
+def test_a_run_that_began_before_the_look_back_is_not_guessed(log):
+    log.append(line("message=noise " + "x" * 1000, run="bbbb") * (LOOK_BACK_BYTES // 1000) + line(WORKING))
+    log.adopt()
+    assert log.states() == ("hidden",)
+
+
+def test_two_runs_that_fit_show_nothing(log):
+    log.append(line(f'message="creating instance" directory={FOLDER}', run="bbbb") + line(WORKING))
+    log.adopt()
+    assert log.states() == ("hidden",)
+
+
+def test_one_run_that_fits_two_terminals_shows_nothing(log):
+    log.append(line(WORKING))
+    log.adopt("12")
+    assert (log.states("1"), log.states("2")) == (("hidden",), ("hidden",))

@@ -1,0 +1,112 @@
+// opencode-tray plugin. `opencode-tray plugin remove` deletes this file.
+//
+// An OpenCode 1.x terminal has no port. This opens a small one on loopback, behind a random password
+// in a file that only you can read, and lets through just what the tray needs. It never calls the
+// tray, so it costs nothing while the tray is not running.
+import { randomBytes, timingSafeEqual } from "node:crypto"
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+
+const FOLDER = "/home/me/.local/state/opencode-tray/bridges"
+const FILE = join(FOLDER, `${process.pid}.json`)
+const ALLOWED = {
+  GET: /^\/(session\/[\w-]+(\/message(\/[\w-]+)?)?|permission|question)$/,
+  POST: /^\/((permission|question)\/[\w-]+\/(reply|reject)|session\/[\w-]+\/prompt_async)$/,
+}
+const WANTED = /^(session\.(status|error|created|updated|deleted)|permission\.|question\.|message\.part\.)/
+// A reader this many events behind is dropped. It catches up when it connects again.
+const BACKLOG = 2000
+
+const clients = new Map() // folder -> OpenCode's in-process client
+const readers = new Set()
+const password = randomBytes(24).toString("hex")
+const expected = Buffer.from(`Basic ${btoa(`opencode:${password}`)}`)
+let server
+
+function publish(message) {
+  for (const reader of readers) {
+    try {
+      if (reader.desiredSize < -BACKLOG) reader.close()
+      reader.enqueue(message)
+    } catch {
+      readers.delete(reader)
+    }
+  }
+}
+
+function events() {
+  let reader, heartbeat
+  const body = new ReadableStream({
+    start(controller) {
+      readers.add((reader = controller))
+      controller.enqueue(": connected\n\n")
+      heartbeat = setInterval(() => publish(": heartbeat\n\n"), 20_000)
+      heartbeat.unref()
+    },
+    cancel() {
+      clearInterval(heartbeat)
+      readers.delete(reader)
+    },
+  })
+  return new Response(body, { headers: { "content-type": "text/event-stream" } })
+}
+
+async function answer(request) {
+  const given = Buffer.from(request.headers.get("authorization") ?? "")
+  if (given.length !== expected.length || !timingSafeEqual(given, expected)) return new Response("", { status: 401 })
+  const url = new URL(request.url)
+  if (url.pathname === "/global/event") return events()
+  const client = clients.get(url.searchParams.get("directory") ?? clients.keys().next().value)
+  if (!client || !ALLOWED[request.method]?.test(url.pathname)) return new Response("", { status: 404 })
+  const { data, error, response } = await client._client.request({
+    method: request.method,
+    url: url.pathname,
+    query: Object.fromEntries(url.searchParams),
+    ...(request.method === "POST" && { body: await request.json(), headers: { "content-type": "application/json" } }),
+  })
+  if (response.status === 204) return new Response(null, { status: 204 })
+  return Response.json(data ?? error ?? null, { status: response.status })
+}
+
+function announce() {
+  if (clients.size === 0) return rmSync(FILE, { force: true })
+  server ??= Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    idleTimeout: 0,
+    fetch: (request) => answer(request).catch(() => new Response("", { status: 500 })),
+  })
+  server.unref()
+  mkdirSync(FOLDER, { recursive: true, mode: 0o700 })
+  const bridge = { version: 1, port: server.port, password, directories: [...clients.keys()] }
+  writeFileSync(`${FILE}.tmp`, JSON.stringify(bridge), { mode: 0o600 })
+  renameSync(`${FILE}.tmp`, FILE)
+}
+
+function quietly(action) {
+  try {
+    action()
+  } catch {
+    // Nothing here is worth disturbing OpenCode for. The tray falls back to the log.
+  }
+}
+
+export default {
+  id: "opencode-tray",
+  setup() {}, // 2.x calls this. It always has a server, so there is nothing to do.
+  async server({ client, directory }) {
+    if (["serve", "web", "acp"].includes(process.argv[2])) return {}
+    clients.set(directory, client)
+    quietly(announce)
+    return {
+      async event({ event }) {
+        if (readers.size === 0 || !WANTED.test(event.type)) return
+        quietly(() => publish(`data: ${JSON.stringify({ directory, payload: event })}\n\n`))
+      },
+      async dispose() {
+        clients.delete(directory)
+        quietly(announce)
+      },
+    }
+  },
+}

@@ -1,0 +1,26 @@
+"""The checkout's shape."""
+
+import re
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+SOURCES = [path for top in ("core", "tray") for path in (ROOT / top).rglob("*.py")]
+
+
+def test_every_module_is_in_a_room_of_the_layers_contract():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["importlinter"][
+        "contracts"
+    ]
+    rooms = {room.removeprefix("opencode_tray.") for layer in contracts[0]["layers"] for room in layer.split(" | ")}
+    homes = {".".join(path.relative_to(ROOT).with_suffix("").parts[:2]) for path in SOURCES}
+    assert homes - rooms == {"core.__init__", "tray.__init__", "tray.__main__"}
+
+
+def test_the_system_is_chosen_in_one_place():
+    """An `assert` only tells mypy which system a file is for."""
+    choice = re.compile(r"(?<!assert )(sys\.platform [=!]=|sys\.platform in|os\.name|psutil\.(LINUX|WINDOWS|MACOS))")
+    choosers = {
+        path.relative_to(ROOT).as_posix() for path in SOURCES if choice.search(path.read_text(encoding="utf-8"))
+    }
+    assert choosers == {"core/system/host.py", "core/system/channel.py"}

@@ -1,0 +1,161 @@
+"""What 0.1.0 left on a user's machine: its files open whole, and its calls still work.
+
+release-0.1.0/ holds the files as that release wrote them. Only paths, passwords and the kernel's name were replaced.
+"""
+
+import contextlib
+import json
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from opencode_tray.core.base import logs, paths, stored
+from opencode_tray.core.opencode.v1 import plugin
+from opencode_tray.core.service import control, history, saved_state
+from opencode_tray.core.service.saved_state import SavedState
+from opencode_tray.core.state.model import FOREVER
+from opencode_tray.core.system import channel
+from opencode_tray.core.system.host import host
+from opencode_tray.core.system.linux import desktop_entry
+from opencode_tray.core.system.listener import Listener
+from opencode_tray.core.system.process import is_running
+from opencode_tray.core.teams import inbox, records, roster, store
+from opencode_tray.tray.window.choices import Choices
+from tests.support import needs
+from tests.support.home import CLI
+from tests.support.mcp_client import McpClient
+from tests.support.model import run
+from tests.support.waiting import wait_for
+
+RELEASE = Path(__file__).with_name("release-0.1.0")
+ROOT = Path(__file__).parents[2]
+posix_only = pytest.mark.only_on("linux", "darwin")
+
+
+def unpack(home, name, target):
+    for path in filter(Path.is_file, (RELEASE / name).rglob("*")):
+        text = path.read_text(encoding="utf-8").replace("/home/me/opencode-tray/.venv/bin/python", sys.executable)
+        copy = target / path.relative_to(RELEASE / name)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(text.replace("/home/me", home.path.as_posix()).encode())
+
+
+@pytest.fixture
+def old_files(home):
+    unpack(home, "config", paths.config_file().parent)
+    unpack(home, "state", paths.state_dir())
+    unpack(home, "teams", paths.teams_root())
+
+
+def as_json(record):
+    return json.loads(json.dumps(msgspec.to_builtins(record)))
+
+
+def on_disk(path):
+    return json.loads(path.read_bytes())
+
+
+def test_the_settings_the_history_and_the_report_open_whole(home, old_files):
+    settings = json.loads(home.cli("config", "--json").stdout)
+    assert (settings["sessions"]["stall_seconds"], settings["notifications"]["finished"]) == (120, False)
+    files = (logs.older(history.path()), history.path())
+    stored_events = [json.loads(line) for path in files for line in path.read_bytes().splitlines()[1:]]
+    assert [json.loads(line) for line in home.cli("events", "--json").stdout.splitlines()] == stored_events
+    assert len(home.cli("events").stdout.splitlines()) == len(stored_events) > 10
+    (report,) = (paths.state_dir() / "reports").iterdir()
+    assert home.cli("details").stdout == report.read_text(encoding="utf-8")
+
+
+def test_our_own_records_open_whole(old_files):
+    state = paths.state_dir()
+    (bridge,) = (state / "bridges").iterdir()
+    loaded = {
+        state / "memory.json": SavedState.of(saved_state.load()),
+        state / "new-teammate.json": stored.load(state / "new-teammate.json", Choices),
+        bridge: plugin.bridge_of(int(bridge.stem)),
+        **{records.folder("docs") / f"{name}.json": records.load("docs", name) for name in ("alice", "bob")},
+    }
+    assert {path: as_json(record) for path, record in loaded.items()} == {path: on_disk(path) for path in loaded}
+    assert records.load("docs", "alice").generation.number == 1
+
+
+def test_a_team_opens_whole_and_goes_on(home, old_files):
+    lead, docs = McpClient(home, home.project()), {"team_name": "docs"}
+    assert lead("read_config", **docs) == on_disk(roster.config_path("docs"))
+    assert lead("task_list", **docs)["result"] == [on_disk(store.tasks_dir("docs") / f"{n}.json") for n in (1, 2)]
+    for name in ("team-lead", "alice", "bob"):
+        assert lead("read_inbox", **docs, agent_name=name, mark_as_read=False)["result"] == on_disk(
+            inbox.path("docs", name)
+        )
+    assert lead("task_create", **docs, subject="Ship", description="")["id"] == "4"  # 3 was deleted
+
+
+def test_the_tray_starts_on_them_and_changes_none(old_files, tray):
+    def contents():
+        return {path: path.read_bytes() for path in files}
+
+    files = [paths.config_file(), *paths.state_dir().rglob("*.json"), *paths.teams_root().rglob("*.json")]
+    before, status = contents(), tray().status()
+    assert [each["title"] for each in status["interrupted"]] == ["Naïve ✓ login"]
+    assert [(each["name"], each["health"]) for each in status["teammates"]] == [("alice", "dead"), ("bob", "dead")]
+    assert (status["problems"], status["muted_until"], contents()) == ([], FOREVER, before)
+
+
+@pytest.mark.only_on("linux")
+def test_its_login_entry_starts_the_tray(home):
+    unpack(home, "autostart", desktop_entry.autostart_path().parent)
+    assert host.starts_at_login()
+    home.start([needs.need("gio", "libglib2.0-bin"), "launch", desktop_entry.autostart_path()])
+    wait_for(control.address_file().exists)
+    assert control.status_of_the_tray()["state"] == "off"
+
+
+def test_its_editable_install_runs_after_a_pull(home):
+    """That install put packaging/dev on Python's path."""
+    os.environ["PYTHONPATH"] = str(ROOT / "packaging" / "dev")
+    script = (
+        "import opencode_tray; from opencode_tray.tray.cli import main; print(opencode_tray.__file__); main(['status'])"
+    )
+    child = home.start([sys.executable, "-P", "-c", script])
+    assert child.wait(60) == 0
+    where, status = child.output.read_text().splitlines()
+    assert where.startswith(os.environ["PYTHONPATH"]) and status.startswith("off")
+
+
+@pytest.mark.only_on("linux")
+def test_its_plugin_lets_the_tray_answer(home, opencode1, tray):
+    unpack(home, "plugins", plugin.path().parent)
+    running = tray()
+    running.instance(pid=opencode1.terminal(), sight="stream")
+    opencode1.type(run("touch done"))
+    home.cli("approve", running.request()["id"])
+    wait_for((home.project() / "done").exists)
+    home.cli("plugin", "remove")
+    assert not plugin.path().exists()
+
+
+@posix_only
+def test_a_teammates_old_mcp_server_still_puts_it_to_sleep_and_retires_it(home, model, opencode1):
+    """These are the words that 0.1.0 runs."""
+    home.cli("spawn", "alice", "--team", "docs", "--backend", "headless", "--dir", home.project(), "--prompt", "Hello")
+    record = records.load("docs", "alice")
+    wait_for(lambda: model.turns and not record.api.is_busy(record.session, record.directory))
+    home.cli("_sleep", "--", "docs", "alice", record.api.last_message(record.session, record.directory).id)
+    assert records.load("docs", "alice").phase == "sleeping" and not is_running(record.process)
+    alice = McpClient(home, home.project(), env={"OPENCODE_TRAY_TEAMMATE": "docs/alice/1"})
+    alice("send_message", team_name="docs", type="shutdown_response", approve=True)
+    home.cli("_retire", "--", "docs", "alice")
+    assert roster.teammates(roster.read("docs")) == []
+
+
+def test_the_command_line_works_with_its_tray_still_running(home):
+    """The request and the reply are those of 0.1.0."""
+    with contextlib.closing(Listener(control.address_file())) as old_tray:
+        child = home.start([*CLI, "restart", "42", "--resume"])
+        with old_tray.socket.accept()[0] as connection:
+            assert old_tray.greet(connection) == {"command": "restart", "arguments": {"target": 42, "resume": True}}
+            channel.send(connection, {"result": "Restarted api as PID 43."})
+    assert (child.wait(60), child.output.read_text().strip()) == (0, "Restarted api as PID 43.")

@@ -1,0 +1,36 @@
+"""What is said after a click."""
+
+import threading
+from unittest.mock import Mock
+
+import pytest
+
+from opencode_tray.core.service import commands
+from opencode_tray.core.state import outcomes
+from opencode_tray.tray.icon.actions import Actions
+
+KEPT = outcomes.KeptWorktree("/work/tree", "opencode/docs/alice", "unmerged")
+
+
+@pytest.mark.parametrize(
+    ("outcome", "words"),
+    [
+        (outcomes.Decided("once"), None),
+        (outcomes.NoLongerWaiting(), "no longer waiting"),
+        (outcomes.Stopped("do it yourself", 7), None),
+        (outcomes.Restarted("was kept", 7, (outcomes.Resumption("resumed", 7),)), None),
+        (outcomes.Restarted("api", 7, (outcomes.Resumption("moved_on"),)), "nothing was sent"),
+        (outcomes.Restarted("api", 7, window=outcomes.NoTmuxClient("/sock", "%1")), "tmux -S /sock attach -t %1"),
+        (outcomes.TeammateLeft("docs", "alice"), None),
+        (outcomes.TeammateLeft("docs", "alice", worktree=KEPT), "with branch opencode/docs/alice"),
+        (outcomes.TeammateLeft("docs", "alice", tasks_error="1.json is damaged"), "1.json is damaged"),
+        (outcomes.MessageSent("team-lead", "alice", None, None), None),
+        (outcomes.MessageSent("team-lead", "alice", None, outcomes.Unread("alice", "not_running")), "is not running"),
+    ],
+)
+def test_only_what_does_not_show_by_itself_is_said(outcome, words):
+    told, finished = [], threading.Event()
+    service = Mock(send=lambda command: outcome, report=lambda *_: finished.set())
+    Actions(service, told.append, Mock())(commands.CleanUp())
+    assert finished.wait(30)
+    assert [words in notice.body for notice in told] == ([True] if words else [])

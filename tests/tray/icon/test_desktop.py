@@ -1,0 +1,257 @@
+"""The icon, the menu and notifications on a real panel with a real notification daemon."""
+
+import os
+import signal
+
+import pytest
+
+from opencode_tray.core.base import paths
+from opencode_tray.core.system.host import host
+from tests.support import needs
+from tests.support import standins as mortals
+from tests.support.desktop import Desktop
+from tests.support.model import ask, run
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.only_on("linux")
+
+
+def test_the_main_job(home, desktop, opencode1, standins, tray):
+    launches = standins.desktop()
+    running = tray(())
+    desktop.icon_is("off")
+    server = opencode1.serve()
+    desktop.icon_is("healthy")
+    server.prompt("<<hold it>>")
+    desktop.icon_is("working")
+
+    server.process.kill()
+    desktop.icon_is("down")
+    alert = desktop.notification("api was killed")
+    assert "SIGKILL" in alert.body and str(server.pid) in alert.body
+    assert (alert.urgency, alert.buttons[:2]) == (2, ["Details", "Restart and resume"])
+    assert desktop.on_screen() == 1
+    desktop.screenshot("killed")
+    desktop.click("was killed", "Details")
+    desktop.window("Crash report")
+    desktop.screenshot("report")
+    desktop.xdotool("key", "Escape")
+
+    opencode1.model.release("it")
+    desktop.press_button("Restart and resume")
+    desktop.notification("api finished")
+    desktop.icon_is("healthy")
+
+    desktop.click("Open OpenCode Desktop", "api")
+    (launch,) = wait_for(launches)
+    assert launch["arguments"] == ["opencode://open-project?directory=" + str(server.folder).replace("/", "%2F")]
+    desktop.click("Start at login")
+    wait_for(host.starts_at_login)
+    desktop.click("Quit")
+    assert running.process.wait(20) == 0
+    assert server.is_ready()
+    os.kill(launch["pid"], 0)
+
+
+def test_a_click_in_the_panel_lets_a_real_command_run(home, desktop, opencode, tray):
+    server = opencode.serve()
+    tray(()).instance(sight="stream")
+    server.prompt(run("touch clicked"))
+    desktop.icon_is("attention")
+    alert = desktop.notification("api needs a permission")
+    assert alert.body == 'run "touch clicked"\nAlways allow covers: touch *'
+    assert alert.buttons[:3] == ["Allow once", "Always allow", "Reject"]
+    desktop.point_at('Needs you: api · run "touch clicked"', "Allow once")
+    desktop.screenshot("permission")
+    desktop.xdotool("key", "Return")
+    wait_for((server.folder / "clicked").exists)
+    wait_for(lambda: desktop.withdrawn, "the notification to be withdrawn")
+
+    server.prompt(run("touch pressed"))
+    desktop.notification("touch pressed")
+    desktop.press_button("Allow once")
+    wait_for((server.folder / "pressed").exists)
+
+
+def test_long_commands_and_free_answers_go_through_a_dialog(home, desktop, opencode1, tray):
+    pytest.importorskip("tkinter", reason="install python3-tk")
+    server, model = opencode1.serve(), opencode1.model
+    tray(()).instance(sight="stream")
+    server.prompt(run("echo harmless\ntouch reviewed"))
+    assert "Allow once" not in desktop.notification("needs a permission").buttons
+    assert "Allow once" not in desktop.labels(desktop.row("Needs you")[0])
+    desktop.click("Needs you", "Review…")
+    desktop.window("needs a permission")
+    desktop.screenshot("review")
+    desktop.xdotool("key", "--delay", 100, "shift+Tab", "space")
+    wait_for((server.folder / "reviewed").exists)
+
+    server.prompt(ask())
+    assert desktop.labels(desktop.row("Which colour?")[0])[:4] == ["Red", "Blue", "Other…", "Reject"]
+    desktop.click("Which colour?", "Other…")
+    desktop.window("has a question")
+    desktop.xdotool("type", "Sea green")
+    desktop.screenshot("question")
+    desktop.xdotool("key", "Return")
+    wait_for(lambda: any("Sea green" in result for turn in model.turns for result in turn.results))
+
+
+def test_the_menu_starts_teammates_and_keeps_the_prompt_when_that_fails(home, desktop, opencode1, tray):
+    pytest.importorskip("tkinter", reason="install python3-tk")
+    needs.need("tmux")
+    opencode1.serve()
+    running = tray(())
+    desktop.row("Quick teammate", "reviewer", "api")
+    desktop.row("api · idle")  # until then the menu changes under the keys
+    desktop.icon_is("healthy")
+    desktop.click("New teammate…")
+    desktop.window("New teammate")
+    desktop.xdotool("type", "bad name")
+    desktop.xdotool("key", "--delay", 60, *["Tab"] * 8)
+    desktop.xdotool("type", "Say hello")
+    desktop.xdotool("key", "ctrl+Return")
+
+    def shows_an_error():
+        return any(pixel == (0xC6, 0x28, 0x28) for _, pixel in desktop.screenshot().getcolors(2**20))
+
+    wait_for(shows_an_error)
+    desktop.screenshot("teammate")
+    desktop.xdotool("key", "--delay", 60, "Tab", "Tab", "Tab")
+    desktop.xdotool("type", "alice")
+    desktop.xdotool("key", "ctrl+Return")
+    running.event("TeammateSpawned", name="alice")
+    wait_for(lambda: opencode1.model.prompts("Say hello"))
+    home.wait_for_pane("opencode-default:alice", "The model has spoken.")
+    wait_for((paths.state_dir() / "new-teammate.json").exists)
+
+    desktop.click("Quick teammate", "reviewer", "api")
+    desktop.notification("reviewer is at work in team api")
+    assert "edit" not in wait_for(lambda: opencode1.model.prompts("Review the uncommitted changes"))[0].tools
+
+    desktop.click("Team default (1)", "alice", "Message…")
+    desktop.window("Message to alice")
+    desktop.xdotool("type", "One more thing")
+    desktop.screenshot("message")
+    desktop.xdotool("key", "ctrl+Return")
+    wait_for(lambda: opencode1.model.prompts("One more thing"))
+    desktop.row("Team default (1)", "alice · idle")
+    desktop.click("Team default (1)", "alice", "Force kill")
+    assert running.event("TeammateEnded", name="alice")["requested"]
+
+
+def test_a_click_reaches_the_row_that_the_user_saw(home, desktop, standins, tray):
+    running, first, second = tray(()), standins.mortal("first"), standins.mortal("my_project")
+    desktop.row("first")
+    desktop.point_at("my_project", "Stop")
+    first.kill()
+    third = standins.mortal("third")
+    desktop.row("first · was killed")
+    desktop.row("third")
+    assert desktop.open_menus() == 2
+    desktop.xdotool("key", "Return")
+    assert running.event("OpenCodeKilled", requested=True)["pid"] == second.pid
+    assert third.poll() is None
+
+
+def test_the_icon_outlasts_the_panel_the_bus_and_the_daemon(home, standins, tray):
+    desktop = Desktop(home).start(panel=False)
+    running = tray(())
+    running.until(lambda: "No system tray was found" in running.printed())
+    child = standins.mortal()
+    running.state("healthy")
+    desktop.start_panel()
+    desktop.icon_is("healthy")
+    desktop.stop("panel")
+    desktop.start_panel()
+    desktop.icon_is("healthy")
+
+    desktop.parts["dunst"].send_signal(signal.SIGSTOP)
+    child.kill()
+    desktop.icon_is("down")
+    running.event("OpenCodeKilled", pid=child.pid)
+    desktop.row("Problem: Showing a notification failed")
+    desktop.parts["dunst"].send_signal(signal.SIGCONT)
+
+    for part in ("panel", "dunst", "bus"):
+        desktop.stop(part)
+    desktop.start_bus()
+    desktop.start_dunst()
+    desktop.start_panel()
+    desktop.icon_is("down")
+    child = standins.mortal("web")
+    running.instance(pid=child.pid)
+    mortals.end(child.pid, "SIGSEGV")
+    desktop.notification("web crashed")
+    running.until(lambda: not running.status()["problems"])
+
+
+@pytest.mark.parametrize("backend", ["native", "plyer"])
+def test_odd_names_are_shown_literally(home, desktop, standins, tray, backend):
+    needs.need("notify-send", "libnotify-bin")
+    home.configure(notifications={"backend": backend})
+    running, odd = tray(()), standins.mortal("-my_app <b>&")
+    long = standins.mortal("/".join(["é😀" * 40] * 8))
+    desktop.row("-my_app <b>& · ")
+    assert all(len(label) <= 110 for label in desktop.labels(desktop.row("é😀")[0]) + desktop.labels())
+    odd.kill()
+    assert desktop.notification("was killed").title.strip() == "-my_app <b>& was killed"
+    wait_for(desktop.on_screen)
+    desktop.point_at("-my_app")
+    desktop.screenshot(f"odd-{backend}")
+    long.kill()
+    title = desktop.notification("é😀").title
+    assert title.endswith("… was killed") and len(title.encode("utf-16-le")) <= 126
+    assert running.status()["problems"] == []
+
+
+def test_a_burst_merges_and_muting_hides_only_the_notifications(home, desktop, standins, tray):
+    running, children = tray(()), [standins.mortal(f"project{number}") for number in range(8)]
+    running.instance(pid=children[-1].pid)
+    for child in children[:6]:
+        child.kill()
+    desktop.notification("5 more OpenCode events")
+    assert len(desktop.notifications) == 2
+
+    home.cli("dismiss")
+    desktop.icon_is("healthy")
+    desktop.click("Mute", "For an hour")
+    desktop.row("muted")
+    children[6].kill()
+    desktop.icon_is("down")
+    running.event("OpenCodeKilled", pid=children[6].pid)
+    home.cli("mute", "off")
+    mortals.end(children[7].pid, "SIGUSR1")
+    assert desktop.notification("project7 stopped").urgency == 0
+    assert len(desktop.notifications) == 3
+
+
+def test_a_failed_click_and_a_wrong_setting_say_why(home, desktop, tray):
+    os.environ["OPENCODE_DESKTOP_BINARY"] = str(home.path / "missing")
+    home.configure(opencode={"helth_timeout_ms": 1})
+    tray(())
+    assert "Did you mean health_timeout_ms" in " ".join(desktop.labels(desktop.row("Settings: unknown key")[0]))
+    desktop.click("Open OpenCode Desktop")
+    assert "Correct or unset it" in desktop.notification("That did not work").body
+
+
+def test_a_panel_with_only_an_x11_tray_gets_an_icon_and_a_menu(home, standins, tray):
+    pytest.importorskip("tkinter", reason="install python3-tk")
+    desktop = Desktop(home).start()
+    # Without the bus, the panel's StatusNotifier half is out of reach.
+    running = tray((), env={"DBUS_SESSION_BUS_ADDRESS": f"unix:path={home.path}/no-bus"})
+    standins.mortal()
+    desktop.icon_is("healthy")
+    desktop.xdotool("mousemove", 16, 16, "click", 1)
+    (box,) = wait_for(desktop.menu_boxes)
+    desktop.xdotool("mousemove", "--sync", box.x + 20, box.y + box.height - 10, "sleep", 0.2, "click", 1)  # Quit
+    assert running.process.wait(30) == 0
+
+
+def test_go_to_terminal_raises_the_terminals_window(home, desktop, standins, tray):
+    command = [needs.need("xterm"), "-T", "agent", "-e", standins.binary, "folder"]
+    home.start(command, standins.environment, cwd=standins.folder(script="folder"))
+    agent = desktop.window("^agent$")
+    home.start(["xterm", "-T", "other", "-e", "cat"])
+    desktop.window("^other$")
+    home.cli("focus", tray().instance(kind="tui")["pid"])
+    wait_for(lambda: desktop.xdotool("getactivewindow").strip() == agent)

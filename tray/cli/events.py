@@ -1,0 +1,24 @@
+"""Printing events."""
+
+import time
+from argparse import Namespace
+
+from ...core.base.text import one_line
+from ...core.service import history
+from ...core.state.events import moment_of, subject_of, verb_of
+from ...core.state.model import Event
+from . import output
+
+
+def run(options: Namespace) -> int:
+    for event in history.follow() if options.follow else history.read():
+        print_event(event, options.json)
+    return 0
+
+
+def print_event(event: Event, as_json: bool) -> None:
+    if as_json:
+        output.say_json_line(history.encode(event))
+    else:
+        moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment_of(event)))
+        output.say(one_line(f"{moment}  {subject_of(event)} {verb_of(event)}: {history.safe_text(event)}"))

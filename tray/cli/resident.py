@@ -1,0 +1,25 @@
+"""Running the tray."""
+
+from argparse import Namespace
+
+from ...core.base.errors import BadInput
+from ...core.state.model import Event
+from ..icon.app import App
+from . import output
+from .events import print_event
+
+
+def run(options: Namespace) -> int:
+    if options.json and not options.headless:
+        raise BadInput("--json needs --headless, or a command such as status. See `opencode-tray --help`.")
+
+    def print_or_quit(event: Event) -> None:
+        try:
+            print_event(event, options.json)
+        except BrokenPipeError:
+            output.discard()
+            app.quit()  # its reader has gone, as with `| head`
+
+    app = App(not options.headless, print_or_quit if options.headless else None, output.warn)
+    app.run()
+    return 0

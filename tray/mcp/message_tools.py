@@ -1,0 +1,70 @@
+"""The tools that send and read messages."""
+
+import time
+from typing import Literal
+
+import anyio
+
+from ...core.base.errors import BadInput
+from ...core.service import client
+from ...core.service import team_commands as asked
+from ...core.state import outcomes
+from ..wording.sentences import sentence
+from .results import Result
+
+_LONGEST_POLL_MS = 600_000
+
+
+def send_message(
+    team_name: str,
+    type: Literal["message", "broadcast", "shutdown_request", "shutdown_response", "plan_approval_response"],
+    recipient: str = "",
+    content: str = "",
+    summary: str = "",
+    request_id: str = "",
+    approve: bool | None = None,
+    sender: str = "team-lead",
+) -> Result:
+    """Send a message, which wakes a teammate at once.
+
+    message: recipient, content, summary. broadcast: content, summary. shutdown_request (lead): recipient.
+    shutdown_response (teammate): request_id, approve. plan_approval_response (lead): recipient, approve.
+    """
+    match type:
+        case "message":
+            sent = client.send(asked.SendMessage(team_name, recipient, content, summary, sender))
+            route = {"sender": sent.sender, "target": recipient, "targetColor": sent.colour}
+            return {**_done(sent), "routing": {**route, "summary": summary, "content": content}}
+        case "broadcast":
+            return _done(client.send(asked.Broadcast(team_name, content, summary, sender)))
+        case "shutdown_request":
+            requested = client.send(asked.RequestShutdown(team_name, recipient, content))
+            return {**_done(requested), "request_id": requested.request_id, "target": recipient}
+    if approve is None:
+        raise BadInput(f"A {type} needs approve. Set it to true or false.")
+    if type == "shutdown_response":
+        return _done(client.send(asked.AnswerShutdown(team_name, request_id, approve, content, sender)))
+    return _done(client.send(asked.AnswerPlan(team_name, recipient, approve, content)))
+
+
+def _done(outcome: outcomes.TeamOutcome) -> Result:
+    return {"success": True, "message": sentence(outcome)}
+
+
+def read_inbox(team_name: str, agent_name: str, unread_only: bool = False, mark_as_read: bool = True) -> list[Result]:
+    """Read an inbox. A teammate can read only its own."""
+    return [dict(each) for each in client.send(asked.ReadInbox(team_name, agent_name, unread_only, mark_as_read))]
+
+
+async def poll_inbox(team_name: str, agent_name: str, timeout_ms: int = 30000) -> list[Result]:
+    """Wait for unread messages and mark them read. For the lead: a teammate is woken without it."""
+    deadline, stamp = time.monotonic() + min(timeout_ms, _LONGEST_POLL_MS) / 1000, None
+    while True:
+        # Asynchronous, so that a poll which its caller has cancelled takes no message with it.
+        if (current := client.send(asked.StampInbox(team_name, agent_name))) != stamp:
+            stamp = current
+            if unread := await anyio.to_thread.run_sync(read_inbox, team_name, agent_name, True):
+                return unread
+        if time.monotonic() >= deadline:
+            return []
+        await anyio.sleep(0.05)

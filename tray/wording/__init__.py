@@ -1,0 +1,1 @@
+"""Outcomes in words, the same for every front end."""

@@ -1,0 +1,97 @@
+"""The sentences about teams."""
+
+from collections.abc import Iterator
+from typing import assert_never
+
+from ...core.base.text import count, duration
+from ...core.state import outcomes as did
+from ...core.state.team_health import Condition, Finding
+from ...core.state.team_orders import SpawnStep
+
+STEPS: dict[SpawnStep, str] = {
+    "making_worktree": "Making its worktree",
+    "starting_server": "Starting OpenCode",
+    "opening_window": "Opening its window",
+    "prompt_accepted": "Prompt accepted",
+}
+_FINDINGS: dict[Finding, str] = {
+    "foreign": "Another program started it, so its process cannot be told from a stranger's.",
+    "unreadable": "{text}",
+    "ended": "Its process has ended.",
+    "starting": "It is starting.",
+    "asleep": "It is asleep; a message wakes it.",
+    "idle": "It is idle.",
+    "working": "It is working.",
+    "waiting": "It waits for the user: {text:.200}",
+    "retrying": "It is retrying: {text:.200}",
+    "unresponsive": "Its server did not answer for {time}.",
+    "silent": "Its model began a reply {time} ago and is silent.",
+}
+
+
+def condition_sentence(condition: Condition) -> str:
+    return _FINDINGS[condition.finding].format(text=condition.text, time=duration(condition.seconds))
+
+
+def team_sentence(outcome: did.TeamOutcome) -> str:
+    match outcome:
+        case did.Spawned(team=team, name=name):
+            where = f" on branch {outcome.branch}, in {outcome.directory}" if outcome.branch else ""
+            watch = f"See it with `opencode-tray team open {team} {name}`."
+            return f"{name} is at work in team {team}{where} ({outcome.backend}, PID {outcome.pid}). {watch}"
+        case did.MessageSent(recipient=recipient, unread=unread):
+            return _with_unread(f"Message sent to {recipient}.", unread)
+        case did.BroadcastSent(recipients):
+            return _with_unread(f"Broadcast sent to {count(recipients, 'teammate')}.", *outcome.unread)
+        case did.ShutdownRequested(name=name, unread=unread):
+            return _with_unread(f"Shutdown request sent to {name}.", unread)
+        case did.ShutdownAnswered(request_id, approved):
+            return f"Shutdown {'approved' if approved else 'rejected'} for request {request_id}."
+        case did.ShutdownPending(name):
+            return f"{name} has not answered yet, and will leave when it agrees. Force kill ends it now."
+        case did.PlanAnswered(name, approved, unread):
+            return _with_unread(f"Plan {'approved' if approved else 'rejected'} for {name}.", unread)
+        case did.TeammateLeft():
+            return " ".join(_left(outcome))
+        case did.TeammateRestarted(name, pid):
+            return f"{name} is running again as PID {pid}."
+        case did.TeamCreated(team):
+            return f"Team {team} was created."
+        case did.TeamDeleted(team):
+            return f"Team {team} was deleted."
+    assert_never(outcome)
+
+
+def _with_unread(done: str, *unread: did.Unread | None) -> str:
+    return " ".join([done, *(_why_unread(each) for each in unread if each)])
+
+
+def _why_unread(unread: did.Unread) -> str:
+    match unread.cause:
+        case "not_running":
+            remedy = f"`opencode-tray team restart` brings {unread.name} back."
+            return f"{unread.name} is not running; it is in the inbox. {remedy}"
+        case "not_woken":
+            return f"It is in the inbox, but {unread.name} could not be woken: {unread.error}"
+        case "not_stored":
+            return f"Not sent to {unread.name}: {unread.error}"
+
+
+def _left(left: did.TeammateLeft) -> Iterator[str]:
+    yield f"{left.name} has shut down." if left.by_agreement else f"{left.name} has left team {left.team}."
+    if left.may_still_run:
+        yield "Another program started it, and its pane or PID may be someone else's by now: close it yourself."
+    if left.worktree:
+        yield _why_kept(left.worktree)
+    if left.tasks_error:
+        yield f"Its tasks were not released: {left.tasks_error}"
+
+
+def _why_kept(kept: did.KeptWorktree) -> str:
+    match kept.cause:
+        case "uncommitted":
+            return f"Its worktree {kept.path} has uncommitted work and was kept."
+        case "unmerged":
+            return f"Its worktree {kept.path} has unmerged commits and was kept, with branch {kept.branch}."
+        case "git_failed":
+            return f"Its worktree {kept.path} was kept. {kept.error}"
