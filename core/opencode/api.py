@@ -30,6 +30,9 @@ class LastMessage(Struct, frozen=True):
     tool_is_running: bool = False
     agent: str | None = None
     model: ModelChoice | None = None
+    # Neither is set if its turn goes on, was aborted or was cut off.
+    finished_its_turn: bool = False
+    failure: str | None = None
 
 
 class Api(ABC):

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ..base.problems import Guard
 from ..base.threads import start_thread
 from ..opencode import http
-from ..opencode.api import Api
 from ..opencode.lines import MAX_EVENT_BYTES, server_events
+from ..opencode.probe import api_for
 from ..state import observations as seen
+from ..state.private import Access
 from .engine import Engine
 from .silences import Silences
 from .turns import Turns
@@ -26,10 +27,13 @@ log = logging.getLogger(__name__)
 class Follower:
     """Other threads use only `stop` and `silences`."""
 
-    def __init__(self, key: str, api: Api, engine: Engine, active_directories: Callable[[], Iterable[str]]) -> None:
+    def __init__(
+        self, key: str, access: Access, engine: Engine, active_directories: Callable[[], Iterable[str]]
+    ) -> None:
+        api = api_for(access)
         self.silences = Silences(key, api, engine)
         self._key, self._api, self._engine = key, api, engine
-        self._active_directories = active_directories
+        self._active_directories, self._lists_by_folder = active_directories, access.generation.lists_by_folder
         self._turns = Turns(key, api, engine, self.silences)
         self._guard = Guard(f"Following {api.endpoint.url}", engine.report)
         self._directories: set[str] = set()
@@ -96,7 +100,10 @@ class Follower:
 
     def _catch_up(self) -> None:
         self._directories = set(self._active_directories()) or self._directories
-        self._turns.start_afresh(self._api.catch_up(sorted(self._directories)))
+        self._turns.start_afresh(self._api.catch_up(sorted(self._directories)), self._may_ask_about)
+
+    def _may_ask_about(self, directory: str | None) -> bool:
+        return not self._lists_by_folder or directory in self._directories
 
     def _read(self, stream: http.Stream) -> None:
         for data in server_events(stream.chunks):

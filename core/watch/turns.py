@@ -4,14 +4,14 @@ It passes on only what can change the state, which a flood of output rarely does
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from ..opencode.api import Api
-from ..opencode.http import ApiError
+from ..opencode.http import ApiError, Refused, Unexpected
 from ..state import observations as seen
-from ..state.model import SessionInfo
+from ..state.model import Session, SessionInfo
 from ..state.reduce_sessions import MAX_SESSIONS
 from .engine import Engine
 from .held_ends import HeldEnds
@@ -22,6 +22,8 @@ _MAX_ANCESTORS = 20
 _PARENT_WAKE_SECONDS = 2
 # A terminal that is told to stop aborts its turns and closes the stream. Its exit must find them running.
 _SHUTDOWN_SECONDS = 0.3
+# A turn that ended while we were catching up is also in the new stream, and must not finish twice.
+_REPLAY_SECONDS = 1
 
 
 class Turns:
@@ -29,27 +31,47 @@ class Turns:
         self._key, self._api, self._engine, self._silences = key, api, engine, silences
         self._parents: dict[str, str | None] = {}  # of each session that is in a turn
         self._troubled: set[str] = set()
-        self._held_ends = HeldEnds(lambda ended: self._post([ended]))
+        self._held_ends = HeldEnds(self._post)
+        self._missed_ends = HeldEnds(self._post)
 
-    def pass_on(self, changes: Iterable[seen.SessionChange], directory: str | None) -> None:
+    def pass_on(self, changes: Sequence[seen.SessionChange], directory: str | None) -> None:
+        for change in changes:
+            self._silences.heard(change.session)
         self._post(list(self._sifted(changes, directory)))
 
-    def start_afresh(self, going_on: Sequence[seen.SessionChange]) -> None:
-        """From the server's list of every running turn and open request."""
-        earlier, self._parents = self._parents, {}
+    def start_afresh(self, going_on: Sequence[seen.SessionChange], may_ask: Callable[[str | None], bool]) -> None:
+        """From the server's list of every running turn and open request. `may_ask` says in which folders it is safe."""
         still_running = {change.session for change in going_on}
-        for session in earlier.keys() - still_running:
+        instance = self._engine.settled().instances.get(self._key)
+        sessions = instance.sessions.values() if instance else ()
+        over = [each for each in sessions if each.is_active and each.id not in still_running]
+        missed = {each.id: end for each in over if may_ask(each.info.directory) and (end := self._missed_end(each))}
+        for session in self._parents.keys() - still_running:
             self._end(session)
-        self._engine.post(seen.SessionsChanged(self._key, tuple(self._sifted(going_on, None)), complete=True))
+        self._parents = {}
+        changes = (*self._sifted(going_on, None), *map(seen.TurnStarted, missed))
+        self._engine.post(seen.SessionsChanged(self._key, changes, complete=True))
+        for session, end in missed.items():
+            self._missed_ends.hold(session, end, _REPLAY_SECONDS)
+
+    def _missed_end(self, session: Session) -> Sequence[seen.SessionChange]:
+        """How its turn ended while the stream was broken, as after a sleep. Nothing, unless that is news."""
+        last = None
+        with contextlib.suppress(Refused, Unexpected):
+            last = self._api.last_message(session.id, session.info.directory)
+        if last and last.failure is not None:
+            return [seen.Errored(session.id, last.failure), seen.TurnEnded(session.id)]
+        if last and last.finished_its_turn:
+            return [seen.Output(session.id), seen.TurnEnded(session.id)]  # the output clears any earlier trouble
+        return ()
 
     def stream_broke(self) -> None:
         self._held_ends.drop_all()
+        self._missed_ends.drop_all()
 
     def _sifted(self, changes: Iterable[seen.SessionChange], directory: str | None) -> Iterator[seen.SessionChange]:
         for change in changes:
             session = change.session
-            if not isinstance(change, seen.TurnStarted):
-                self._silences.heard(session)
             match change:
                 case seen.Output():
                     was_troubled = self._silences.clear_stall(session) or session in self._troubled
@@ -59,7 +81,6 @@ class Turns:
                 case seen.Described(info=info):
                     directory = info.directory or directory
                 case seen.TurnStarted() if session in self._parents:
-                    self._silences.heard(session)
                     continue
                 case seen.TurnStarted():
                     yield from self._begin(session, directory)
@@ -79,8 +100,8 @@ class Turns:
             return
         self._parents[session] = None
         self._silences.begin(session)
-        if held := self._held_ends.take(session):
-            yield held
+        self._missed_ends.take(session)  # the stream is about to tell of it itself
+        yield from self._held_ends.take(session)
         yield seen.Described(session, SessionInfo(directory=directory))
         instance = self._engine.snapshot.instances.get(self._key)
         known = instance.sessions.get(session) if instance else None
@@ -107,12 +128,12 @@ class Turns:
         return self._parents.pop(session, None)
 
     def _holds_back(self, ended: seen.TurnEnded, parent: str | None) -> bool:
-        if ended.session in self._held_ends:
+        if ended.session in self._held_ends or ended.session in self._missed_ends:
             return True
         if ended.aborted:
-            self._held_ends.hold(ended, _SHUTDOWN_SECONDS)
+            self._held_ends.hold(ended.session, [ended], _SHUTDOWN_SECONDS)
         elif parent and parent not in self._parents:
-            self._held_ends.hold(ended, _PARENT_WAKE_SECONDS)
+            self._held_ends.hold(ended.session, [ended], _PARENT_WAKE_SECONDS)
         else:
             return False
         return True

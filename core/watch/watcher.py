@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from ..base.problems import Guard
 from ..base.threads import start_thread
-from ..opencode.probe import ProbeResult, access_to, api_for
+from ..opencode.probe import ProbeResult, access_to
 from ..opencode.unanswered import PROBE_SECONDS
 from ..state import observations as seen
 from ..state.model import Instance
@@ -76,9 +76,7 @@ class Watcher(ABC):
                 return
             self._engine.post(seen.AccessChanged(self._key, access))
             if access:
-                self._follower = Follower(
-                    self._key, api_for(access), self._engine, lambda: self._active_directories(access)
-                )
+                self._follower = Follower(self._key, access, self._engine, lambda: self._active_directories(access))
 
     def _active_directories(self, access: Access) -> Iterable[str]:
         """The folders in which it is safe to ask for sessions. It runs on the stream's thread."""

@@ -9,7 +9,6 @@ import json
 import re
 import threading
 import uuid
-from collections import defaultdict
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -70,17 +69,21 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.turns = []
         self.brain = None
-        self.gates = defaultdict(threading.Event)
+        self._gates = {}
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
+    def gate(self, name):
+        """One call, so that two threads cannot each make their own, as they could with a defaultdict."""
+        return self._gates.setdefault(name, threading.Event())
+
     def release(self, name):
-        self.gates[name].set()
+        self.gate(name).set()
 
     def prompts(self, text):
         return [turn for turn in self.turns if text in turn.prompt]
 
     def close(self):
-        for gate in list(self.gates.values()):
+        for gate in list(self._gates.values()):
             gate.set()
         self.shutdown()
         self.server_close()
@@ -142,15 +145,15 @@ class _Handler(BaseHTTPRequestHandler):
     def _misbehave(self, name, argument):
         """True if that was the whole reply."""
         if name == "hold":
-            self.server.gates[argument].wait()
+            self.server.gate(argument).wait()
             return False
         if name == "hang":
             self._begin()
             self._chunk({"role": "assistant", "content": "One chunk"})
-            self.server.gates["hang"].wait()
+            self.server.gate("hang").wait()
             self._end("stop")
             return True
-        if self.server.gates[argument].is_set():
+        if self.server.gate(argument).is_set():
             return False
         message = "Rate limit exceeded" if argument == "429" else "The provider says no"
         body = json.dumps({"error": {"message": message}}).encode()

@@ -103,5 +103,10 @@ class Server:
         listed = self.http.get("/permission", params={"directory": str(folder)}).json()
         return [each for each in listed if each["sessionID"] == session]
 
+    def busy_sessions(self):
+        if self.generation == 2:
+            return list(self.http.get("/api/session/active").json()["data"])
+        return list(self.http.get("/session/status", params={"directory": str(self.folder)}).json())
+
     def wait_for_mcp(self):
         wait_for(lambda: "connected" in self.http.get("/mcp" if self.generation == 1 else "/api/mcp").text)

@@ -23,6 +23,8 @@ class _MessageInfo(Struct):
     modelID: str | None = None
     variant: str | None = None
     model: dict[str, str] = {}  # where a user's message keeps the three above
+    finish: str | None = None
+    error: events.Error | None = None
 
 
 class _Part(Struct):
@@ -122,6 +124,8 @@ class V1(Api):
             tool_is_running=any(part.state.get("status") == "running" for part in parts),
             agent=info.agent,
             model=ModelChoice(provider, model, info.variant) if provider and model else None,
+            finished_its_turn=info.finish not in (None, "tool-calls") and not info.error,
+            failure=info.error.message if info.error and not info.error.is_abort else None,
         )
 
     def reply(self, request: Request, directory: str | None, decision: Decision) -> None:

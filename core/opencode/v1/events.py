@@ -97,9 +97,17 @@ def permission_text(permission: str, patterns: Sequence[str]) -> str:
     return f"{permission} {', '.join(pattern for pattern in patterns if pattern != '*')}".strip()
 
 
-class _Error(Struct):
+class Error(Struct):
     name: str = ""
     data: dict[str, Any] = {}
+
+    @property
+    def is_abort(self) -> bool:
+        return self.name == "MessageAbortedError"
+
+    @property
+    def message(self) -> str:
+        return str(self.data.get("message") or self.name)
 
 
 class _Part(Struct):
@@ -111,7 +119,7 @@ class _Properties(Struct):
     sessionID: str = ""
     requestID: str = ""
     status: TurnStatus | None = None
-    error: _Error | None = None
+    error: Error | None = None
     part: _Part | None = None
 
 
@@ -154,10 +162,10 @@ def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[see
             return about.status.change(about.sessionID) if about.status else ()
         case "session.error":
             about = _properties(raw)
-            error = about.error or _Error()
-            if error.name == "MessageAbortedError":
+            error = about.error or Error()
+            if error.is_abort:
                 return [seen.TurnEnded(about.sessionID, aborted=True)]
-            return [seen.Errored(about.sessionID, str(error.data.get("message") or error.name))]
+            return [seen.Errored(about.sessionID, error.message)]
         case "session.created" | "session.updated" | "session.deleted":
             info = msgspec.json.decode(raw, type=_WithInfo).info
             return [seen.Deleted(info.id) if "deleted" in kind else seen.Described(info.id, info.ours(directory))]

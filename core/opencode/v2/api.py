@@ -33,6 +33,8 @@ class _Message(Struct):
     time: dict[str, float] = {}
     agent: str | None = None
     content: list[_Content] = []
+    outcome: str | None = None  # of the marker that ends a turn
+    error: events.Error | None = None
 
 
 class _Capabilities(Struct):
@@ -112,7 +114,14 @@ class V2(Api):
             return None
         last = messages[0]
         running = any(item.state and item.state.status == "running" for item in last.content)
-        return LastMessage(last.id, last.time.get("created", 0) / 1000, running, last.agent)
+        return LastMessage(
+            last.id,
+            last.time.get("created", 0) / 1000,
+            tool_is_running=running,
+            agent=last.agent,
+            finished_its_turn=last.outcome == "succeeded",
+            failure=(last.error or events.Error()).message if last.outcome == "failed" else None,
+        )
 
     def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
         if request.questions:

@@ -97,7 +97,7 @@ class _WithForm(Struct):
     form: Form
 
 
-class _Error(Struct):
+class Error(Struct):
     message: str = ""
 
 
@@ -106,7 +106,7 @@ class _Data(Struct):
     requestID: str = ""
     id: str = ""
     at: float | None = None
-    error: _Error | None = None
+    error: Error | None = None
 
 
 class _OfSession(Struct):

@@ -22,9 +22,14 @@ def test_waking_from_sleep_raises_no_alert(home, opencode1, model, tray):
     server, running = opencode1.serve(), tray()
     session = server.prompt("<<hold it>>")
     running.session("working")
+    wait_for(lambda: model.turns)  # or it would be frozen in the middle of its own start
+
+    def connections():
+        return {each.laddr for each in psutil.Process(running.process.pid).net_connections() if each.raddr}
+
     server.process.send_signal(signal.SIGSTOP)
-    tray_process = psutil.Process(running.process.pid)
-    wait_for(lambda: len([each for each in tray_process.net_connections() if each.raddr]) > 1, "a probe")
+    earlier = connections()
+    wait_for(lambda: connections() - earlier, "a probe")
     running.process.send_signal(signal.SIGSTOP)
     assert home.start(["sleep", "15"]).wait() == 0  # the sleep is the fault itself
     for each in (running.process, server.process):

@@ -1,0 +1,72 @@
+"""Turns that end while the event stream is broken, as it is after a long sleep. On real OpenCode."""
+
+import contextlib
+import threading
+
+import pytest
+
+from opencode_tray.core.opencode import http
+from opencode_tray.core.service.assembly import Service
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.only_on("linux", "darwin")
+
+
+class Outage:
+    """Breaks the stream, and holds its successor up: before it opens, or between that and the catching up."""
+
+    def __init__(self, monkeypatch, after_opening):
+        self._is_over, self._is_held, self._streams = threading.Event(), threading.Event(), []
+        self._is_over.set()
+        real = http.stream
+
+        @contextlib.contextmanager
+        def stream(*arguments):
+            if not after_opening:
+                self._hold()
+            with real(*arguments) as opened:
+                self._streams.append(opened)
+                if after_opening:
+                    self._hold()
+                yield opened
+
+        monkeypatch.setattr(http, "stream", stream)
+
+    def _hold(self):
+        self._is_held.set()
+        self._is_over.wait()
+
+    def __enter__(self):
+        self._is_held.clear()
+        self._is_over.clear()
+        self._streams[-1].interrupt()
+        assert self._is_held.wait(60)
+
+    def __exit__(self, *_):
+        self._is_over.set()
+
+
+@pytest.mark.parametrize("after_opening", [False, True], ids=["unseen", "also in the new stream"])
+def test_each_is_announced_once_and_an_abort_is_not(model, opencode, monkeypatch, after_opening):
+    outage, server, service, events = Outage(monkeypatch, after_opening), opencode.serve(), Service(), []
+    service.engine.subscribe(lambda _, new: events.extend((each.event, each.session) for each in new))
+
+    def active():
+        instances = service.engine.settled().instances.values()
+        return [session for each in instances for session in each.sessions.values() if session.is_active]
+
+    service.start()
+    try:
+        service.wait_for_a_full_look()
+        done, failed, aborted = map(server.prompt, ("<<hold it>>", "<<hold it>><<fail 401>>", "<<hold on>>"))
+        wait_for(lambda: len(active()) == len(model.turns) == 3)
+        with outage:
+            model.release("it")
+            server.abort(aborted)
+            wait_for(lambda: not server.busy_sessions())
+        wait_for(lambda: len(events) >= 2 and not active(), lambda: events)
+        last = server.prompt("Hello")  # it follows whatever the new stream still held
+        wait_for(lambda: ("SessionFinished", last) in events and not active())
+    finally:
+        service.stop()
+    assert sorted(events) == sorted([("SessionFinished", done), ("SessionFailed", failed), ("SessionFinished", last)])
