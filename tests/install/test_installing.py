@@ -17,6 +17,7 @@ from tests.support.home import CLI, free_port
 from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
+OFFLINE = ["--no-deps", "--no-build-isolation", "--no-index"]
 pytestmark = pytest.mark.only_on("linux", "darwin")
 
 
@@ -26,30 +27,60 @@ def run(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_runs_outside_the_checkout(home, source):
-    copy, target = home.path / "source", home.path / "site packages"
-    wanted = ("core", "tray", "assets", "packaging", "pyproject.toml", "README.md", "LICENSE", ".gitignore")
+def committed_copy(home):
+    copy = home.path / "source"
     copy.mkdir()
+    wanted = ("core", "tray", "assets", "packaging", "pyproject.toml", "README.md", "LICENSE", ".gitignore")
     run("cp", "-R", "-P", *(ROOT / name for name in wanted), copy)
-    pip, offline = [sys.executable, "-m", "pip"], ["--no-deps", "--no-build-isolation", "--no-index"]
-    if source == "wheel":
-        run(*pip, "wheel", *offline, "--wheel-dir", home.path, copy)
-        (package,) = home.path.glob("*.whl")
-    else:
-        git = [needs.need("git"), "-C", copy, "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-        for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
-            run(*git, *step)
-        package = f"git+{copy.as_uri()}"
-    run(*pip, "install", *offline, "--target", target, package)
-    shutil.rmtree(copy)
+    git = [needs.need("git"), "-C", copy, "-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], ["commit", "-m", "All"]):
+        run(*git, *step)
+    return copy
 
-    assert {path.name for path in target.iterdir() if "dist-info" not in path.name} == {"opencode_tray", "bin"}
-    os.environ["PYTHONPATH"] = str(target)
-    script = "from opencode_tray.core.base.paths import ASSETS as A; print(A, (A / 'roles/reviewer.md').read_text())"
-    assert run(sys.executable, "-c", script, cwd=home.path).startswith(str(target))
-    assert run(target / "bin" / "opencode-tray", "status", cwd=home.path).startswith("off")
-    assert "Installed" in run(target / "bin" / "opencode-tray", "plugin", "install", cwd=home.path)
+
+def what_to_install(home, source):
+    repository = committed_copy(home)
+    if source == "git":
+        return [f"git+{repository.as_uri()}"]
+    if source == "editable":
+        run("git", "clone", "--config", "core.symlinks=false", repository, home.path / "clone")
+        return ["--editable", home.path / "clone"]
+    run(sys.executable, "-c", "from setuptools.build_meta import build_sdist; build_sdist('..')", cwd=repository)
+    run(sys.executable, "-m", "pip", "wheel", *OFFLINE, "--wheel-dir", home.path, *home.path.glob("*.tar.gz"))
+    return list(home.path.glob("*.whl"))
+
+
+@pytest.fixture(params=["editable", "wheel", "git"])
+def installed(request, home):
+    """The command, in an environment of its own that borrows only the libraries from this one."""
+    environment = home.path / "my venv"
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    (site,) = environment.glob("lib/*/site-packages")
+    (site / "libraries.pth").write_text(str(Path(psutil.__file__).parents[1]))
+    python = environment / "bin" / "python"
+    run(python, "-m", "pip", "install", *OFFLINE, "--ignore-installed", *what_to_install(home, request.param))
+    shutil.rmtree(home.path / "source")
+    assert run(python, "-P", "-c", "import opencode_tray.core as core; print(core.__file__)").startswith(str(home.path))
+    return environment / "bin" / "opencode-tray"
+
+
+@pytest.mark.only_on("linux")
+def test_each_install_watches_alerts_and_starts_a_teammate(home, installed, desktop, opencode1, tray):
+    needs.need("tmux")
+    assert "Installed" in run(installed, "plugin", "install")
+    tray((), command=[installed])
+    desktop.icon_is("off")
+    server = opencode1.serve()
+    desktop.icon_is("healthy")
+    server.process.kill()
+    desktop.icon_is("down")
+    assert "SIGKILL" in desktop.notification("api was killed").body
+    desktop.row("api · was killed")
+    desktop.click("Quick teammate", "reviewer", "api")
+    desktop.notification("reviewer is at work in team api")
+    home.wait_for_pane("opencode-api:reviewer", "The model has spoken.")
+    turn = opencode1.model.turns[0]
+    assert "Your role is reviewer" in turn.system and "opencode-teams_send_message" in turn.tools
 
 
 @pytest.mark.only_on("linux")
