@@ -85,7 +85,12 @@ def standins(home):
 def fake_server():
     """Call it to start one."""
     started = []
-    yield lambda **options: started.append(FakeServer(**options)) or started[-1]
+
+    def start(**options):
+        started.append(FakeServer(**options))
+        return started[-1]
+
+    yield start
     for server in started:
         server.close()
 

@@ -69,8 +69,10 @@ def parse(arguments: Sequence[str]) -> CommandLine:
             words += rest
         elif not argument.startswith("-"):
             words.append(argument)
+        elif equals:
+            flags.append((name, value))
         else:
-            flags.append((name, value if equals else next(rest, None) if name in _VALUE_FLAGS else None))
+            flags.append((name, next(rest, None) if name in _VALUE_FLAGS else None))
     return CommandLine(tuple(words), tuple(flags))
 
 

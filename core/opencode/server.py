@@ -101,8 +101,9 @@ def start(
     try:
         return _await(started, environment, own_port)
     except BaseException:
-        for process in [*descendants_of(started.process), started.process] if started.process else ():
-            stops.stop(process, "sleep")
+        if started.process:
+            for process in [*descendants_of(started.process), started.process]:
+                stops.stop(process, "sleep")
         raise
 
 

@@ -4,7 +4,7 @@ import functools
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ..base.errors import TrayError, explain
 from ..base.problems import Guard
@@ -51,17 +51,25 @@ class AutoRecovery:
         failures = {ended.instance.key: ended for ended in state.ended if was_a_failure(ended)}
         with self._lock:
             self._handled &= {*failures, *((each.id, each.time) for each in state.interrupted)}
-            for key, ended in failures.items() if settings.auto_restart else ():
-                place = ended.instance.place
-                if key not in self._handled and wants_restart(ended) and place not in self._places_in_hand:
-                    self._places_in_hand.add(place)
-                    start_thread("recovery", functools.partial(self._recover, place))
-            for session in state.interrupted if settings.auto_resume else ():
-                host = state.instances.get(session.host_key or "")
-                is_due = host and host.sight == "stream" and session.instance_key in failures
-                if is_due and (session.id, session.time) not in self._handled:
-                    self._handled.add((session.id, session.time))
-                    start_thread("resume", functools.partial(self._resume, session))
+            if settings.auto_restart:
+                self._start_restarts(failures)
+            if settings.auto_resume:
+                self._start_resumes(state, failures)
+
+    def _start_restarts(self, failures: Mapping[str, Ended]) -> None:
+        for key, ended in failures.items():
+            place = ended.instance.place
+            if key not in self._handled and wants_restart(ended) and place not in self._places_in_hand:
+                self._places_in_hand.add(place)
+                start_thread("recovery", functools.partial(self._recover, place))
+
+    def _start_resumes(self, state: Snapshot, failures: Mapping[str, Ended]) -> None:
+        for session in state.interrupted:
+            successor = state.instances.get(session.host_key or "")
+            is_due = successor and successor.sight == "stream" and session.instance_key in failures
+            if is_due and (session.id, session.time) not in self._handled:
+                self._handled.add((session.id, session.time))
+                start_thread("resume", functools.partial(self._resume, session))
 
     def _resume(self, session: Interrupted) -> None:
         try:

@@ -19,9 +19,9 @@ def memory_chart(samples: Sequence[tuple[float, int]]) -> list[str]:
     for column in range(1, _CHART_WIDTH):
         peaks[column] = peaks[column] or peaks[column - 1]
     top = max(peaks)
-    rows = []
+    labels, rows = {0: "0", _CHART_HEIGHT - 1: megabytes(top)}, []
     for row in reversed(range(_CHART_HEIGHT)):
         eighths = (min(8, max(0, round(peak / top * _CHART_HEIGHT * 8) - row * 8)) for peak in peaks)
-        label = megabytes(top) if row == _CHART_HEIGHT - 1 else "0" if row == 0 else ""
+        label = labels.get(row, "")
         rows.append(f"{label:>9} │{''.join(_BLOCKS[each] for each in eighths)}")
     return [*rows, f"{'':>9} └{f' over {duration(span)} ':─^{_CHART_WIDTH}}"]

@@ -60,7 +60,7 @@ def compose(ended: Ended, private: Private) -> str:
         "Folder": instance.directory,
         "Address": instance.url,
         "Uptime": duration(ended.time - instance.started),
-        "Last memory": instance.rss_bytes and megabytes(instance.rss_bytes),
+        "Last memory": megabytes(instance.rss_bytes) if instance.rss_bytes else None,
         "System": f"{platform.system()} {platform.release()}, opencode-tray {__version__}",
     }
     cut_off = [f"{tree.id}  {one_line(tree.title)}" for tree in fold(instance.sessions) if tree.is_active]

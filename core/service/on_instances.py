@@ -1,6 +1,7 @@
 """Carrying out the commands that need the monitor. Each runs on its sender's thread."""
 
 import time
+from collections.abc import Iterator
 from typing import assert_never
 
 from ..base.errors import BadInput
@@ -66,12 +67,14 @@ class InstanceCommands:
 
     def _restart(self, old: Instance, resume: bool) -> outcomes.Restarted:
         new = self._restarter.restart(old)
-        resumed = []
-        for session in self._cut_off_in(new) if resume else ():
-            if session in self._cut_off_in(new):  # it may have gone on by itself meanwhile
-                resumed.append(self._resumer.resume(session))
+        resumed = tuple(self._resume_all_in(new)) if resume else ()
         window = windowing.bring_up(new.pid) if new.kind == "tui" and new.pid else None
-        return outcomes.Restarted(name_of(new), new.pid, tuple(resumed), window)
+        return outcomes.Restarted(name_of(new), new.pid, resumed, window)
+
+    def _resume_all_in(self, instance: Instance) -> Iterator[outcomes.Resumption]:
+        for session in self._cut_off_in(instance):
+            if session in self._cut_off_in(instance):  # it may have gone on by itself meanwhile
+                yield self._resumer.resume(session)
 
     def _cut_off_in(self, instance: Instance) -> list[str]:
         return [each.id for each in self._engine.settled().interrupted if each.host_key == instance.key]

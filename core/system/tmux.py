@@ -1,5 +1,6 @@
 """tmux. A pane is its id and our tag: after a restart of tmux, the same id is someone else's."""
 
+import contextlib
 import os
 import subprocess
 from collections.abc import Collection, Sequence
@@ -55,20 +56,20 @@ def open_window(session: str, title: str, window_command: Sequence[str]) -> Pane
     common = ["-d", "-P", "-F", "#{pane_id} #{socket_path}", "-n", name]
     here = _rows(None, "display-message", "-p", "-t", os.environ["TMUX_PANE"], "#{session_id}") if _inside() else []
     target = here[0][0] if here and here[0][0] else f"={session}"
-    for attempts_left in (2, 1, 0):  # others may be creating the same session
-        try:
-            try:
-                made = _run(None, "new-window", *common, "-t", f"{target}:", *window_command)
-            except TrayError:
-                made = _run(None, "new-session", *common, "-s", session, "-x", "160", "-y", "48", *window_command)
-            break
-        except TrayError:
-            if not attempts_left:
-                raise
+    new_window = ["new-window", *common, "-t", f"{target}:", *window_command]
+    new_session = ["new-session", *common, "-s", session, "-x", "160", "-y", "48", *window_command]
+    made = _first_that_works([new_window, new_session] * 3)  # others may be creating the same session
     pane_id, _, socket = made.partition(" ")
     pane = Pane(socket, pane_id, os.urandom(8).hex())
     _run(socket, "set-option", "-w", "-t", pane.id, _TAG, pane.tag)
     return pane
+
+
+def _first_that_works(attempts: Sequence[Sequence[str]]) -> str:
+    for arguments in attempts[:-1]:
+        with contextlib.suppress(TrayError):
+            return _run(None, *arguments)
+    return _run(None, *attempts[-1])
 
 
 def _inside() -> bool:

@@ -30,7 +30,8 @@ _READ_ONLY = {"edit": "deny", "bash": "ask", "task": "deny"}
 
 def agent_name(name: str, directory: str) -> str:
     """The teammate's own name, unless an agent of OpenCode's or the user's has it."""
-    homes = [opencode_dir("config"), *(each / ".opencode" for each in Path(directory, "_").parents)]
+    project = Path(directory)
+    homes = [opencode_dir("config"), *(each / ".opencode" for each in (project, *project.parents))]
     folders = [home / kind for home in homes for kind in ("agent", "agents")]
     while name.lower() in _BUILT_IN_AGENTS or any((folder / f"{name}.md").exists() for folder in folders):
         name += "-teammate"

@@ -101,7 +101,7 @@ def _model_reached(opencode, began):
     return time.monotonic() - began
 
 
-def _own_start(opencode, before_the_prompt=id):
+def _own_start(opencode, before_the_prompt=lambda server: None):
     port, folder = free_port(), opencode.home.project()
     server = Server(opencode.generation, port, "password", folder)
     began = time.monotonic()

@@ -7,13 +7,13 @@ import msgspec
 
 from ...core.base.checks import Check
 from ...core.base.errors import TrayError
-from ...core.service import dialogs as forms
+from ...core.service import dialogs
 from ...core.system import run_helper
 from ...core.system.host import host
 
 
 def answer_the_icon() -> None:
-    run_helper.answer(lambda given: show(msgspec.convert(given, forms.AnyForm)))
+    run_helper.answer(lambda given: show(msgspec.convert(given, dialogs.AnyForm)))
 
 
 def checks() -> Iterator[Check]:
@@ -30,18 +30,18 @@ def _require_tk() -> str:
     return "Tk is there"
 
 
-def show(form: forms.AnyForm) -> forms.Closed:
+def show(form: dialogs.AnyForm) -> dialogs.Closed:
     _require_tk()
     from . import request, small, teammate
 
     match form:
-        case forms.RequestForm():
+        case dialogs.RequestForm():
             return request.RequestDialog(form).run()
-        case forms.TeammateForm(projects):
+        case dialogs.TeammateForm(projects):
             return teammate.TeammateDialog(projects).run()
-        case forms.MessageForm(team, name):
+        case dialogs.MessageForm(team, name):
             return small.MessageDialog(team, name).run()
-        case forms.ReportForm(text):
+        case dialogs.ReportForm(text):
             return small.ReportDialog(text).run()
-        case forms.MenuForm(entries):
+        case dialogs.MenuForm(entries):
             return small.MenuWindow(entries).run()

@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from ...core.base.text import clock, count, megabytes
-from ...core.state import outcomes as did
+from ...core.state import outcomes
 from ...core.state.model import FOREVER
 from .teams import team_sentence
 
@@ -21,49 +21,49 @@ _WINDOWS = {
 }
 
 
-def sentence(outcome: did.AnyOutcome) -> str:
-    if isinstance(outcome, did.TeamOutcome):
+def sentence(outcome: outcomes.AnyOutcome) -> str:
+    if isinstance(outcome, outcomes.TeamOutcome):
         return team_sentence(outcome)
     match outcome:
-        case did.Decided(decision):
+        case outcomes.Decided(decision):
             return _DECISIONS[decision]
-        case did.QuestionAnswered():
+        case outcomes.QuestionAnswered():
             return "Answered."
-        case did.NoLongerWaiting():
+        case outcomes.NoLongerWaiting():
             return "That request is no longer waiting: it was answered elsewhere, or its turn has ended."
-        case did.ServerStarted(url, pid):
+        case outcomes.ServerStarted(url, pid):
             return f"Started OpenCode at {url} (PID {pid})."
-        case did.Stopped(name, pid):
+        case outcomes.Stopped(name, pid):
             return f"Stopped {name} (PID {pid})."
-        case did.Resumption(result, pid):
+        case outcomes.Resumption(result, pid):
             return _NOT_RESUMED.get(result) or (f"Resumed in PID {pid}." if pid else "Resumed.")
-        case did.Restarted(name, pid, sessions, window):
+        case outcomes.Restarted(name, pid, sessions, window):
             details = dict.fromkeys(sentence(each) for each in (*sessions, window) if each)
             return " ".join([f"Restarted {name} as PID {pid}.", *details])
-        case did.WindowShown(how):
+        case outcomes.WindowShown(how):
             return _WINDOWS[how]
-        case did.NoTmuxClient(socket, pane):
+        case outcomes.NoTmuxClient(socket, pane):
             return f"No tmux client is open. Run: tmux -S {socket} attach -t {pane}"
-        case did.DesktopOpened():
+        case outcomes.DesktopOpened():
             return "Opened OpenCode Desktop."
-        case did.Opened(target):
+        case outcomes.Opened(target):
             return f"Opened {target}."
-        case did.AlarmsCleared():
+        case outcomes.AlarmsCleared():
             return "Dismissed."
-        case did.MuteSet(until):
+        case outcomes.MuteSet(until):
             return _mute(until)
-        case did.CleanedUp(processes, size):
+        case outcomes.CleanedUp(processes, size):
             ended = f"Ended {count(processes, 'process', 'processes')} ({megabytes(size)})."
             return ended if processes else "Nothing was left behind."
-        case did.CrashReport(text) | did.SaidByOlderTray(text):
+        case outcomes.CrashReport(text) | outcomes.SaidByOlderTray(text):
             return text.rstrip()
-        case did.StartAtLoginSet(on):
+        case outcomes.StartAtLoginSet(on):
             return "The tray will start at login." if on else "The tray will not start at login."
-        case did.PluginInstalled(path, needs_network):
+        case outcomes.PluginInstalled(path, needs_network):
             done = f"Installed {path}. It takes effect in terminals that start from now on."
             online = "With any plugin, OpenCode 1.x fetches a package on its next start, so be online for that one."
             return f"{done} {online}" if needs_network else done
-        case did.PluginRemoved(removed):
+        case outcomes.PluginRemoved(removed):
             return f"Removed {removed}." if removed else "The plugin is not installed."
     assert_never(outcome)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from ...core.base.text import count, duration
-from ...core.state import outcomes as did
+from ...core.state import outcomes
 from ...core.state.team_health import Condition, Finding
 from ...core.state.team_orders import SpawnStep
 
@@ -33,40 +33,40 @@ def condition_sentence(condition: Condition) -> str:
     return _FINDINGS[condition.finding].format(text=condition.text, time=duration(condition.seconds))
 
 
-def team_sentence(outcome: did.TeamOutcome) -> str:
+def team_sentence(outcome: outcomes.TeamOutcome) -> str:
     match outcome:
-        case did.Spawned(team=team, name=name):
+        case outcomes.Spawned(team=team, name=name):
             where = f" on branch {outcome.branch}, in {outcome.directory}" if outcome.branch else ""
             watch = f"See it with `opencode-tray team open {team} {name}`."
             return f"{name} is at work in team {team}{where} ({outcome.backend}, PID {outcome.pid}). {watch}"
-        case did.MessageSent(recipient=recipient, unread=unread):
+        case outcomes.MessageSent(recipient=recipient, unread=unread):
             return _with_unread(f"Message sent to {recipient}.", unread)
-        case did.BroadcastSent(recipients):
+        case outcomes.BroadcastSent(recipients):
             return _with_unread(f"Broadcast sent to {count(recipients, 'teammate')}.", *outcome.unread)
-        case did.ShutdownRequested(name=name, unread=unread):
+        case outcomes.ShutdownRequested(name=name, unread=unread):
             return _with_unread(f"Shutdown request sent to {name}.", unread)
-        case did.ShutdownAnswered(request_id, approved):
+        case outcomes.ShutdownAnswered(request_id, approved):
             return f"Shutdown {'approved' if approved else 'rejected'} for request {request_id}."
-        case did.ShutdownPending(name):
+        case outcomes.ShutdownPending(name):
             return f"{name} has not answered yet, and will leave when it agrees. Force kill ends it now."
-        case did.PlanAnswered(name, approved, unread):
+        case outcomes.PlanAnswered(name, approved, unread):
             return _with_unread(f"Plan {'approved' if approved else 'rejected'} for {name}.", unread)
-        case did.TeammateLeft():
+        case outcomes.TeammateLeft():
             return " ".join(_left(outcome))
-        case did.TeammateRestarted(name, pid):
+        case outcomes.TeammateRestarted(name, pid):
             return f"{name} is running again as PID {pid}."
-        case did.TeamCreated(team):
+        case outcomes.TeamCreated(team):
             return f"Team {team} was created."
-        case did.TeamDeleted(team):
+        case outcomes.TeamDeleted(team):
             return f"Team {team} was deleted."
     assert_never(outcome)
 
 
-def _with_unread(done: str, *unread: did.Unread | None) -> str:
+def _with_unread(done: str, *unread: outcomes.Unread | None) -> str:
     return " ".join([done, *(_why_unread(each) for each in unread if each)])
 
 
-def _why_unread(unread: did.Unread) -> str:
+def _why_unread(unread: outcomes.Unread) -> str:
     match unread.cause:
         case "not_running":
             remedy = f"`opencode-tray team restart` brings {unread.name} back."
@@ -77,7 +77,7 @@ def _why_unread(unread: did.Unread) -> str:
             return f"Not sent to {unread.name}: {unread.error}"
 
 
-def _left(left: did.TeammateLeft) -> Iterator[str]:
+def _left(left: outcomes.TeammateLeft) -> Iterator[str]:
     yield f"{left.name} has shut down." if left.by_agreement else f"{left.name} has left team {left.team}."
     if left.may_still_run:
         yield "Another program started it, and its pane or PID may be someone else's by now: close it yourself."
@@ -87,7 +87,7 @@ def _left(left: did.TeammateLeft) -> Iterator[str]:
         yield f"Its tasks were not released: {left.tasks_error}"
 
 
-def _why_kept(kept: did.KeptWorktree) -> str:
+def _why_kept(kept: outcomes.KeptWorktree) -> str:
     match kept.cause:
         case "uncommitted":
             return f"Its worktree {kept.path} has uncommitted work and was kept."

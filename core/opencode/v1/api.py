@@ -88,9 +88,11 @@ class V1(Api):
                 if refusal.status == 400:  # the project's configuration is broken, so nothing runs there
                     continue
                 raise
+            if not statuses:
+                continue
             for session, status in statuses.items():
                 changes += [seen.Described(session, SessionInfo(directory=directory)), *status.change(session)]
-            for path in ("/permission", "/question") if statuses else ():
+            for path in ("/permission", "/question"):
                 for ask in self._get(list[Ask], path, _scope(directory)):
                     if ask.sessionID in statuses and not self._was_left_by_an_abort(ask, directory):
                         changes.append(seen.Asked(ask.sessionID, ask.ours()))

@@ -51,7 +51,9 @@ def submenu(key: str, text: str, *groups: Sequence[Row]) -> Row:
 def separated(*groups: Sequence[Row]) -> tuple[Row, ...]:
     rows: list[Row] = []
     for number, group in enumerate(groups):
-        rows += [Row(f"separator {number}"), *group] if rows and group else group
+        if rows and group:
+            rows.append(Row(f"separator {number}"))
+        rows += group
     return tuple(rows)
 
 

@@ -16,6 +16,7 @@ from ..menu.rows import Row, item, short
 from .switches import is_wanted
 
 Urgency = Literal["low", "normal", "critical"]
+_URGENCIES = ("low", "normal", "critical")
 # Windows's limits, which suit the others too.
 TITLE_LIMIT, BODY_LIMIT = 63, 255
 _BUTTONS = 3  # all that GNOME shows
@@ -104,5 +105,5 @@ def merged(notices: Sequence[Notice]) -> Notice:
     urgent = [each for each in notices if each.urgency == "critical"]
     titles = [each.title for each in (*urgent, *(each for each in notices if each.urgency != "critical"))]
     lines = titles if len(titles) <= 4 else [*titles[:3], f"and {len(titles) - 3} more: see Recent events"]
-    urgency: Urgency = "critical" if urgent else "low" if all(each.urgency == "low" for each in notices) else "normal"
+    urgency = max((each.urgency for each in notices), key=_URGENCIES.index)
     return Notice(f"{len(notices)} more OpenCode events", clip("\n".join(lines), BODY_LIMIT), urgency)

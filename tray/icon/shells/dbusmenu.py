@@ -1,5 +1,6 @@
 """A pystray menu, served as com.canonical.dbusmenu."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -39,6 +40,7 @@ def _properties(item: Any) -> Properties:
 class DbusMenu:
     def __init__(self, bus: Bus, click: Callable[[Any], object]) -> None:
         self._bus, self._click = bus, click
+        self._lock = threading.Lock()  # the painter updates these two, and the bus answers from them
         self._nodes: dict[int, _Node] = {0: ({}, [], None)}
         self._revision = 1
         bus.serve(PATH, self._answer)
@@ -58,16 +60,19 @@ class DbusMenu:
             return number
 
         add(0, {"children-display": ("s", "submenu")}, None, menu)
-        old, self._nodes = self._nodes, nodes
-        kept = [number for number in nodes if number in old]
+        with self._lock:
+            old, self._nodes = self._nodes, nodes
+            kept = [number for number in nodes if number in old]
+            if has_new_layout := any(nodes[number][1] != old[number][1] for number in kept):
+                self._revision += 1
         if changed := [(number, nodes[number][0]) for number in kept if nodes[number][0] != old[number][0]]:
             self._bus.send(new_signal(_SELF, "ItemsPropertiesUpdated", "a(ia{sv})a(ias)", (changed, [])))
-        if any(nodes[number][1] != old[number][1] for number in kept):
-            self._revision += 1
+        if has_new_layout:
             self._bus.send(new_signal(_SELF, "LayoutUpdated", "ui", (self._revision, 0)))
 
     def _answer(self, method: str, arguments: Any) -> tuple[str, tuple[Any, ...]] | None:
-        nodes = self._nodes
+        with self._lock:
+            nodes, revision = self._nodes, self._revision
 
         def layout(number: int, depth: int) -> tuple[int, Properties, list[Any]]:
             properties, children, _ = nodes.get(number, ({}, [], None))
@@ -75,7 +80,7 @@ class DbusMenu:
 
         match method:
             case "GetLayout":
-                return "u(ia{sv}av)", (self._revision, layout(arguments[0], arguments[1]))
+                return "u(ia{sv}av)", (revision, layout(arguments[0], arguments[1]))
             case "GetGroupProperties":
                 return "a(ia{sv})", ([(each, nodes[each][0]) for each in arguments[0] or nodes if each in nodes],)
             case "GetProperty" if arguments[0] in nodes:

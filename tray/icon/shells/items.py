@@ -13,7 +13,7 @@ from ..menu.rows import Row
 class Painter:
     """Gives each item a `number` that stays the same for as long as its row means the same."""
 
-    def __init__(self, act: Callable[[Action], None], escape: Callable[[str], str] = str) -> None:
+    def __init__(self, act: Callable[[Action], None], escape: Callable[[str], str] = lambda label: label) -> None:
         self._act, self._escape = act, escape
         self._numbers: dict[tuple[str, ...], int] = {}
         self._counter = itertools.count(1)
