@@ -10,7 +10,7 @@ from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state import views
 from opencode_tray.core.state.endings import UNKNOWN, from_wait_status, from_windows_code
 from opencode_tray.core.state.events import verb_of
-from opencode_tray.core.state.model import SessionInfo, Snapshot, Teammate
+from opencode_tray.core.state.model import Generation, SessionInfo, Snapshot, Teammate
 from opencode_tray.core.state.status_view import status_document
 from tests.support.states import KILLED, NORMAL, asked, changed, histories, instance, play
 
@@ -140,3 +140,60 @@ def test_dismissing_clears_only_the_problems_that_no_success_would():
     lasting, one_off = Problem("The disk is full"), Problem("A click failed", remedy="dismiss")
     state, _ = play(seen.ProblemsSeen("history", (lasting,)), seen.ProblemsSeen("click", (one_off,)), seen.Dismissed())
     assert state.problems == {"history": (lasting,)}
+
+
+WORKING = changed(seen.TurnStarted("ses_1"))
+
+
+@pytest.mark.parametrize(
+    ("before", "ending", "intent", "shown", "words"),
+    [
+        ([instance(), WORKING], KILLED, "stop", "off", "was stopped as asked."),
+        ([instance(), WORKING], KILLED, "restart", "attention", "was stopped as asked. 1 session interrupted."),
+        ([instance(), WORKING], NORMAL, None, "attention", "ended while working. 1 session interrupted."),
+        ([instance()], UNKNOWN, "stop", "off", "was stopped as asked."),
+        ([instance(kind="tui")], UNKNOWN, None, "off", "ended for an unknown reason."),
+        ([instance(kind="run"), WORKING], from_wait_status(1 << 8), None, "off", "crashed (exit code 1)."),
+        ([instance(kind="run"), WORKING], KILLED, None, "down", "was killed (SIGKILL)."),
+        ([instance(supervisor="parent")], NORMAL, None, "off", "was stopped as asked."),
+        ([instance(supervisor="parent")], KILLED, None, "down", "was killed (SIGKILL)."),
+    ],
+)
+def test_what_an_exit_means_depends_on_who_ended_and_who_asked(before, ending, intent, shown, words):
+    state, events = play(*before, seen.Exited("1", ending, intent))
+    assert views.summarize(state)[0] == shown and events[0].text.endswith(f"(PID 1) {words}")
+
+
+def test_the_service_comes_back_in_any_folder_and_inherits_what_was_cut_off():
+    service = {"supervisor": "service"}
+    state, events = play(
+        instance(**service), WORKING, seen.Exited("1", KILLED), instance(2, directory="/web", **service)
+    )
+    assert (events[-1].event, views.summarize(state)[1]) == ("OpenCodeRestarted", "1 interrupted")
+    assert [tree.state for tree in views.trees_of(state, state.instances["2"])] == ["interrupted"]
+    assert play(changed(seen.TurnStarted("ses_1"), key="2"), state=state)[0].interrupted == ()
+
+
+def test_only_a_newcomer_is_announced():
+    alice = instance(3, teammate=Teammate("docs", "alice"))
+    assert names(instance(), seen.Found(instance(2)), seen.Found(alice)) == ["OpenCodeStarted", "TeammateSpawned"]
+
+
+def test_silence_is_announced_once_and_a_dismissal_lasts_until_it_changes():
+    down, up = seen.Probed("1", "unresponsive"), seen.Probed("1", "healthy", version="2.0.0", generation=Generation(2))
+    assert names(instance(), down, down, up) == ["HealthCheckFailed", "HealthRecovered"]
+    assert colour(instance(), down, seen.Dismissed("1"), down) == "healthy"
+    assert colour(instance(), down, seen.Dismissed("2")) == "down"
+    assert colour(instance(), down, seen.Dismissed("1"), up, down) == "down"
+    known = play(instance(), up, down)[0].instances["1"]
+    assert (known.version, known.generation.number) == ("2.0.0", 2)
+
+
+def test_recent_projects_are_where_the_user_worked():
+    elsewhere = changed(seen.Described("ses_1", SessionInfo(directory="/session")), seen.TurnStarted("ses_1"))
+    not_projects = (
+        instance(2, directory="/service", supervisor="service"),
+        instance(3, "desktop", "/desktop"),
+        instance(4, directory="/tree", teammate=Teammate("docs", "alice")),
+    )
+    assert play(instance(), *not_projects, elsewhere)[0].recent_projects == ("/session", "/work/api")

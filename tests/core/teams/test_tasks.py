@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from opencode_tray.core.base.errors import BadInput
 from opencode_tray.core.state.team_orders import TaskChange
-from opencode_tray.core.teams import inbox, messages, roster, task_graph, tasks
+from opencode_tray.core.teams import inbox, messages, roster, store, task_graph, tasks
 
 _ids = st.sampled_from("12345")
 _changes = st.builds(
@@ -114,3 +114,10 @@ def test_a_member_that_leaves_gives_back_its_unfinished_tasks(team):
         ("completed", None),
         ("pending", None),
     ]
+
+
+def test_a_completed_blocker_that_another_program_left_listed_blocks_nothing(team):
+    tasks.update("docs", "1", TaskChange(status="completed"), "team-lead")
+    store.write(store.tasks_dir("docs") / "2.json", {"id": "2", "subject": "Test", "blockedBy": ["1", "9"], "mine": 1})
+    task, _ = tasks.update("docs", "2", TaskChange(status="in_progress", metadata={"size": 2}), "team-lead")
+    assert (task["status"], task["mine"], task["metadata"]) == ("in_progress", 1, {"size": 2})

@@ -9,9 +9,10 @@ from opencode_tray.core.state import views
 from opencode_tray.core.state.model import EventName, Member, Question, SessionInfo, Teammate
 from opencode_tray.tray.icon import images
 from opencode_tray.tray.icon.menu.build import view_of
+from opencode_tray.tray.icon.menu.requests import choices
 from opencode_tray.tray.icon.notify.notice import notice_for
 from opencode_tray.tray.icon.notify.switches import is_wanted
-from tests.support.states import KILLED, asked, changed, histories, instance, play
+from tests.support.states import KILLED, NORMAL, asked, changed, histories, instance, play
 
 
 def walk(rows, above=()):
@@ -144,3 +145,48 @@ def test_the_icons_differ_in_shape_at_16_pixels():
     for number, shape in enumerate(shapes):
         for other in shapes[:number]:
             assert sum(a != b for a, b in zip(shape, other, strict=True)) >= 4
+
+
+def question(*options, **more):
+    return {"questions": (Question("0", "Which?", {option: option for option in options}, **more),)}
+
+
+@pytest.mark.parametrize(
+    ("fields", "labels"),
+    [
+        ({}, ["Allow once", "Always allow git *", "Reject"]),
+        ({"always": ()}, ["Allow once", "Reject"]),
+        ({"always": ("x" * 61,)}, ["Allow once", "Reject", "Review…"]),
+        (
+            {"permission": "edit", "always": ("*",), "preview": "+a"},
+            ["Allow once", "Always allow edit *", "Reject", "Review…"],
+        ),
+        ({"answerable": False}, []),
+        (question("Red"), ["Red", "Other…", "Reject"]),
+        (question("Red", free_text=False), ["Red", "Reject"]),
+        (question("Red", free_text=False, multiple=True), ["Answer…", "Reject"]),
+        (question(*"abcdefghijklm"), ["Answer…", "Reject"]),
+        ({"questions": question("Red")["questions"] * 2}, ["Answer…", "Reject"]),
+    ],
+)
+def test_what_is_offered_for_a_request(fields, labels):
+    assert [row.label for row in choices(asked(**fields).request)] == labels
+
+
+@pytest.mark.parametrize(
+    ("before", "news", "urgency", "buttons"),
+    [
+        ([instance()], seen.Exited("1", KILLED), "critical", ["Details", "Restart"]),
+        ([instance(), changed(asked())], seen.Exited("1", KILLED), "critical", ["Details", "Restart and resume"]),
+        ([instance(), changed(asked())], seen.Exited("1", NORMAL), "normal", ["Details", "Restart and resume"]),
+        ([instance(supervisor="systemd")], seen.Exited("1", KILLED), "critical", ["Details"]),
+        ([instance()], seen.Probed("1", "unresponsive"), "critical", ["Restart"]),
+        ([instance(supervisor="systemd")], seen.Probed("1", "unresponsive"), "critical", []),
+        ([instance(), changed(asked())], seen.Probed("1", "unresponsive"), "critical", []),
+        ([instance()], changed(asked(preview="+a")), "normal", ["Allow once", "Always allow", "Reject"]),
+    ],
+)
+def test_a_notifications_urgency_and_buttons(before, news, urgency, buttons):
+    state, (event, *_) = play(news, state=play(*before)[0])
+    notice = notice_for(event, state)
+    assert (notice.urgency, [button.label for button in notice.buttons]) == (urgency, buttons)

@@ -1,0 +1,71 @@
+"""Reading a snapshot."""
+
+import pytest
+
+from opencode_tray.core.base import settings
+from opencode_tray.core.base.problems import Problem
+from opencode_tray.core.base.settings import Settings
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state import views
+from opencode_tray.core.state.model import Generation, Member, SessionInfo, Teammate
+from tests.support.states import KILLED, NORMAL, asked, changed, instance, play
+
+ALICE, CLIENT = Teammate("docs", "alice"), Generation(2, terminal_is_client=True)
+HERS = instance(teammate=ALICE)
+WORKING = changed(seen.TurnStarted("ses_1"))
+
+
+@pytest.mark.parametrize(
+    ("phase", "observations", "status"),
+    [
+        ("starting", [], ("alive", "starting")),
+        ("sleeping", [], ("alive", "sleeping")),
+        ("foreign", [], ("unknown", "not watched")),
+        ("gone", [instance()], ("dead", "ended")),
+        (
+            "running",
+            [seen.SettingsRead(Settings(opencode=settings.OpenCode(enabled=False)))],
+            ("unknown", "not watched"),
+        ),
+        ("running", [HERS, seen.Exited("1", KILLED)], ("dead", "ended")),
+        ("running", [HERS, seen.Exited("1", NORMAL, "sleep")], ("alive", "idle")),
+        ("running", [HERS, seen.Probed("1", "starting")], ("alive", "starting")),
+        ("running", [HERS, seen.Probed("1", "unresponsive")], ("hung", "unresponsive")),
+        ("running", [HERS, WORKING], ("alive", "working")),
+        ("running", [HERS, WORKING, changed(seen.Stalled("ses_1"))], ("hung", "stalled")),
+    ],
+)
+def test_a_teammates_health(phase, observations, status):
+    member = Member(ALICE, "tmux", "/work", phase, HERS.process)
+    assert views.member_status(play(*observations)[0], member) == status
+
+
+def test_no_instance_is_nobodys_teammate():
+    assert views.instance_of(play(instance())[0], None) is None
+
+
+def test_a_services_sessions_show_in_the_client_terminals_of_their_folder():
+    service, server, client_here = instance(supervisor="service"), instance(5), instance(2, "tui", generation=CLIENT)
+    sessions = [seen.Described(name, SessionInfo(directory=f"/work/{name}")) for name in ("api", "web")]
+    others = instance(3, "tui", "/work/web", generation=CLIENT), instance(4, "tui")
+    state, _ = play(service, server, client_here, *others, changed(*sessions))
+    assert [views.windowed_pids(state, each, "/work/api") for each in (service, server, others[1])] == [[2], [], [4]]
+    assert [[tree.id for tree in views.trees_shown_in(state, each)] for each in (client_here, others[1])] == [
+        ["api"],
+        [],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("observations", "summary"),
+    [
+        ([instance(), instance(2)], ("healthy", "2 instances running")),
+        ([instance(), instance(2), seen.Exited("2", KILLED), changed(asked())], ("down", "1 down · 1 needs you")),
+        ([instance(), changed(asked(), asked(session="ses_2"))], ("attention", "2 need you")),
+        ([instance(sight="lost"), WORKING], ("attention", "Cannot see everything · 1 working")),
+        ([instance(sight="lost", health="unresponsive")], ("down", "1 not answering")),
+        ([instance(), seen.ProblemsSeen("hook", (Problem("It failed"),))], ("healthy", "1 instance running")),
+    ],
+)
+def test_the_headline(observations, summary):
+    assert views.summarize(play(*observations)[0]) == summary
