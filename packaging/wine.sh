@@ -33,7 +33,7 @@ install_project() {
   "$LAB/uv/bin/uv" pip install -q --native-tls ${index:+--default-index "$index"} --link-mode copy --target "$site" \
     --python-platform windows --python-version 3.12 --reinstall-package opencode-tray "${checkout}[test,package]"
   rm -rf "$LAB/work" && mkdir "$LAB/work"
-  tar -C "$checkout" --exclude=__pycache__ -c tests packaging pyproject.toml LICENSE | tar -C "$LAB/work" -x
+  tar -C "$checkout" --exclude=__pycache__ -c core tray assets tests packaging pyproject.toml README.md LICENSE | tar -C "$LAB/work" -x
 }
 
 # Runs a shell script in the Debian 13 root, on a screen of its own. Its desktop is not the one
