@@ -3,6 +3,7 @@
 import msgspec
 
 from ..base import helpers
+from ..base.errors import BadInput, TrayError
 from ..state import outcomes
 from ..state.model import Teammate
 from ..system import run_helper
@@ -18,4 +19,7 @@ def in_a_helper(command: TeamCommand) -> outcomes.AnyOutcome:
 
 
 def restart_teammate(teammate: Teammate) -> None:
-    in_a_helper(RestartTeammate(teammate.team, teammate.name))
+    try:
+        in_a_helper(RestartTeammate(teammate.team, teammate.name))
+    except BadInput as error:
+        raise TrayError(str(error)) from None  # the user gave only a PID, and that was right

@@ -1,7 +1,7 @@
 """What a team's files hold, in the shapes of the OpenCode Teams MCP server.
 
 They are dictionaries, so that keys which another program has added stay in them. A key that we
-never read is Any, so that no file is refused over it.
+only pass on is Any, so that no file is refused over it.
 """
 
 from typing import Any, Literal, NotRequired, TypedDict
@@ -12,7 +12,7 @@ TaskStatus = Literal["pending", "in_progress", "completed", "deleted"]
 class Task(TypedDict):
     id: str
     subject: str
-    description: str | None
+    description: Any
     activeForm: NotRequired[Any]
     status: TaskStatus
     owner: NotRequired[str | None]
@@ -27,15 +27,15 @@ class RosterEntry(TypedDict):
     agentType: NotRequired[Any]
     model: NotRequired[Any]
     joinedAt: NotRequired[Any]
-    tmuxPaneId: NotRequired[str | None]
-    cwd: NotRequired[str | None]
+    tmuxPaneId: NotRequired[Any]
+    cwd: NotRequired[Any]
     subscriptions: NotRequired[Any]
     # The lead has none of the rest.
     prompt: NotRequired[Any]
-    color: NotRequired[str | None]
+    color: NotRequired[Any]
     planModeRequired: NotRequired[Any]
-    backendType: NotRequired[str | None]
-    processId: NotRequired[int | None]
+    backendType: NotRequired[Any]
+    processId: NotRequired[Any]
     isActive: NotRequired[Any]
 
 
@@ -45,7 +45,7 @@ class TeamConfig(TypedDict):
     createdAt: NotRequired[Any]
     leadAgentId: NotRequired[Any]
     leadSessionId: NotRequired[Any]
-    projectDir: NotRequired[str | None]
+    projectDir: NotRequired[Any]
     members: list[RosterEntry]
 
 

@@ -13,6 +13,10 @@ from pathlib import Path
 from typing import Any
 
 
+# More than a socket holds, so one read takes all that waits.
+_CHUNK_BYTES = 1024 * 1024
+
+
 class CutShort(ConnectionError):
     def __init__(self) -> None:
         super().__init__("the other side sent no whole message")
@@ -30,17 +34,24 @@ def parse(line: bytes) -> Any:
 
 
 def replies(address_file: Path, message: Any, timeout: float | None) -> Generator[Any, None, None]:
-    """Each reply, until the other side closes. Raises FileNotFoundError or ConnectionRefusedError if nobody listens."""
+    """Until the other side closes, the newest reply that has come since the last was taken.
+
+    Raises FileNotFoundError or ConnectionRefusedError if nobody listens.
+    """
     address = json.loads(address_file.read_bytes())
     if sys.platform == "win32":  # not through the host, whose imports would slow `status`
         family, target = socket.AF_INET, ("127.0.0.1", address["port"])
     else:
         family, target = socket.AF_UNIX, address["socket"]
-    with socket.socket(family) as connection, connection.makefile("rb") as lines:
+    with socket.socket(family) as connection:
         connection.settimeout(timeout)
         connection.connect(target)
         send(connection, {"token": address["token"], "message": message})
-        yield from map(parse, lines)
+        unfinished = b""
+        while received := connection.recv(_CHUNK_BYTES):
+            *lines, unfinished = (unfinished + received).split(b"\n")
+            if lines:
+                yield parse(lines[-1])
 
 
 def ask(address_file: Path, message: Any, timeout: float) -> Any:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from opencode_tray.core.base.problems import Problem
 from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.endings import UNKNOWN, from_wait_status
+from opencode_tray.core.state.endings import UNKNOWN, Ending, from_wait_status
 from opencode_tray.core.state.model import (
     Instance,
     Member,
@@ -18,7 +18,7 @@ from opencode_tray.core.state.model import (
 from opencode_tray.core.state.reducer import reduce_snapshot
 
 NOW = 1_800_000_000.0
-KILLED, NORMAL = from_wait_status(9), from_wait_status(0)
+KILLED, NORMAL = Ending("Signal", signal="SIGKILL", forced=True), from_wait_status(0)
 
 
 def instance(pid=1, kind="serve", directory="/work/api", **more):

@@ -60,6 +60,6 @@ def serve() -> None:
         task_tools.task_get,
     ]
     server = MCPServer(MCP_NAME, version=__version__, log_level="WARNING")
-    for tool in tools:
+    for tool in sorted(tools, key=lambda tool: tool.__name__):
         server.tool(description=inspect.getdoc(tool))(_as_tool(tool))  # the docstring is what the model reads
     server.run()

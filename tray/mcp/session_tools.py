@@ -105,7 +105,7 @@ class SessionTools:
             team_name,
             name,
             prompt,
-            directory=client.send(asked.ReadTeam(team_name)).get("projectDir") or self._folder,
+            directory=str(client.send(asked.ReadTeam(team_name)).get("projectDir") or self._folder),
             backend=backend,
             model=model,
             role=template,

@@ -71,3 +71,13 @@ def test_subscribers_that_vanish_leave_no_thread_behind(tray):
     with_them = process.num_threads()
     del subscribers
     wait_for(lambda: process.num_threads() <= with_them - 20, process.num_threads)
+
+
+def test_a_slow_subscriber_does_not_replay_what_its_socket_has_held(tray):
+    tray()
+    slow, attentive = client.snapshots(), client.snapshots()
+    next(slow)
+    for hours in range(1, 9):
+        until = client.send(commands.Mute(3600 * hours)).until
+        first(attentive, lambda state, until=until: state.muted_until == until)
+    assert len(list(itertools.takewhile(lambda state: state.muted_until != until, slow))) <= 1

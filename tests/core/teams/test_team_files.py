@@ -152,3 +152,13 @@ def test_bad_orders_are_refused_before_any_write(home, arguments, words):
 def test_a_bad_prompt_file_is_refused(home, content, words):
     (home.path / "prompt").write_bytes(content)
     assert words in home.cli("spawn", "alice", "--prompt-file", home.path / "prompt", code=2).stderr
+
+
+def test_an_odd_value_that_we_only_pass_on_does_not_shut_a_team(home):
+    odd = {"processId": "12", "color": 5, "tmuxPaneId": 3, "cwd": [], "backendType": None}
+    write_old_team()
+    (paths.teams_root() / "teams/old/config.json").write_text(json.dumps({**CONFIG, "members": [LEAD, {**ZOE, **odd}]}))
+    (paths.teams_root() / "tasks/old/7.json").write_text(json.dumps({**TASK, "description": {"a": 1}}))
+    assert "zoe" in home.cli("team", "list", "--json").stdout
+    home.cli("team", "send", "old", "zoe", "Hello")
+    assert tasks.read_all("old")["7"]["description"] == {"a": 1}

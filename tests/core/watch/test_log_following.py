@@ -11,7 +11,7 @@ from opencode_tray.core.opencode.v1.log_tail import LOOK_BACK_BYTES
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.model import Instance, Snapshot
 from opencode_tray.core.state.trees import fold
-from opencode_tray.core.system.linux.proc import identify
+from opencode_tray.core.system.host import host
 from opencode_tray.core.watch.engine import Engine
 from opencode_tray.core.watch.terminal_logs import TerminalLogs
 
@@ -38,7 +38,7 @@ class Followed:
             file.write(text.encode())
 
     def adopt(self, keys="1"):
-        found = [Instance(key, "tui", FOLDER, identify(os.getpid()), STARTED) for key in keys]
+        found = [Instance(key, "tui", FOLDER, host.identify(os.getpid()), STARTED) for key in keys]
         for terminal in found:
             self.engine.post(seen.Found(terminal))
         for terminal in found:
