@@ -80,7 +80,16 @@ function announce() {
   mkdirSync(FOLDER, { recursive: true, mode: 0o700 })
   const bridge = { version: 1, port: server.port, password, directories: [...clients.keys()] }
   writeFileSync(`${FILE}.tmp`, JSON.stringify(bridge), { mode: 0o600 })
-  renameSync(`${FILE}.tmp`, FILE)
+  putInPlace(20)
+}
+
+// Windows refuses for as long as the tray is reading the file.
+function putInPlace(attemptsLeft) {
+  try {
+    renameSync(`${FILE}.tmp`, FILE)
+  } catch {
+    if (attemptsLeft > 0) setTimeout(putInPlace, 50, attemptsLeft - 1).unref()
+  }
 }
 
 function quietly(action) {

@@ -3,12 +3,15 @@ Target amd64-unicode
 !include LogicLib.nsh
 
 !define NAME "OpenCode Tray"
+!define OUR_FILE "_internal\opencode_tray\assets\plugin.js"
 !define UNINSTALL_KEY "Software\Microsoft\Windows\CurrentVersion\Uninstall\opencode-tray"
 
 Name "${NAME}"
 OutFile "${DIST}/opencode-tray-${VERSION}-setup.exe"
 Icon "${WORK}/icon.ico"
-InstallDir "$LOCALAPPDATA\Programs\${NAME}"
+; Not "Programs\OpenCode Tray", where another program installs. An upgrade goes where the last one went.
+InstallDir "$LOCALAPPDATA\Programs\opencode-tray"
+InstallDirRegKey HKCU "${UNINSTALL_KEY}" UninstallString
 RequestExecutionLevel user
 ManifestDPIAware true
 SetCompressor /SOLID lzma
@@ -34,9 +37,9 @@ UninstPage instfiles
 
 ; By name, since the user may have installed into a folder that holds other things.
 !macro RemoveProgram
-  !insertmacro WaitUntilClosed "opencode-tray.exe"
-  !insertmacro WaitUntilClosed "opencode-trayw.exe"
-  ${If} ${FileExists} "$INSTDIR\opencode-tray.exe"
+  ${If} ${FileExists} "$INSTDIR\${OUR_FILE}"
+    !insertmacro WaitUntilClosed "opencode-tray.exe"
+    !insertmacro WaitUntilClosed "opencode-trayw.exe"
     RMDir /r "$INSTDIR\_internal"
     Delete "$INSTDIR\opencode-tray.exe"
     Delete "$INSTDIR\opencode-trayw.exe"
@@ -44,12 +47,45 @@ UninstPage instfiles
   ${EndIf}
 !macroend
 
+; Another program may use our file names, so a folder that is in use gets one of ours inside it.
+Function ChooseAFolderOfOurOwn
+  ${DoUntil} ${FileExists} "$INSTDIR\${OUR_FILE}"
+    FindFirst $0 $1 "$INSTDIR\*"
+    ${DoWhile} $1 != ""
+      ${If} $1 != "."
+      ${AndIf} $1 != ".."
+        ${Break}
+      ${EndIf}
+      FindNext $0 $1
+    ${Loop}
+    FindClose $0
+    ${IfThen} $1 == "" ${|} ${Break} ${|}
+    StrCpy $INSTDIR "$INSTDIR\opencode-tray"
+  ${Loop}
+FunctionEnd
+
+; Likewise for the Start menu. 0.1.0 recorded no shortcut, and used the plain name.
+Function ChooseAShortcut
+  ReadRegStr $2 HKCU "${UNINSTALL_KEY}" Shortcut
+  ${If} $2 == ""
+    ReadRegStr $0 HKCU "${UNINSTALL_KEY}" UninstallString
+    StrCpy $2 "$SMPROGRAMS\${NAME}.lnk"
+    ${If} $0 == ""
+    ${AndIf} ${FileExists} $2
+      StrCpy $2 "$SMPROGRAMS\${NAME} (agent monitor).lnk"
+    ${EndIf}
+  ${EndIf}
+FunctionEnd
+
 Section
+  Call ChooseAFolderOfOurOwn
   !insertmacro RemoveProgram
   SetOutPath "$INSTDIR"
   File /r "${DIST}/opencode-tray/*"
   WriteUninstaller "$INSTDIR\uninstall.exe"
-  CreateShortcut /NoWorkingDir "$SMPROGRAMS\${NAME}.lnk" "$INSTDIR\opencode-trayw.exe"
+  Call ChooseAShortcut
+  CreateShortcut /NoWorkingDir $2 "$INSTDIR\opencode-trayw.exe"
+  WriteRegStr HKCU "${UNINSTALL_KEY}" Shortcut $2
   WriteRegStr HKCU "${UNINSTALL_KEY}" DisplayName "${NAME}"
   WriteRegStr HKCU "${UNINSTALL_KEY}" DisplayVersion "${VERSION}"
   WriteRegStr HKCU "${UNINSTALL_KEY}" DisplayIcon "$INSTDIR\opencode-trayw.exe"
@@ -67,7 +103,10 @@ Section Uninstall
   !insertmacro RemoveProgram
   Delete "$INSTDIR\uninstall.exe"
   RMDir "$INSTDIR"
-  Delete "$SMPROGRAMS\${NAME}.lnk"
+  ReadRegStr $2 HKCU "${UNINSTALL_KEY}" Shortcut
+  ${IfThen} $2 != "" ${|} Delete $2 ${|}
+  DeleteRegKey HKCU "Software\Classes\opencode-tray"
+  DeleteRegKey HKCU "Software\Classes\AppUserModelId\io.github.opencode-tray"
   DeleteRegValue HKCU "Software\Microsoft\Windows\CurrentVersion\Run" "opencode-tray"
   DeleteRegKey HKCU "${UNINSTALL_KEY}"
 SectionEnd

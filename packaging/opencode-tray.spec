@@ -16,8 +16,8 @@ plyer_name = {"win32": "win", "darwin": "macosx"}.get(sys.platform, "linux")
 found = Analysis(
     [str(Path(SPECPATH, "entry.py"))],
     datas=[
-        (str(paths.ASSETS / "roles"), "opencode_tray/assets/roles"),
-        (str(paths.ASSETS / "plugin.js"), "opencode_tray/assets"),
+        *((str(paths.ASSETS / name), f"opencode_tray/assets/{name}") for name in ("icons", "roles")),
+        *((str(paths.ASSETS / name), "opencode_tray/assets") for name in ("plugin.js", "help.txt")),
         *copy_metadata("opencode-tray", recursive=True),  # with it come the libraries' licences
     ],
     # All of these are imported by name.
@@ -30,8 +30,20 @@ found = Analysis(
 archive = PYZ(found.pure)
 
 
+def version_resource():
+    """Without one, Windows names the program after its file."""
+    from PyInstaller.utils.win32 import versioninfo as info
+
+    numbers = (*map(int, __version__.split(".")[:3]), 0)
+    texts = {"FileDescription": paths.DISPLAY_NAME, "ProductName": paths.DISPLAY_NAME, "ProductVersion": __version__}
+    table = info.StringTable("040904B0", [info.StringStruct(*pair) for pair in texts.items()])
+    in_english = info.VarFileInfo([info.VarStruct("Translation", [0x409, 1200])])
+    return info.VSVersionInfo(info.FixedFileInfo(numbers, numbers), [info.StringFileInfo([table]), in_english])
+
+
 def program(name, console):
-    return EXE(archive, found.scripts, exclude_binaries=True, name=name, console=console, icon=icon)
+    more = {"version": version_resource()} if sys.platform == "win32" else {}
+    return EXE(archive, found.scripts, exclude_binaries=True, name=name, console=console, icon=icon, **more)
 
 
 # A Windows program either has a console, and flashes one from the Start menu, or cannot print.
@@ -49,6 +61,7 @@ if sys.platform == "darwin":
         version=__version__,
         info_plist={
             "LSUIElement": True,
+            "NSUserNotificationAlertStyle": "alert",
             "NSAppleEventsUsageDescription": "OpenCode Tray opens your agents in a terminal window.",
         },
     )

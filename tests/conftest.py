@@ -4,7 +4,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.desktop import Desktop
+from tests.support import cocoa as fake_cocoa
+from tests.support import desktops, needs
 from tests.support.fake_server import FakeServer
 from tests.support.home import Home
 from tests.support.model import Model
@@ -17,6 +18,30 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 _IN_CI = bool(os.environ.get("CI"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--desktops", default="xfce,gnome", help=f"'all', or some of {','.join(desktops.KINDS)}")
+
+
+def pytest_generate_tests(metafunc):
+    if "any_desktop" in metafunc.fixturenames:
+        chosen, marker = metafunc.config.getoption("desktops"), metafunc.definition.get_closest_marker("on")
+        names = list(desktops.KINDS) if chosen == "all" else chosen.split(",")
+        if unknown := set(names) - set(desktops.KINDS):
+            raise pytest.UsageError(f"--desktops takes all, or some of {','.join(desktops.KINDS)}; not {unknown}")
+        metafunc.parametrize("any_desktop", marker.args if marker else list(desktops.KINDS), indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    chosen = config.getoption("desktops").split(",")
+
+    def is_chosen(item):
+        name = item.callspec.params["any_desktop"] if "any_desktop" in item.fixturenames else None
+        return name is None or name in chosen or chosen == ["all"]
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
+    items[:] = filter(is_chosen, items)
 
 
 def _is_for_another_system(item):
@@ -73,7 +98,27 @@ def tray(home):
 
 @pytest.fixture
 def desktop(home):
-    return Desktop(home).start()
+    return desktops.Xfce(home).start()
+
+
+@pytest.fixture
+def any_desktop(request, home):
+    """Each kind, or those that the test's `on` marker names."""
+    return desktops.KINDS[request.param](home).start()
+
+
+@pytest.fixture(scope="session")
+def apple_sdk():
+    return fake_cocoa.Sdk([needs.pyobjc_source(package) for package in fake_cocoa.PACKAGES])
+
+
+@pytest.fixture
+def cocoa(apple_sdk, monkeypatch):
+    """Import what uses it only after this."""
+    faked = fake_cocoa.Cocoa(apple_sdk)
+    for name, module in faked.modules.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    return faked
 
 
 @pytest.fixture

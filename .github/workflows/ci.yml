@@ -25,9 +25,16 @@ jobs:
       - if: runner.os == 'Linux'
         run: .ci/run
       - if: runner.os == 'macOS'
-        run: brew install tmux
+        # The two terminals are for osacompile, which needs their dictionaries.
+        run: brew install tmux && brew install --cask iterm2 ghostty
       - if: runner.os != 'Linux'
         run: python -m pip install -e ".[test]"
+      - if: runner.os == 'macOS'
+        name: Compile every AppleScript with osacompile
+        run: python -m pytest tests/core/system/test_macos.py -k test_each_script_compiles
+      - if: runner.os != 'Linux'
+        name: Start the real icon
+        run: python -m pytest tests/tray/icon/test_macos.py tests/tray/icon/test_windows.py
       - if: runner.os != 'Linux'
         run: python -m pytest
 
@@ -36,7 +43,7 @@ jobs:
       fail-fast: false
       matrix:
         # The oldest Ubuntu, since a frozen build needs at least the C library that it was built with.
-        os: [ubuntu-22.04, windows-latest, macos-latest]
+        os: [ubuntu-22.04, windows-latest, macos-latest, macos-15-intel]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
@@ -53,9 +60,17 @@ jobs:
       - run: python packaging/build.py
       - run: dist/opencode-tray/opencode-tray status
         shell: bash
+      - if: runner.os != 'Linux'
+        name: Start the packaged icon
+        shell: bash
+        run: |
+          program=dist/opencode-tray/opencode-tray.exe
+          [ "$RUNNER_OS" = Windows ] || program='dist/OpenCode Tray.app/Contents/MacOS/opencode-tray'
+          python -m pip install -q ".[test]"
+          OPENCODE_TRAY_TEST_PROGRAM="$GITHUB_WORKSPACE/$program" python -m pytest tests/tray/icon -k 'real_icon or the_icon_its'
       - uses: actions/upload-artifact@v4
         with:
-          name: opencode-tray-${{ runner.os }}
+          name: opencode-tray-${{ matrix.os }}
           if-no-files-found: error
           path: |
             dist/*.deb

@@ -140,6 +140,8 @@ def _expected(annotation: Any) -> str:
             return "one of " + ", ".join(map(json.dumps, values))
         case msgspec.inspect.BoolType():
             return "true or false"
+        case msgspec.inspect.StrType():
+            return "a name or a path in 'single quotes', such as 'kitty'"
     return 'a list of at most 200 texts, such as ["one", "two"]'
 
 

@@ -3,18 +3,27 @@
 import codecs
 import contextlib
 import os
+import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
+from . import paths
 from .errors import BadInput
 
-_REPLACE_ATTEMPTS = 40
+Result = TypeVar("Result")
+# Windows has no modes, and refuses a file for as long as another program is reading or replacing it.
+_IS_WINDOWS = sys.platform == "win32"
+_ATTEMPTS = 40
 
 
 def private_dir(path: Path) -> Path:
+    """Only our own folders get a mode. On Windows a mode made as administrator would lock the user out."""
     if not path.parent.exists():
         private_dir(path.parent)
-    path.mkdir(mode=0o700, exist_ok=True)
+    is_ours = paths.APP in path.parts or paths.TEAMS in path.parts
+    path.mkdir(mode=0o700 if is_ours and not _IS_WINDOWS else 0o777, exist_ok=True)
     return path
 
 
@@ -31,23 +40,21 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        _replace(draft, path)
+        _patiently(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _replace(draft: Path, path: Path) -> None:
-    # Windows refuses while a reader or a virus scanner has the target open.
-    for _ in range(_REPLACE_ATTEMPTS):
+def _patiently(attempt: Callable[[], Result]) -> Result:
+    for _ in range(_ATTEMPTS if _IS_WINDOWS else 0):
         with contextlib.suppress(PermissionError):
-            draft.replace(path)
-            return
+            return attempt()
         time.sleep(0.025)
-    draft.replace(path)
+    return attempt()
 
 
 def read_text(path: Path, limit: int) -> str:
-    with path.open("rb") as file:
+    with _patiently(lambda: path.open("rb")) as file:
         return decode_text(file.read(limit + 1), limit, str(path))
 
 

@@ -22,8 +22,41 @@ class TakeOver(Helper, frozen=True, tag="_exec"):
     address: str
 
 
-class RaiseWindow(Helper, frozen=True, tag="_raise"):
+class GoToTerminal(Helper, frozen=True, tag="_go"):
     pid: int
+
+
+class AskIfFocused(Helper, frozen=True, tag="_focused"):
+    pid: int
+
+
+class RaiseWindow(Helper, frozen=True, tag="_raise"):
+    """A 0.1.0 tray's way to go to a terminal. It reads only the exit code."""
+
+    pid: int
+
+
+class EndInItsConsole(Helper, frozen=True, tag="_end"):
+    pid: int
+    birth: str
+
+
+class ShowToast(Helper, frozen=True, tag="_toast"):
+    pass
+
+
+class FollowLink(Helper, frozen=True, tag="_link"):
+    """Windows runs this for a click on a toast."""
+
+    link: str
+
+
+class ServeNotificationCentre(Helper, frozen=True, tag="_centre"):
+    pass
+
+
+class SayHello(Helper, frozen=True, tag="_hello"):
+    """What `doctor --try` runs in its terminal."""
 
 
 class StartOrphan(Helper, frozen=True, tag="_orphan"):
@@ -63,7 +96,14 @@ class SleepIfIdle(Helper, frozen=True, tag="_sleep"):
 
 AnyHelper = (
     TakeOver
+    | GoToTerminal
+    | AskIfFocused
     | RaiseWindow
+    | EndInItsConsole
+    | ShowToast
+    | FollowLink
+    | ServeNotificationCentre
+    | SayHello
     | StartOrphan
     | FindX11Tray
     | NotifyWithPlyer

@@ -12,6 +12,8 @@ WOKEN = "OPENCODE_TRAY_WOKEN"
 HELPER = "OPENCODE_TRAY_HELPER"
 # JSON: the user's own values of the variables that we changed for a teammate's server.
 SAVED = "OPENCODE_TRAY_SAVED"
+# On a tray that no shell has started, and its helpers: what they start needs the login shell's environment.
+FROM_THE_DESKTOP = "OPENCODE_TRAY_FROM_THE_DESKTOP"
 
 
 # What OpenCode sets for its children. They would make a new program look like an agent's tool.

@@ -1,19 +1,26 @@
-"""Where our files and OpenCode's live."""
+"""Where our files live."""
 
+import contextlib
+import functools
+import sys
 from pathlib import Path
 
 import platformdirs
 
 APP = "opencode-tray"
+DISPLAY_NAME = "OpenCode Tray"
+TEAMS = ".opencode-teams"
 ASSETS = Path(__file__).parents[2] / "assets"
+# There platformdirs obeys XDG variables, which a shell may have and a tray that starts at login has not.
+_IS_MACOS = sys.platform == "darwin"
 
 
 def config_file() -> Path:
-    return platformdirs.user_config_path(APP, appauthor=False) / "config.toml"
+    return _fixed_on_macos(platformdirs.user_config_path(APP, appauthor=False)) / "config.toml"
 
 
 def state_dir() -> Path:
-    return platformdirs.user_state_path(APP, appauthor=False)
+    return _fixed_on_macos(platformdirs.user_state_path(APP, appauthor=False))
 
 
 def log_file() -> Path:
@@ -21,4 +28,32 @@ def log_file() -> Path:
 
 
 def teams_root() -> Path:
-    return Path.home() / ".opencode-teams"
+    return Path.home() / TEAMS
+
+
+def _fixed_on_macos(usual: Path) -> Path:
+    if not _IS_MACOS:
+        return usual
+    fixed = Path.home() / "Library" / "Application Support" / APP
+    if usual != fixed:
+        _take_over(usual, fixed)
+    return fixed
+
+
+@functools.cache
+def _take_over(old: Path, fixed: Path) -> None:
+    """What 0.1.0 stored under an XDG variable is copied, once. A file that is there already is kept."""
+    import shutil
+
+    if not old.is_dir() or (done := old / "moved.txt").exists():
+        return
+    with contextlib.suppress(OSError):
+        fixed.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for each in (each for each in old.iterdir() if not (fixed / each.name).exists()):
+            if each.name == "bridges":  # the plugin that is installed goes on writing there
+                (fixed / each.name).symlink_to(each)
+            elif each.is_dir():
+                shutil.copytree(each, fixed / each.name)
+            elif each.is_file():
+                shutil.copy2(each, fixed)
+        done.write_text(f"opencode-tray now uses {fixed}\n", encoding="utf-8")

@@ -51,6 +51,10 @@ class Teams(Struct, frozen=True):
     sleep_after_seconds: Annotated[int, Meta(ge=1, le=604_800)] = 600
 
 
+class Terminal(Struct, frozen=True):
+    program: Annotated[str, Meta(max_length=1000, pattern="^[^\0-\x1f]*$")] = ""
+
+
 class Hook(Struct, frozen=True):
     command: Annotated[tuple[str, ...], Meta(max_length=200)] = ()
     timeout_seconds: Annotated[int, Meta(ge=1, le=600)] = 10
@@ -62,6 +66,7 @@ class Settings(Struct, frozen=True):
     sessions: Sessions = Sessions()
     recovery: Recovery = Recovery()
     teams: Teams = Teams()
+    terminal: Terminal = Terminal()
     hook: Hook = Hook()
 
     def without_secrets(self) -> "Settings":

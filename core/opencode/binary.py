@@ -3,8 +3,10 @@
 import contextlib
 import functools
 import json
+import os
 import re
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..base import markers
@@ -15,19 +17,29 @@ from ..system.environment import clean_environment
 from .desktop import is_desktop
 
 _PACKAGES = ("opencode-ai", "@opencode/cli")
+_NAMED_IN_A_SHIM = re.compile(r'"([^"\n]*\\opencode(?:\.exe|\.cmd)?)"')
 
 
 def find() -> Path:
     for found in finding.find_all("opencode"):
         if found.suffix.lower() == ".cmd":
             # cmd.exe would expand & and % in our arguments, so we run what the shim would.
-            folders = (found.parent / "node_modules", found.parent.parent)
-            inside = (folder / package / "bin" / "opencode.exe" for folder in folders for package in _PACKAGES)
-            if real := next(filter(Path.exists, inside), None):
+            if real := next(filter(Path.exists, _behind(found)), None):
                 return real
         elif not is_desktop(found.resolve()):
             return found
     raise TrayError("The opencode command was not found. Install it with `npm install -g opencode-ai`.")
+
+
+def _behind(shim: Path, depth: int = 2) -> Iterator[Path]:
+    """npm, pnpm and Yarn each keep their packages elsewhere, and name the place in the shim. Yarn's names another."""
+    with contextlib.suppress(OSError):
+        for named in _NAMED_IN_A_SHIM.findall(shim.read_text(errors="replace")):
+            relative = re.sub(r"^%(~dp0|dp0%)\\*", "", named).replace("\\", "/")
+            target = Path(os.path.normpath(shim.parent / relative))
+            yield from _behind(target, depth - 1) if target.suffix == ".cmd" and depth else [target.with_suffix(".exe")]
+    folders = (shim.parent / "node_modules", shim.parent.parent)
+    yield from (folder / package / "bin" / "opencode.exe" for folder in folders for package in _PACKAGES)
 
 
 def version_of(program: Path) -> str | None:

@@ -1,5 +1,6 @@
 """Finding a process's own password."""
 
+import contextlib
 import json
 from collections.abc import Mapping
 
@@ -19,11 +20,12 @@ def passwords_of(pid: int, environment: Mapping[str, str]) -> list[str]:
 
 
 def _service_password(pid: int, environment: Mapping[str, str]) -> str | None:
-    try:
-        service = json.loads(read_text(opencode_dir("state", environment) / "service.json", 65536))
-        return str(service["password"]) if service["pid"] == pid else None
-    except (OSError, ValueError, KeyError, TypeError, BadInput):
-        return None
+    """Builds of some channels, such as Nix's, write service-CHANNEL.json."""
+    for path in opencode_dir("state", environment).glob("service*.json"):
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError, BadInput):
+            if (service := json.loads(read_text(path, 65536)))["pid"] == pid:
+                return str(service["password"])
+    return None
 
 
 def as_environment(password: str | None, username: str = "opencode") -> dict[str, str]:

@@ -1,14 +1,20 @@
 """Finding and opening OpenCode Desktop."""
 
+import contextlib
+import json
 import os
 import re
+import struct
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from ..base.errors import TrayError
-from ..system import finding, programs
+from ..state import outcomes
+from ..state.model import Generation
+from ..system import activation, finding, programs
 from ..system.host import host
+from . import generations
 
 OVERRIDE = "OPENCODE_DESKTOP_BINARY"
 _FLATPAK = "flatpak/exports/bin/ai.opencode.opencode"
@@ -58,7 +64,7 @@ def _candidates() -> Iterator[Path]:
 
 
 def find() -> Path:
-    if chosen := os.environ.get(OVERRIDE):
+    if chosen := host.users_environment().get(OVERRIDE):
         if not (path := Path(chosen).expanduser().absolute()).exists():
             raise TrayError(f"{OVERRIDE} names {chosen}, which does not exist. Correct or unset it.")
         return path
@@ -67,24 +73,47 @@ def find() -> Path:
     raise TrayError(f"OpenCode Desktop was not found. Get it from https://opencode.ai/download, or set {OVERRIDE}.")
 
 
-def link(directory: str, session: str | None = None) -> str:
-    """Desktop ignores folder arguments. Pass a session only for 2.x, which has dropped the other link."""
-    if session:
-        return f"opencode://session/{quote(session, safe='')}"
-    return f"opencode://open-project?directory={quote(os.fsencode(directory), safe='')}"
+def generation_of(program: Path) -> Generation:
+    """Desktop's own, which need not be the command's. Electron keeps package.json in an archive with a JSON index."""
+    folder = program.resolve().parent
+    for archive in (folder / "resources", folder / "../Resources", program / "Contents/Resources"):
+        with (
+            contextlib.suppress(OSError, ValueError, KeyError, TypeError, struct.error),
+            (archive / "app.asar").open("rb") as file,
+        ):
+            _, header_bytes, _, index_bytes = struct.unpack("<4I", file.read(16))
+            entry = json.loads(file.read(index_bytes))["files"]["package.json"]
+            file.seek(8 + header_bytes + int(entry["offset"]))
+            return generations.of_version(str(json.loads(file.read(entry["size"]))["version"]))
+    return generations.UNKNOWN_GENERATION
 
 
-def open_desktop(deep_link: str | None = None) -> None:
+def open_on(
+    directory: str | None = None, session: str | None = None, otherwise: Generation = generations.FIRST
+) -> outcomes.DesktopOpened:
+    """Desktop ignores folder arguments, and each generation follows one kind of link.
+
+    `otherwise` is the generation to take it for if its own cannot be read.
+    """
+    program = find()
+    generation = own if (own := generation_of(program)).number else otherwise
+    links = []
+    if session and generation.links_to_sessions:
+        links.append(f"opencode://session/{quote(session, safe='')}")
+    elif directory and not generation.links_to_sessions:
+        links.append(f"opencode://open-project?directory={quote(os.fsencode(directory), safe='')}")
+    _start(program, links)
+    return outcomes.DesktopOpened(None if links else directory)
+
+
+def _start(program: Path, links: list[str]) -> None:
     """Its PID is of no use: a second launch hands over to the first, and quits."""
-    program, arguments = find(), [deep_link] if deep_link else []
-    bundle = next((path for path in (program, *program.parents) if path.suffix == ".app"), None)
-    if program != bundle:
-        try:
-            host.start([str(program), *arguments], str(Path.home()), orphan=True)
-            return
-        except TrayError:
-            if not bundle:
-                raise
-    done = programs.run(["/usr/bin/open", "-a", str(bundle), *arguments])
+    if not (bundle := next((path for path in (program, *program.parents) if path.suffix == ".app"), None)):
+        host.start(
+            [str(program), *links], str(Path.home()), {**host.users_environment(), **activation.take()}, orphan=True
+        )
+        return
+    # Run directly, it would show no window if it is running with none.
+    done = programs.run(["/usr/bin/open", "-a", str(bundle), *links])
     if done.returncode:
         raise TrayError(f"{bundle} did not open: {done.stderr.strip()[:200]} Install it again.")

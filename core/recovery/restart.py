@@ -7,15 +7,16 @@ import time
 from collections.abc import Callable, Iterator
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
+
 from ..base.errors import BadInput, TrayError
-from ..opencode import command_line, credentials, server
+from ..opencode import binary, command_line, credentials, server
 from ..state import observations as seen
 from ..state.events import describe, name_of
 from ..state.model import EventName, Instance, Place, Teammate
 from ..state.private import Origin
 from ..state.views import obstacle_to_restart, trees_shown_in
-from ..system import programs, stops, windowing
-from ..system.host import host
+from ..system import programs, stops, terminal_choice, windowing
 from ..system.interface import Launch
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
@@ -80,11 +81,11 @@ class Restarter:
             raise TrayError(f"How PID {old.pid} was started could not be read. Start it again yourself.")
         # Before it is stopped, so that a restart that cannot work loses nothing.
         folder = server.existing_folder(old.directory if old.kind == "tui" else origin.folder)
-        if not origin.program.exists():
-            raise TrayError(f"{origin.program} no longer exists. Install OpenCode again and start it yourself.")
+        if not origin.program.exists():  # an upgrade has removed its folder
+            origin = replace(origin, program=binary.find())
         if old.kind == "tui" and not windowing.best_place():
             raise TrayError("There is nowhere to open a terminal. Install tmux.")
-        stops.stop(old.process, "restart")
+        stops.stop(old.process, "restart", is_full_screen=old.kind == "tui")
         self._engine.wait_until(lambda state: old.key not in state.instances, 5)
         if old.supervisor == "service":
             _start_service(origin)
@@ -113,7 +114,7 @@ class Restarter:
             arguments += server.loopback_flags(server.free_port())
             environment.update(credentials.as_environment(server.new_password()))
         launch = Launch([str(origin.program), *arguments], folder, environment)
-        was_in_a_window = "TMUX" not in environment and host.can_open_terminal()
+        was_in_a_window = "TMUX" not in environment and terminal_choice.any_can_open()
         windowing.open_window(
             launch, "terminal" if was_in_a_window else windowing.best_place(), "opencode", name_of(old)
         )

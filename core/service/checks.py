@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
-from ..base import config, paths
+from ..base import config, helpers, paths
 from ..base.checks import Check, require
 from ..base.errors import TrayError
 from ..base.files import write_atomically
 from ..opencode import binary, desktop
 from ..opencode.v1 import plugin
-from ..system import finding, tmux
+from ..state import outcomes
+from ..system import finding, terminal_choice, tmux, windowing
+from ..system.environment import clean_environment
 from ..system.host import host
+from ..system.interface import Launch
 from ..watch.team_files import read_members
 from . import control
 
@@ -24,12 +27,31 @@ def vital() -> Iterator[Check]:
 def optional() -> Iterator[Check]:
     yield Check("Tray", lambda: control.status_of_the_tray()["summary"])
     yield from host.checks()
+    yield Check("Terminal", _terminal)
     if host.is_posix:
         yield Check("tmux", lambda: tmux.command(None)[0])
     yield Check("git", lambda: require(finding.find("git"), "found", "Not found. Install it to use --worktree."))
     yield Check("Desktop", lambda: str(desktop.find()))
     hint = "Not installed. `opencode-tray plugin install` lets you answer 1.x terminals from the tray."
     yield Check("Plugin", lambda: require(plugin.is_installed(), str(plugin.path()), hint))
+
+
+def trials() -> Iterator[Check]:
+    yield Check("Try a terminal", _open_a_terminal, is_vital=True)
+
+
+def _terminal() -> str:
+    if chosen := next(terminal_choice.candidates(), None):
+        return chosen.name
+    raise TrayError("None can be opened here. Name one as terminal.program in the settings, or use tmux.")
+
+
+def _open_a_terminal() -> str:
+    name, process = windowing.open_terminal(Launch(host.own_command(helpers.SayHello()), None, clean_environment()))
+    arrival = windowing.bring_up(process.pid) if process else None
+    if isinstance(arrival, outcomes.WindowShown):
+        return f"opened {name}. Go to terminal can reach its windows."
+    return f"opened {name}. Go to terminal cannot reach all of its windows, and will say where an agent is."
 
 
 def _opencode() -> str:

@@ -74,6 +74,10 @@ class StartServer(Command[outcomes.ServerStarted], frozen=True):
     port: int | None = None
 
 
+class StartTerminal(Command[outcomes.Shown], frozen=True):
+    folder: str
+
+
 class OpenDesktop(Command[outcomes.DesktopOpened], frozen=True):
     folder: str | None = None
 
@@ -94,6 +98,14 @@ class OpenLog(Command[outcomes.Opened], frozen=True):
     pass
 
 
+class OpenHelp(Command[outcomes.Opened], frozen=True):
+    pass
+
+
+class OpenEvents(Command[outcomes.Opened], frozen=True):
+    text: str
+
+
 class SetStartAtLogin(Command[outcomes.StartAtLoginSet], frozen=True):
     on: bool
 
@@ -108,11 +120,14 @@ class RemovePlugin(Command[outcomes.PluginRemoved], frozen=True):
 
 LocalCommand = (
     StartServer
+    | StartTerminal
     | OpenDesktop
     | ReadCrashReport
     | OpenCrashReport
     | EditSettings
     | OpenLog
+    | OpenHelp
+    | OpenEvents
     | SetStartAtLogin
     | InstallPlugin
     | RemovePlugin

@@ -10,8 +10,8 @@ from ..base.errors import TrayError
 from ..state.status import Status
 from ..system import channel
 
-# The two requests that only read. Any other is a monitor command's tag.
-STATUS, SUBSCRIBE = "status", "subscribe"
+# Any other request is a monitor command's tag.
+STATUS, SUBSCRIBE, LINK = "status", "subscribe", "link"
 
 
 class NotRunning(TrayError):

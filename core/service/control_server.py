@@ -33,8 +33,8 @@ class _Request(Struct, frozen=True):
 
 
 class ControlServer:
-    def __init__(self, engine: Engine, carry_out: CarryOut) -> None:
-        self._engine, self._carry_out = engine, carry_out
+    def __init__(self, engine: Engine, carry_out: CarryOut, follow_link: Callable[[str, int | None], bool]) -> None:
+        self._engine, self._carry_out, self._follow_link = engine, carry_out, follow_link
         self._listener = Listener(control.address_file())
         self._closed = threading.Event()
         start_loop("control", Guard("Taking a command", engine.report, blinding=False), self._accept_one, self._closed)
@@ -64,6 +64,8 @@ class ControlServer:
     def _answer(self, request: _Request, connection: socket.socket) -> object:
         if request.command == control.STATUS:
             return status_document(self._engine.snapshot)
+        if request.command == control.LINK:
+            return self._follow_link(str(request.arguments.get("link")), host.peer_pid(connection))
         try:
             command = msgspec.convert({**request.arguments, "command": request.command}, MonitorCommand)
         except msgspec.ValidationError:

@@ -31,6 +31,7 @@ class MessageForm(Form, frozen=True):
 
 class ReportForm(Form, frozen=True):
     text: str
+    title: str = "Crash report"
 
 
 class MenuEntry(Struct, frozen=True):
@@ -53,6 +54,7 @@ class Closed(Struct, frozen=True):
     reply: Decide | Answer | None = None
     chosen_number: int | None = None
     message: outcomes.MessageSent | None = None
+    spawned: outcomes.Spawned | None = None
 
 
 def show(form: AnyForm) -> Closed:

@@ -1,11 +1,11 @@
 """Taking the user to an instance's terminal, and opening a viewer for a server that has none."""
 
 from ..base.errors import TrayError
-from ..opencode import binary, credentials, desktop
+from ..opencode import binary, credentials, desktop, generations
 from ..state import observations as seen
 from ..state import outcomes, views
 from ..state.events import name_of
-from ..state.model import Instance, ProcessId
+from ..state.model import Instance
 from ..state.trees import fold
 from ..system import finding, windowing
 from ..system.interface import Launch
@@ -19,22 +19,34 @@ def focus(engine: Engine, instance: Instance, session: str | None) -> outcomes.A
     if instance.teammate:
         return in_a_helper(ShowTeammate(instance.teammate.team, instance.teammate.name))
     if "desktop" in (instance.kind, instance.supervisor):
-        desktop.open_desktop()
-        return outcomes.DesktopOpened()
+        return desktop.open_on()
     trees = sorted(fold(instance.sessions), key=lambda tree: (tree.id == session, bool(tree.requests), tree.is_active))
     session, directory = (trees[-1].id, trees[-1].info.directory) if trees else (None, instance.directory)
-    for pid in views.windowed_pids(engine.snapshot, instance, directory):
-        if shown := windowing.bring_up(pid):
+    title = trees[-1].info.title or "" if trees else ""
+    if pids := views.windowed_pids(engine.snapshot, instance, directory):
+        shown = windowing.bring_up(pids[-1], title)
+        is_out_of_reach = isinstance(shown, outcomes.Whereabouts) and shown.reached == "nothing"
+        if shown and not (is_out_of_reach and engine.api(instance.key) and instance.url):
             return shown
+    elif session and instance.supervisor == "service" and _desktop_shows_the_service(engine):
+        return desktop.open_on(directory, session, instance.generation)
     viewer = engine.private(instance.key).viewers.get(session)
     if not is_running(viewer):
-        viewer = _open_viewer(engine, instance, session, directory)
-        engine.post(seen.ViewerOpened(instance.key, session, viewer))
+        window = _open_viewer(engine, instance, session, directory)
+        engine.post(seen.ViewerOpened(instance.key, session, viewer := window.process))
         engine.settled()
-    return (windowing.bring_up(viewer.pid) if viewer else None) or outcomes.WindowShown("left_open")
+        if not window.pane:
+            return outcomes.WindowShown("opened")
+    return (windowing.bring_up(viewer.pid, title) if viewer else None) or outcomes.WindowShown("left_open")
 
 
-def _open_viewer(engine: Engine, instance: Instance, session: str | None, directory: str | None) -> ProcessId | None:
+def _desktop_shows_the_service(engine: Engine) -> bool:
+    """Desktop 1.x has a server of its own."""
+    running = (engine.private(key).origin for key, each in engine.snapshot.instances.items() if each.kind == "desktop")
+    return any(origin and desktop.generation_of(origin.program) != generations.FIRST for origin in running)
+
+
+def _open_viewer(engine: Engine, instance: Instance, session: str | None, directory: str | None) -> windowing.Window:
     api, origin = engine.api(instance.key), engine.private(instance.key).origin
     if not api or not instance.url:
         raise TrayError(
@@ -44,4 +56,4 @@ def _open_viewer(engine: Engine, instance: Instance, session: str | None, direct
     secret = credentials.as_environment(api.endpoint.password, api.endpoint.username)
     command = [str(program), *api.viewer_arguments(session, directory)]
     launch = Launch(command, instance.directory, {**finding.environment_for(program), **secret})
-    return windowing.open_window(launch, windowing.best_place(), "opencode", name_of(instance, directory)).process
+    return windowing.open_window(launch, windowing.best_place(), "opencode", name_of(instance, directory))

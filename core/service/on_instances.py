@@ -61,7 +61,7 @@ class InstanceCommands:
     def _stop(self, instance: Instance) -> outcomes.Stopped:
         if instance.kind == "desktop" or not instance.process:
             raise BadInput(f"{name_of(instance)} cannot be stopped from here. Quit it where it runs.")
-        stops.stop(instance.process, "stop")
+        stops.stop(instance.process, "stop", is_full_screen=instance.kind == "tui")
         self._engine.wait_until(lambda state: instance.key not in state.instances, 2)
         return outcomes.Stopped(name_of(instance), instance.process.pid)
 

@@ -4,12 +4,14 @@ from pathlib import Path
 from typing import assert_never
 
 from ..base import config, paths
-from ..opencode import desktop, server
+from ..base.files import write_atomically
+from ..opencode import binary, desktop, server
 from ..opencode.v1 import plugin
 from ..recovery import report
 from ..state import outcomes
-from ..system import opener
+from ..system import finding, opener, windowing
 from ..system.host import host
+from ..system.interface import Launch
 from . import commands as asked
 
 
@@ -18,9 +20,14 @@ def carry_out(command: asked.LocalCommand) -> outcomes.AnyOutcome:
         case asked.StartServer(folder, port):
             started = server.start_plain(folder, port)
             return outcomes.ServerStarted(started.endpoint.url, started.process.pid)
+        case asked.StartTerminal(folder):
+            program = binary.find()
+            windowing.open_terminal(
+                Launch([str(program)], server.existing_folder(folder), finding.environment_for(program))
+            )
+            return outcomes.WindowShown("opened")
         case asked.OpenDesktop(folder):
-            desktop.open_desktop(desktop.link(server.existing_folder(folder)) if folder else None)
-            return outcomes.DesktopOpened()
+            return desktop.open_on(server.existing_folder(folder) if folder else None)
         case asked.ReadCrashReport(pid):
             return outcomes.CrashReport(report.latest(pid).read_text(encoding="utf-8"))
         case asked.OpenCrashReport(pid):
@@ -29,6 +36,11 @@ def carry_out(command: asked.LocalCommand) -> outcomes.AnyOutcome:
             return _open(config.ensure_file())
         case asked.OpenLog():
             return _open(paths.log_file())
+        case asked.OpenHelp():
+            return _open(paths.ASSETS / "help.txt")
+        case asked.OpenEvents(text):
+            write_atomically(path := paths.state_dir() / "recent-events.txt", text.encode())
+            return _open(path)
         case asked.SetStartAtLogin(on):
             host.set_start_at_login(on)
             return outcomes.StartAtLoginSet(host.starts_at_login())

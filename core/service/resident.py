@@ -1,6 +1,7 @@
 """The service of the one copy that stays on. It is the icon's way in, and it answers the other processes."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Protocol, cast
 
 from ..base import paths
@@ -13,9 +14,10 @@ from ..system.locks import try_lock
 from ..watch.engine import Subscriber
 from . import on_this_machine
 from .assembly import Service
-from .commands import Command, LocalCommand, MonitorCommand, Result, StartServer
+from .commands import Command, LocalCommand, MonitorCommand, Result, StartServer, StartTerminal
 from .control_server import ControlServer
 from .recorder import Recorder
+from .replies import refuse_agents
 from .team_commands import TeamCommand
 from .team_helper import in_a_helper
 
@@ -46,9 +48,10 @@ class ResidentService(Service):
         super().__init__()
         self._recorder = Recorder(self.engine)
         self._recovery = AutoRecovery(self.engine, self._restarter, self._resumer)
+        self._follow: Callable[[str], bool] = lambda link: False
         self._control: ControlServer | None = None
         with Guard("Opening the control channel", self.report, blinding=False):
-            self._control = ControlServer(self.engine, self.carry_out_for)
+            self._control = ControlServer(self.engine, self.carry_out_for, self._follow_for)
 
     @property
     def snapshot(self) -> Snapshot:
@@ -60,6 +63,14 @@ class ResidentService(Service):
     def subscribe(self, subscriber: Subscriber) -> None:
         """Before `start`, which also makes the front end the first to hear of an exit."""
         self.engine.subscribe(subscriber)
+
+    def take_links_with(self, follow: Callable[[str], bool]) -> None:
+        """Before `start`. It gets the link of a notification's button, and says whether that was still good."""
+        self._follow = follow
+
+    def _follow_for(self, link: str, sender: int | None) -> bool:
+        refuse_agents(sender, [each.pid for each in self.snapshot.instances.values()])
+        return self._follow(link)
 
     def start(self) -> None:
         self.subscribe(self._recorder)
@@ -84,6 +95,6 @@ class ResidentService(Service):
             return in_a_helper(command)
         assert isinstance(command, LocalCommand), command
         outcome = on_this_machine.carry_out(command)
-        if isinstance(command, StartServer):
+        if isinstance(command, StartServer | StartTerminal):
             self._monitor.scan()
         return outcome

@@ -187,6 +187,7 @@ class Member(Struct, frozen=True):
     directory: str
     phase: Literal["starting", "running", "sleeping", "gone", "foreign"]
     process: ProcessId | None = None
+    role: str = ""
 
 
 class Snapshot(Struct, frozen=True):

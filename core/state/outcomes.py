@@ -41,7 +41,23 @@ class Resumption(Outcome, frozen=True):
 
 
 class WindowShown(Outcome, frozen=True):
-    how: Literal["raised", "switched_pane", "attached_pane", "left_open"]
+    how: Literal["raised", "switched_pane", "attached_pane", "left_open", "opened"]
+
+
+# "pane": it is selected, but its window is not raised. "window": the other way round, or we cannot tell which it is.
+Reached = Literal["nothing", "pane", "window"]
+Obstacle = Literal["automation", "remote_control"]
+
+
+class Whereabouts(Outcome, frozen=True):
+    """We could not take the user all the way."""
+
+    reached: Reached
+    terminal: str
+    directory: str
+    tty: str = ""
+    title: str = ""
+    obstacle: Obstacle | None = None
 
 
 class NoTmuxClient(Outcome, frozen=True):
@@ -49,15 +65,19 @@ class NoTmuxClient(Outcome, frozen=True):
     pane: str
 
 
+Arrival = WindowShown | Whereabouts | NoTmuxClient | None
+
+
 class Restarted(Outcome, frozen=True):
     name: str
     pid: int | None
     sessions: tuple[Resumption, ...] = ()
-    window: WindowShown | NoTmuxClient | None = None
+    window: Arrival = None
 
 
 class DesktopOpened(Outcome, frozen=True):
-    pass
+    # A folder that was asked for, and that this version of Desktop has no link for.
+    to_open_by_hand: str | None = None
 
 
 class Opened(Outcome, frozen=True):
@@ -186,7 +206,7 @@ class TeamDeleted(Outcome, frozen=True):
     team: str
 
 
-Shown = WindowShown | NoTmuxClient | DesktopOpened
+Shown = WindowShown | Whereabouts | NoTmuxClient | DesktopOpened
 Reply = Decided | QuestionAnswered | NoLongerWaiting
 InstanceOutcome = (
     Reply

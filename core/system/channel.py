@@ -12,7 +12,6 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-
 # More than a socket holds, so one read takes all that waits.
 _CHUNK_BYTES = 1024 * 1024
 

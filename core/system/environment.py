@@ -2,14 +2,39 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping
 
 from ..base import markers
+from . import activation
 
 # The folder of a frozen build's libraries.
 BUNDLE: str | None = getattr(sys, "_MEIPASS", None)
-_NOT_PASSED_ON = (*markers.OF_AN_AGENT, markers.LAUNCH, markers.TEAMMATE, markers.WOKEN, markers.HELPER, markers.SAVED)
+_NOT_PASSED_ON = (
+    *markers.OF_AN_AGENT,
+    *(markers.LAUNCH, markers.TEAMMATE, markers.WOKEN, markers.HELPER, markers.SAVED, markers.FROM_THE_DESKTOP),
+    *(activation.VARIABLE, "DESKTOP_STARTUP_ID"),
+)
+_OF_A_WINDOW = re.compile(
+    "TERM|TERMINFO|COLORTERM|WINDOWID|STY|TMUX(_PANE)?|ZELLIJ(_SESSION_NAME|_PANE_ID)?|__CFBundleIdentifier|LC_TERMINAL.*"
+    "|(?!.*_CONFIG_)(TERM|VTE|GNOME_TERMINAL|PTYXIS|KONSOLE|KITTY|WEZTERM|ALACRITTY|GHOSTTY|ITERM|WARP|VSCODE|WT)_.*"
+)
+
+
+def describes_a_window(name: str) -> bool:
+    """A new window must have its own values of these variables, and none of its caller's."""
+    return bool(_OF_A_WINDOW.fullmatch(name))
+
+
+def outside_any_window(environment: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environment.items() if not describes_a_window(name)}
+
+
+def for_a_helper() -> dict[str, str]:
+    """Not the login shell's, in which our own folders may be others."""
+    from_the_desktop = {name: value for name, value in os.environ.items() if name == markers.FROM_THE_DESKTOP}
+    return {**clean_environment(), **from_the_desktop}
 
 
 def clean_environment(inherited: Mapping[str, str] = os.environ) -> dict[str, str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import programs
-from .environment import clean_environment
 from .host import host
 
 # Where installers put OpenCode and tmux. A desktop session's PATH often lacks them.
@@ -13,7 +12,7 @@ _USUAL_FOLDERS = ("~/.opencode/bin", "~/.local/bin", "~/.bun/bin", "/opt/homebre
 
 
 def search_folders() -> Iterator[str]:
-    yield from filter(os.path.isabs, os.get_exec_path())
+    yield from filter(os.path.isabs, os.get_exec_path(host.users_environment()))
     yield from map(os.path.expanduser, _USUAL_FOLDERS)
     yield from filter(os.path.isabs, host.login_path())
 
@@ -27,7 +26,8 @@ def find(name: str) -> str | None:
 
 
 def environment_for(program: Path) -> dict[str, str]:
-    environment = clean_environment()
-    if host.needs_login_path(program):
+    """Where the program is not on the PATH, nor will the tools be that it needs."""
+    environment = host.users_environment()
+    if host.is_posix and str(program.parent) not in os.get_exec_path(environment):
         environment["PATH"] = os.pathsep.join(dict.fromkeys(search_folders()))
     return environment

@@ -7,6 +7,8 @@ folder and its environment over a private channel.
 
 import contextlib
 import os
+import select
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,21 +16,31 @@ from ..base import helpers, markers, paths
 from ..base.errors import TrayError
 from ..state.model import ProcessId
 from . import channel
-from .environment import clean_environment
+from .environment import clean_environment, describes_a_window, outside_any_window
 from .host import host
 from .interface import Launch
 from .listener import Listener
 
 _WAIT_SECONDS = 45
-# These describe the window, so its own values hold and not the caller's.
-_OF_THE_WINDOW = ("TERM", "TMUX", "COLORTERM", "WINDOWID", "VTE_", "KITTY_", "WEZTERM_", "ITERM_", "WT_", "LC_TERM")
+_CHECK_SECONDS = 0.1
 
 
-def hand_off(launch: Launch, open_window: Callable[[list[str]], object]) -> ProcessId | None:
+class NoWindow(TrayError):
+    def __init__(self) -> None:
+        super().__init__("The window did not open. Run `opencode-tray doctor --try`, or use another back end.")
+
+
+def hand_off(launch: Launch, open_window: Callable[[list[str]], Callable[[], None] | None]) -> ProcessId | None:
+    """`open_window` may return a check, which raises if the window is not going to open."""
     address = paths.state_dir() / "handoff" / f"{os.urandom(6).hex()}.json"
     with contextlib.closing(Listener(address)) as listener:
-        open_window(host.own_command(helpers.TakeOver(str(address))))
-        listener.socket.settimeout(_WAIT_SECONDS)
+        check = open_window(host.own_command(helpers.TakeOver(str(address))))
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while not select.select([listener.socket], [], [], _CHECK_SECONDS)[0]:
+            if check:
+                check()
+            if time.monotonic() > deadline:
+                raise NoWindow
         try:
             with listener.socket.accept()[0] as connection:
                 process = host.identify(int(listener.greet(connection)))
@@ -36,15 +48,14 @@ def hand_off(launch: Launch, open_window: Callable[[list[str]], object]) -> Proc
                 channel.send(connection, [list(launch.command), launch.folder, environment])
                 return process
         except OSError:
-            raise TrayError("The window did not open. Run `opencode-tray doctor`, or use another back end.") from None
+            raise NoWindow from None
 
 
 def take_over(address: str) -> int:
     """The window's end."""
     command, folder, given = channel.ask(Path(address), os.getpid(), _WAIT_SECONDS)
-    environment = {name: value for name, value in given.items() if not name.startswith(_OF_THE_WINDOW)}
-    own = clean_environment()
-    environment.update({name: value for name, value in own.items() if name.startswith(_OF_THE_WINDOW)})
+    environment = outside_any_window(given)
+    environment.update({name: value for name, value in clean_environment().items() if describes_a_window(name)})
     if folder:
         os.chdir(folder)
         environment["PWD"] = folder

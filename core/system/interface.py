@@ -50,6 +50,12 @@ class Launch(Struct, frozen=True):
     environment: Mapping[str, str]
 
 
+class TerminalOpener(Struct, frozen=True):
+    name: str
+    # Takes the command. It may return a check to be repeated until the window is there. Both raise TrayError.
+    open: Callable[[Sequence[str]], Callable[[], None] | None]
+
+
 class Host(ABC):
     name: ClassVar[Literal["linux", "macos", "windows"]]
     home_variable: ClassVar[str]
@@ -73,6 +79,12 @@ class Host(ABC):
 
     @abstractmethod
     def is_the_users(self, process: psutil.Process) -> bool: ...
+
+    def tty_of(self, process: psutil.Process) -> str:
+        return ""
+
+    def memory_of(self, process: psutil.Process) -> int:
+        return int(process.memory_info().rss)
 
     def process_table(self) -> Table:
         return ListedTable(self.identify)
@@ -111,7 +123,7 @@ class Host(ABC):
     ) -> Started:
         """Starts a program that outlives us. An orphan is not our child, so whoever ends our tree misses it."""
         token = os.urandom(8).hex()
-        variables = {**(clean_environment() if environment is None else environment), markers.LAUNCH: token}
+        variables = {**(self.users_environment() if environment is None else environment), markers.LAUNCH: token}
         try:
             with output_files.opened(token) as output:
                 pid = self._detach(Launch(command, folder, variables), output, orphan)
@@ -127,12 +139,13 @@ class Host(ABC):
     def become(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
         """Hands this process's terminal to the command for good. Returns its exit code, if it returns."""
 
-    @abstractmethod
+    def users_environment(self) -> dict[str, str]:
+        """For a program that we start on the user's behalf."""
+        return clean_environment()
+
     def login_path(self) -> Sequence[str]:
         """The folders that a login shell has on its PATH, where that differs from a desktop's."""
-
-    @abstractmethod
-    def needs_login_path(self, program: Path) -> bool: ...
+        return ()
 
     # Files and sockets
 
@@ -161,15 +174,23 @@ class Host(ABC):
         """The programs that are registered for such links, where that is how installed ones are found."""
         return ()
 
-    def can_open_terminal(self) -> bool:
-        return True
+    @abstractmethod
+    def terminal_opener(self, name: str) -> TerminalOpener | None:
+        """None if we cannot start that one here."""
 
     @abstractmethod
-    def open_terminal(self, command: Sequence[str]) -> None: ...
+    def usual_terminals(self) -> Iterable[str]:
+        """The desktop's own first."""
 
-    @abstractmethod
-    def raise_window(self, pid: int) -> bool:
-        """Call it in a helper: Xlib would stay in the tray's memory, and Windows allows one console each."""
+    def terminal_around(self, pid: int) -> str | None:
+        """The name by which to open another like the one that the process runs in."""
+        return None
+
+    def pass_on_the_right_to_raise_windows(self) -> None:  # noqa: B027
+        """For a process that a click has started, and that only tells the tray of it."""
+
+    def show_message(self, text: str) -> None:  # noqa: B027
+        """For a program that was started with no terminal, and has no icon to speak through."""
 
     @abstractmethod
     def starts_at_login(self) -> bool: ...

@@ -56,11 +56,14 @@ class ListedTable(Table):
     sweep_seconds = 30
 
     def __init__(
-        self, identify: Callable[[int], ProcessId | None], all_parents: Callable[[], Mapping[int, int]] | None = None
+        self,
+        identify: Callable[[int], ProcessId | None],
+        all_parents: Callable[[], Mapping[int, int]] | None = None,
+        name_of: Callable[[psutil.Process], str] = psutil.Process.name,
     ) -> None:
         """`all_parents` is for a system on which asking for one parent costs as much as asking for all."""
         super().__init__()
-        self._identify, self._all_parents = identify, all_parents
+        self._identify, self._all_parents, self._name_of = identify, all_parents, name_of
         self._listed: set[int] = set()
 
     def _new_pids(self) -> Iterable[int] | None:
@@ -73,4 +76,4 @@ class ListedTable(Table):
             with contextlib.suppress(psutil.Error, OSError):
                 if identity := self._identify(pid):
                     process = psutil.Process(pid)
-                    yield Row(identity, parents[pid] if pid in parents else process.ppid(), process.name())
+                    yield Row(identity, parents[pid] if pid in parents else process.ppid(), self._name_of(process))

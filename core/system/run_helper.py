@@ -13,7 +13,8 @@ import msgspec
 from ..base import envelope, helpers
 from ..base.errors import TrayError
 from ..base.text import duration
-from . import programs
+from . import activation, programs
+from .environment import for_a_helper
 from .host import host
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def detached(helper: helpers.Helper) -> None:
     """For a job that ends its own caller."""
-    host.start(host.own_command(helper), orphan=True)
+    host.start(host.own_command(helper), None, for_a_helper(), orphan=True)
 
 
 def succeeds(helper: helpers.Helper) -> bool:
@@ -33,7 +34,8 @@ def succeeds(helper: helpers.Helper) -> bool:
 def ask(helper: helpers.Helper, question: Any, timeout: float | None) -> Any:
     """The answer comes as plain data. An error in the helper is raised here."""
     try:
-        done = programs.run(host.own_command(helper), timeout, json.dumps(msgspec.to_builtins(question)))
+        environment = {**for_a_helper(), **activation.take()}
+        done = programs.run(host.own_command(helper), timeout, json.dumps(msgspec.to_builtins(question)), environment)
     except subprocess.TimeoutExpired as error:
         raise TrayError(f"That took over {duration(error.timeout)}. Try it on the command line.") from None
     if done.stderr:

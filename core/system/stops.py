@@ -1,13 +1,15 @@
 """Stops that the user asked for. They are on disk, so that any front end can tell the monitor."""
 
 import contextlib
+import sys
 from pathlib import Path
 
-from ..base import paths
+from ..base import helpers, paths
 from ..base.errors import TrayError
 from ..base.files import change_stamp, keep_newest, private_dir
 from ..state.model import Intent, ProcessId
-from . import process
+from . import process, run_helper
+from .host import host
 
 _INTENTS: tuple[Intent, ...] = ("stop", "restart", "sleep")
 _KEPT = 200
@@ -18,7 +20,7 @@ def _marker(target: ProcessId, intent: Intent) -> Path:
     return paths.state_dir() / "stops" / f"{target.key}.{intent}"
 
 
-def stop(target: ProcessId, intent: Intent) -> None:
+def stop(target: ProcessId, intent: Intent, is_full_screen: bool = False) -> None:
     if not process.is_running(target):
         return
     marker = _marker(target, intent)
@@ -26,9 +28,22 @@ def stop(target: ProcessId, intent: Intent) -> None:
     with contextlib.suppress(OSError):
         keep_newest(private_dir(marker.parent), _KEPT)
         marker.touch(0o600)
+    if is_full_screen and not host.is_posix:
+        run_helper.succeeds(helpers.EndInItsConsole(target.pid, target.birth))
     if process.end([target]):
         marker.unlink(missing_ok=True)
         raise TrayError(f"PID {target.pid} survived a kill. It may wait on a disk or network; try again.")
+
+
+def end_in_its_console(target: ProcessId) -> None:
+    """Windows has no polite way to end a program, which so cannot put its terminal back as it was."""
+    if sys.platform != "win32":
+        raise NotImplementedError
+    from .windows import console
+
+    with console.attached_to(target.pid) as is_attached:
+        if not process.end([target]) and is_attached:
+            console.reset()
 
 
 def recorded(target: ProcessId) -> Intent | None:

@@ -85,9 +85,19 @@ def close(pane: Pane) -> None:
         _rows(pane.socket, "kill-pane", "-t", pane.id)
 
 
-def pane_running(socket: str, pids: Collection[int]) -> Pane | None:
-    rows = _rows(socket, "list-panes", "-a", "-F", "#{pane_id} #{pane_pid}")
-    return next((Pane(socket, pane_id) for pane_id, pid in rows if int(pid) in pids), None)
+def pane_running(socket: str | None, pids: Collection[int]) -> Pane | None:
+    rows = _rows(socket, "list-panes", "-a", "-F", "#{pane_id} #{pane_pid} #{socket_path}")
+    return next((Pane(" ".join(path), pane_id) for pane_id, pid, *path in rows if int(pid) in pids), None)
+
+
+def client_on(pane: Pane) -> tuple[int | None, bool | None]:
+    """The client last used among those whose keys go to the pane, and whether its terminal has the focus."""
+    fields = "#{client_activity} #{client_pid} #{pane_id} #{focus-events} #{client_flags}"
+    clients = [row for row in _rows(pane.socket, "list-clients", "-F", fields) if row[2] == pane.id]
+    if not clients:
+        return None, None
+    _, pid, _, is_told, flags = max(clients, key=lambda client: int(client[0]))
+    return int(pid), "focused" in flags.split(",") if is_told == "1" else None
 
 
 def show(pane: Pane) -> int | None:

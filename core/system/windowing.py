@@ -1,20 +1,23 @@
 """Giving a terminal program a window, and bringing up the window of one that has it."""
 
+import contextlib
 from typing import Literal
 
+import msgspec
 from msgspec import Struct
 
 from ..base import helpers
 from ..base.errors import TrayError
 from ..state import outcomes
 from ..state.model import ProcessId
-from . import run_helper, tmux
-from .environment import clean_environment
-from .handoff import hand_off
+from ..state.outcomes import Arrival
+from . import run_helper, terminal_choice, tmux
+from .handoff import NoWindow, hand_off
 from .host import host
-from .inspection import ancestry, environment_of
 from .interface import Launch
 
+# macOS may stop to ask the user for a permission.
+_GOING_SECONDS = 150
 WindowKind = Literal["tmux", "terminal"]
 
 
@@ -26,14 +29,14 @@ class Window(Struct, frozen=True):
 def best_place() -> WindowKind | None:
     if host.is_posix and tmux.is_installed():
         return "tmux"
-    return "terminal" if host.can_open_terminal() else None
+    return "terminal" if terminal_choice.any_can_open() else None
 
 
 def open_window(launch: Launch, place: WindowKind | None, session: str, title: str) -> Window:
     if place is None:
         raise TrayError("There is nowhere to open a terminal. Install tmux.")
     if place == "terminal":
-        return Window(hand_off(launch, host.open_terminal))
+        return Window(open_terminal(launch)[1])
     panes: list[tmux.Pane] = []
     try:
         process = hand_off(launch, lambda command: panes.append(tmux.open_window(session, title, command)))
@@ -44,21 +47,35 @@ def open_window(launch: Launch, place: WindowKind | None, session: str, title: s
     return Window(process, panes[0])
 
 
-def bring_up(pid: int) -> outcomes.WindowShown | outcomes.NoTmuxClient | None:
-    """None if the process has no window that we can reach."""
-    socket = environment_of(pid).get("TMUX", "").rsplit(",", 2)[0]
-    pane = tmux.pane_running(socket, [each.pid for each in ancestry(pid)]) if socket else None
-    if not pane:
-        return outcomes.WindowShown("raised") if _raise(pid) else None
-    if client := tmux.show(pane):
-        _raise(client)
-        return outcomes.WindowShown("switched_pane")
-    attach = tmux.command(pane.socket, "attach-session", "-t", pane.id)
-    if not host.can_open_terminal():
-        return outcomes.NoTmuxClient(pane.socket, pane.id)
-    hand_off(Launch(attach, None, clean_environment()), host.open_terminal)
-    return outcomes.WindowShown("attached_pane")
+def open_terminal(launch: Launch) -> tuple[str, ProcessId | None]:
+    """In the first terminal that works. Returns its name, and the process in it."""
+    failures = []
+    for terminal in terminal_choice.candidates():
+        try:
+            return terminal.name, hand_off(launch, terminal.open)
+        except TrayError as error:
+            failures.append(f"{terminal.name} did not open: {error}")
+            if isinstance(error, NoWindow):
+                break  # it has kept the user waiting long enough
+    raise TrayError(
+        f"{failures[0] if failures else 'No terminal window can be opened here.'} "
+        "Name one that works as terminal.program in the settings, or use tmux."
+    )
 
 
-def _raise(pid: int) -> bool:
-    return run_helper.succeeds(helpers.RaiseWindow(pid))
+def bring_up(pid: int, title: str = "") -> Arrival:
+    """None if the process has no terminal. `title` is what its tab may be called."""
+    arrival: Arrival = msgspec.convert(run_helper.ask(helpers.GoToTerminal(pid), title, _GOING_SECONDS), Arrival)
+    if isinstance(arrival, outcomes.NoTmuxClient) and terminal_choice.any_can_open():
+        attach = tmux.command(arrival.socket, "attach-session", "-t", arrival.pane)
+        open_terminal(Launch(attach, None, host.users_environment()))
+        return outcomes.WindowShown("attached_pane")
+    return arrival
+
+
+def is_focused(pid: int) -> bool | None:
+    """Whether the keyboard goes to that process now. None if that cannot be told."""
+    with contextlib.suppress(TrayError):
+        answer: bool | None = run_helper.ask(helpers.AskIfFocused(pid), None, timeout=15)
+        return answer
+    return None

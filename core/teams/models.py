@@ -14,7 +14,7 @@ from ..opencode.probe import api_for
 from ..opencode.v1 import database
 from ..state.language_models import ModelChoice, ModelInfo
 from ..system import finding, process
-from ..system.environment import clean_environment
+from ..system.host import host
 from . import store
 
 
@@ -45,7 +45,7 @@ def choose(
 def first_start_alone() -> Iterator[None]:
     """Servers that start together on a new database collide, so the one that makes it goes first."""
     with store.locked(paths.state_dir() / "first-start.lock", 300):
-        if not database.path_for(clean_environment()).exists():
+        if not database.files_like(database.path_for(host.users_environment())):
             yield
             return
     yield

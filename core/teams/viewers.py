@@ -5,7 +5,7 @@ from pathlib import Path
 from ..base.errors import BadInput, TrayError
 from ..opencode import credentials, desktop
 from ..state.team_orders import BACKENDS
-from ..system import finding, process, tmux, windowing
+from ..system import finding, process, terminal_choice, tmux, windowing
 from ..system.host import host
 from ..system.interface import Launch
 from . import roster
@@ -22,7 +22,7 @@ def resolve(backend: str) -> str:
         case "tmux":
             tmux.command(None)
         case "terminal" | "windows_terminal":
-            if not host.can_open_terminal():
+            if not terminal_choice.any_can_open():
                 raise TrayError("No terminal window can be opened here. Use the tmux or headless back end.")
             return "terminal"
         case "desktop":
@@ -44,9 +44,7 @@ def has_window(record: Record) -> bool:
 
 def open_viewer(record: Record) -> Record:
     if record.backend == "desktop":
-        desktop.open_desktop(
-            desktop.link(record.directory, record.session if record.generation.links_to_sessions else None)
-        )
+        desktop.open_on(record.directory, record.session, record.generation)
         return record
     environment = {**finding.environment_for(Path(record.program)), **credentials.as_environment(record.password)}
     launch = Launch(

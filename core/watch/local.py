@@ -41,7 +41,7 @@ class LocalWatcher(Watcher):
 
     def _measure(self) -> None:
         with contextlib.suppress(psutil.Error):
-            if size := self._handle.memory_info().rss:  # a zombie has none
+            if size := host.memory_of(self._handle):  # a zombie has none
                 self._engine.post(seen.Measured(self._key, size))
         if self.memory_kills:
             self.memory_kills.sample()

@@ -13,7 +13,7 @@ from ..state import observations as seen
 from ..state.endings import Ending
 from ..state.model import Instance, ProcessId
 from ..state.private import Origin
-from ..system import stops
+from ..system import stops, terminal_choice
 from ..system.exits import Exits
 from ..system.host import host
 from ..system.process_table import Row
@@ -66,7 +66,8 @@ class Processes:
             with self._lock:
                 if row.process in self._watchers:
                     continue
-            with contextlib.suppress(psutil.Error, FileNotFoundError, ProcessLookupError):
+            # psutil 7 raises SystemError on macOS for a process that ends while its arguments are read.
+            with contextlib.suppress(psutil.Error, FileNotFoundError, ProcessLookupError, SystemError):
                 if (found := recognise.recognise(row)) and not self._is_second_desktop(*found):
                     self._add(row.process, *found)
         self._lineage.note(rows)
@@ -91,6 +92,8 @@ class Processes:
             self._watchers[process] = watcher
             is_news = self._has_scanned and markers.WOKEN not in origin.environment
             self._engine.post(seen.Found(instance, is_news, origin))
+        if instance.kind == "tui" and markers.LAUNCH not in origin.environment:
+            terminal_choice.note_the_terminal_of(process.pid)
         self._lineage.add_root(process)
         watcher.start()
 

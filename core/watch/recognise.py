@@ -38,7 +38,8 @@ def recognise(row: Row) -> tuple[Instance, Origin] | None:
     process = handle(row.process)
     if not host.is_the_users(process):
         return None
-    program = Path(process.exe().removesuffix(" (deleted)"))  # after an upgrade
+    # After an upgrade has removed the file, Linux marks its path, and macOS gives none.
+    program = Path(process.exe().removesuffix(" (deleted)") or f"/{row.name}")
     arguments = process.cmdline()
     environment = environment_of(process.pid)
     if not arguments:

@@ -21,7 +21,8 @@ def read_members() -> tuple[list[Member], list[Problem]]:
             for entry in roster.teammates(roster.read(team)):
                 who = Teammate(team, entry["name"])
                 if record := records.load(team, who.name):
-                    members.append(Member(who, record.backend, record.directory, record.present_phase, record.process))
+                    phase = record.present_phase
+                    members.append(Member(who, record.backend, record.directory, phase, record.process, record.role))
                 else:
                     members.append(Member(who, str(entry.get("backendType")), str(entry.get("cwd")), "foreign"))
         except (TrayError, OSError) as error:

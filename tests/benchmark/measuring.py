@@ -2,14 +2,14 @@ import time
 
 import psutil
 
-from tests.support.desktop import Desktop
+from tests.support.desktops import Xfce
 from tests.support.home import free_port
 from tests.support.tray import Tray
 
 
 def tray_in_a_panel(home, **settings):
     """With the default settings, except that the port to look at is one that nobody uses."""
-    desktop = Desktop(home).start()
+    desktop = Xfce(home).start()
     home.configure(opencode={"poll_interval_ms": 1000, "health_port": free_port(), **settings})
     return desktop, Tray(home, ())
 

@@ -75,8 +75,8 @@ def test_each_install_watches_alerts_and_starts_a_teammate(home, installed, desk
     server.process.kill()
     desktop.icon_is("down")
     assert "SIGKILL" in desktop.notification("api was killed").body
-    desktop.row("api · was killed")
-    desktop.click("Quick teammate", "reviewer", "api")
+    desktop.row("api · killed")
+    desktop.click("New teammate", "reviewer in api")
     desktop.notification("reviewer is at work in team api")
     home.wait_for_pane("opencode-api:reviewer", "The model has spoken.")
     turn = opencode1.model.turns[0]

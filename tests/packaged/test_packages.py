@@ -31,7 +31,8 @@ def test_the_deb(home):
     try:
         assert "Icon=opencode-tray" in Path("/usr/share/applications/opencode-tray.desktop").read_text()
         assert Path("/usr/share/icons/hicolor/48x48/apps/opencode-tray.png").exists()
-        chosen = "main_job or menu_starts or odd_names or x11 or real_lead or own_environment or plugin_lets or login"
+        chosen = "each_kind_of_exit or rarer_rows or doctor_really or menu_starts or odd_names or x11 or real_lead"
+        chosen += " or own_environment or plugin_lets or login_entry or only_bashrc"
         run_tests_on(home, "/usr/bin/opencode-tray", "-k", chosen)
     finally:
         subprocess.run(["dpkg", "--remove", "opencode-tray"], check=True)
@@ -52,3 +53,25 @@ def test_the_installer(home):
     finally:
         subprocess.run([folder / "uninstall.exe", "/S"], check=True, env=home.outer_environment)
     wait_for(lambda: os.listdir(folder) == ["mine.txt"] and not shortcut.exists(), lambda: os.listdir(folder))
+
+
+@pytest.mark.only_on("win32")
+def test_another_programs_files_and_shortcut_are_left_alone(home):
+    (installer,) = ROOT.glob("dist/*-setup.exe")
+    folder = home.path / "Programs" / "OpenCode Tray"
+    shortcut = Path(home.outer_environment["APPDATA"], "Microsoft/Windows/Start Menu/Programs/OpenCode Tray.lnk")
+    theirs = [
+        shortcut,
+        *(folder / name for name in ("opencode-tray.exe", "uninstall.exe", "LICENSE", "_internal/a.dll")),
+    ]
+    for path in theirs:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x") as file:
+            file.write("theirs")
+    home.on_exit(shortcut.unlink)
+    for _ in range(2):
+        subprocess.run(f'"{installer}" /S /D={folder}', check=True, env=home.outer_environment)
+    assert subprocess.run([folder / "opencode-tray/opencode-tray.exe", "status"]).returncode == 0
+    subprocess.run([folder / "opencode-tray/uninstall.exe", "/S"], check=True, env=home.outer_environment)
+    wait_for(lambda: not (folder / "opencode-tray").exists() and len(list(shortcut.parent.glob("OpenCode*"))) == 1)
+    assert [path.read_text() for path in theirs] == ["theirs"] * 5

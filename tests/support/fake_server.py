@@ -52,6 +52,13 @@ class FakeServer(ThreadingHTTPServer):
         self.replies["/permission"].append({**about, "always": ["git *"], "metadata": {"command": command}})
         self.emit("permission.asked", **self.replies["/permission"][-1])
 
+    def finish(self, session):
+        self.turn(session, True)
+        self.turn(session, False)
+
+    def answered(self):
+        return [(path.split("/")[2], body["reply"]) for path, body in self.requests if path.endswith("/reply")]
+
     def flood(self, sessions, rate, seconds):
         """Output at `rate` events a second, while each session ends a turn and begins one every two seconds."""
         names = [f"ses_{self.server_port}_{number}" for number in range(sessions)]

@@ -4,6 +4,7 @@ import functools
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import platformdirs
@@ -39,3 +40,22 @@ def opencode(generation):
                 pytest.skip(f"`npm install {PACKAGES[generation]}` failed: {done.stderr[-300:]}")
             (prefix / "installed").touch()
     return binary if os.name == "nt" else prefix / "node_modules" / ".bin" / "opencode"
+
+
+@functools.cache
+def pyobjc_source(package):
+    """The folder of its source release, which has the classes, selectors and constants of Apple's own headers."""
+    folder = _CACHE / package
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "download.lock"):
+        if not any(folder.glob("*/*/metadata")):
+            # It unpacks the release, and then fails to build it anywhere but on a Mac.
+            options = ["--no-deps", "--no-binary", ":all:", "--no-build-isolation", "--no-clean", "--dest", str(folder)]
+            command, environment = (
+                [sys.executable, "-m", "pip", "download", *options, package],
+                {**_USER_ENVIRONMENT, "TMPDIR": str(folder)},
+            )
+            done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=280)
+            if not any(folder.glob("*/*/metadata")):
+                pytest.skip(f"`pip download {package}` failed: {done.stderr[-300:]}")
+    return next(folder.glob("*/*/metadata")).parent

@@ -3,13 +3,14 @@
 from ...core.base.errors import TrayError, explain
 from ...core.service import checks
 from .. import window
-from ..icon import shells
+from ..icon import shells, trial
 from . import output
 
 
-def run() -> int:
+def run(for_real: bool) -> int:
     code = 0
-    for check in (*checks.vital(), *shells.checks(), *window.checks(), *checks.optional()):
+    trials = (trial.notification(), *checks.trials()) if for_real else ()
+    for check in (*checks.vital(), *shells.checks(), *window.checks(), *checks.optional(), *trials):
         try:
             verdict, text = "ok", check.run()
         except (TrayError, OSError) as error:

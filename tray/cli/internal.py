@@ -3,12 +3,15 @@
 import gc
 import json
 import sys
+import time
 from collections.abc import Sequence
 from typing import assert_never
 
 import msgspec
 
 from ...core.base import helpers
+
+_HELLO_SECONDS = 4
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -21,10 +24,26 @@ def run(arguments: Sequence[str]) -> int:
             from ...core.system.posix.orphans import be_the_parent
 
             be_the_parent()
-        case helpers.RaiseWindow(pid):
-            from ...core.system.host import host
+        case helpers.GoToTerminal() | helpers.AskIfFocused() | helpers.RaiseWindow():
+            return _about_a_terminal(helper)
+        case helpers.EndInItsConsole(pid, birth):
+            from ...core.state.model import ProcessId
+            from ...core.system.stops import end_in_its_console
 
-            return 0 if host.raise_window(pid) else 1
+            end_in_its_console(ProcessId(pid, birth))
+        case helpers.SayHello():
+            print("opencode-tray can open this terminal. It closes in a moment.", flush=True)
+            time.sleep(_HELLO_SECONDS)
+        case helpers.ShowToast():
+            from ..icon.notify.winrt_calls import answer_the_tray
+
+            answer_the_tray()
+        case helpers.FollowLink(link):
+            _follow(link)
+        case helpers.ServeNotificationCentre():
+            from ..icon.notify.centre_calls import serve
+
+            serve()
         case helpers.FindX11Tray():
             from ..icon.shells.linux import has_x11_tray
 
@@ -44,6 +63,30 @@ def run(arguments: Sequence[str]) -> int:
         case _:
             assert_never(helper)
     return 0
+
+
+def _about_a_terminal(helper: helpers.GoToTerminal | helpers.AskIfFocused | helpers.RaiseWindow) -> int:
+    from ...core.state.outcomes import WindowShown
+    from ...core.system import run_helper
+    from ...core.system.terminals import reaching
+
+    match helper:
+        case helpers.GoToTerminal(pid):
+            run_helper.answer(lambda title: reaching.go_to(pid, title))
+        case helpers.AskIfFocused(pid):
+            run_helper.answer(lambda _: reaching.is_focused(pid))
+        case helpers.RaiseWindow(pid):
+            return 0 if isinstance(reaching.go_to(pid, ""), WindowShown) else 1
+    return 0
+
+
+def _follow(link: str) -> None:
+    """One that is not good is dropped in silence, since any web page can send one."""
+    from ...core.service import control
+    from ...core.system.host import host
+
+    host.pass_on_the_right_to_raise_windows()
+    control.call(control.LINK, {"link": link}, timeout=15)
 
 
 def _serve_mcp() -> None:

@@ -164,7 +164,10 @@ def _add_team_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
 
 
 def _add_setup_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
-    _command(group, "doctor", Topic.SETUP, "check this system, and say how to fix what is missing")
+    doctor = _command(group, "doctor", Topic.SETUP, "check this system, and say how to fix what is missing")
+    doctor.add_argument(
+        "--try", dest="for_real", action="store_true", help="also send a notification and open a terminal"
+    )
     _command(group, "config", Topic.SETUP, "print the settings in force", _json)
     _command(group, "autostart", Topic.SETUP, "start the tray at login").add_argument("switch", choices=("on", "off"))
     plugin = _command(group, "plugin", Topic.SETUP, "let the tray answer for OpenCode 1.x terminals")

@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 
-from ...core.base.errors import BadInput
+from ...core.base.errors import BadInput, explain
 from ...core.state.model import Event
+from ...core.system.host import host
 from ..icon.app import App
 from . import output
 from .events import print_event
@@ -20,6 +21,11 @@ def run(options: Namespace) -> int:
             output.discard()
             app.quit()  # its reader has gone, as with `| head`
 
-    app = App(not options.headless, print_or_quit if options.headless else None, output.warn)
+    try:
+        app = App(not options.headless, print_or_quit if options.headless else None, output.warn)
+    except Exception as error:
+        if not options.headless:
+            host.show_message(explain(error))
+        raise
     app.run()
     return 0

@@ -13,7 +13,7 @@ def run(options: Namespace) -> int:
         case "doctor":
             from . import doctor
 
-            return doctor.run()
+            return doctor.run(options.for_real)
         case "config":
             return _print_settings(options.json)
         case "autostart":

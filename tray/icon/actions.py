@@ -5,17 +5,21 @@ import threading
 from collections.abc import Callable
 from typing import assert_never
 
+from msgspec.structs import replace
+
+from ...core.base import paths
 from ...core.base.errors import TrayError, explain
 from ...core.base.problems import Problem
+from ...core.base.text import one_line
 from ...core.base.threads import start_thread
-from ...core.service import commands, dialogs
+from ...core.service import commands, dialogs, team_commands
 from ...core.service.resident import ResidentService
 from ...core.state import outcomes, views
 from ...core.state.events import name_of
 from ...core.system.host import host
 from ..wording.sentences import sentence
 from .menu import clicks
-from .menu.build import view_of
+from .menu.build import event_line, view_of
 from .menu.clicks import Action
 from .menu.popup import pop_up
 from .menu.requests import wider_pattern
@@ -25,8 +29,14 @@ log = logging.getLogger(__name__)
 
 
 class Actions:
-    def __init__(self, service: ResidentService, tell: Callable[[Notice], None], leave: Callable[[], None]) -> None:
-        self._service, self._tell, self._leave = service, tell, leave
+    def __init__(
+        self,
+        service: ResidentService,
+        tell: Callable[[Notice], None],
+        move_up: Callable[[str], None],
+        leave: Callable[[], None],
+    ) -> None:
+        self._service, self._tell, self._move_up, self._leave = service, tell, move_up, leave
         self._lock = threading.Lock()
         self._under_way: set[Action] = set()
 
@@ -40,17 +50,29 @@ class Actions:
     def _perform(self, action: Action) -> None:
         problems = []
         try:
-            if (outcome := self._carry_out(action)) and needs_telling(outcome):
-                self._tell(plain("OpenCode", sentence(outcome), "low"))
+            outcome = self._carry_out(action)
+            self._say(outcome)
+            if isinstance(outcome, outcomes.Spawned) and outcome.pane:  # tmux opens its windows out of sight
+                self._say(self._service.send(team_commands.ShowTeammate(outcome.team, outcome.name)))
         except Exception as error:
             log.warning("%s failed: %s", type(action).__name__, error, exc_info=not isinstance(error, TrayError))
-            self._tell(plain("That did not work", explain(error)))
+            self._tell(
+                replace(plain("That did not work", explain(error), on_click=commands.OpenLog()), picture="attention")
+            )
             problems.append(Problem(explain(error), remedy="dismiss"))
         finally:
             with self._lock:
                 self._under_way.discard(action)
         # Also a row, for a desktop that shows no notifications. The next click clears it.
         self._service.report("click", *problems)
+
+    def _say(self, outcome: outcomes.AnyOutcome | None) -> None:
+        if isinstance(outcome, outcomes.Spawned):
+            show = team_commands.ShowTeammate(outcome.team, outcome.name)
+            self._tell(plain(paths.DISPLAY_NAME, sentence(outcome), "brief", show))
+        elif outcome and needs_telling(outcome):
+            is_brief = isinstance(outcome, outcomes.ServerStarted | outcomes.Resumption | outcomes.CleanedUp)
+            self._tell(plain(paths.DISPLAY_NAME, sentence(outcome), "brief" if is_brief else "normal"))
 
     def _carry_out(self, action: Action) -> outcomes.AnyOutcome | None:
         match action:
@@ -62,8 +84,16 @@ class Actions:
                 return dialogs.show(dialogs.MessageForm(team, name)).message
             case clicks.ShowReport(pid):
                 self._show_report(pid)
+            case clicks.ShowEvents():
+                self._show_events()
+            case clicks.MoveUp(key):
+                self._move_up(key)
+            case clicks.Acknowledge():
+                pass
+            case clicks.Misplaced():
+                self._tell(plain("Nothing was approved", "The menu changed just as you clicked. Choose again."))
             case clicks.NewTeammate():
-                dialogs.show(dialogs.TeammateForm(self._service.snapshot.recent_projects))
+                return dialogs.show(dialogs.TeammateForm(self._service.snapshot.recent_projects)).spawned
             case clicks.PopUpMenu():
                 if chosen := pop_up(view_of(self._service.snapshot, host.starts_at_login()).rows):
                     self(chosen)
@@ -88,16 +118,25 @@ class Actions:
         except TrayError:
             self._service.send(commands.OpenCrashReport(pid))
 
+    def _show_events(self) -> None:
+        text = "\n".join(one_line(event_line(each, 300)) for each in reversed(self._service.snapshot.recent_events))
+        try:
+            dialogs.show(dialogs.ReportForm(text, "Recent events"))
+        except TrayError:
+            self._service.send(commands.OpenEvents(text))
+
 
 def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
     """Most clicks show their effect by themselves. These do not, or leave the user something to do."""
     match outcome:
-        case outcomes.ServerStarted() | outcomes.Resumption() | outcomes.CleanedUp() | outcomes.Spawned():
+        case outcomes.ServerStarted() | outcomes.Resumption() | outcomes.CleanedUp() | outcomes.Whereabouts():
             return True
         case outcomes.NoLongerWaiting() | outcomes.NoTmuxClient() | outcomes.ShutdownPending():
             return True
         case outcomes.Restarted(sessions=sessions, window=window):
             return any(each.result != "resumed" for each in sessions) or isinstance(window, outcomes.NoTmuxClient)
+        case outcomes.DesktopOpened(folder):
+            return folder is not None
         case outcomes.TeammateLeft():
             return bool(outcome.may_still_run or outcome.worktree or outcome.tasks_error)
         case outcomes.MessageSent(unread=unread):

@@ -3,14 +3,16 @@
 import contextlib
 import gc
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ...core.base import logs
+from ...core.base import logs, markers, paths
 from ...core.base.problems import Guard
 from ...core.base.threads import Worker, rest_after, start_loop
+from ...core.service import commands
 from ...core.service.resident import ResidentService, claim_only_copy
 from ...core.state.model import Event, Snapshot
 from ...core.system.host import host
@@ -18,8 +20,16 @@ from . import shells
 from .actions import Actions
 from .menu.build import View, view_of
 from .notify import routes
+from .notify.links import Links
+from .notify.notice import plain
 from .notify.notifier import Notifier
 from .signals import on_stop_signals
+
+# Both may hide a new icon, and neither has a terminal in which to say that we have started.
+_WHERE_THE_ICON_IS = {
+    "windows": "Its icon is at the end of the taskbar, perhaps behind the ^. Drag it out to keep it in view.",
+    "macos": "Its icon is in the menu bar. If it is hidden, allow it in System Settings, Menu Bar.",
+}
 
 
 class App:
@@ -27,17 +37,24 @@ class App:
         self, with_icon: bool, print_event: Callable[[Event], None] | None, warn: Callable[[str], None]
     ) -> None:
         claim_only_copy()
+        self._is_first_run = with_icon and not paths.log_file().exists()
         logs.start()
+        if not any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+            os.environ[markers.FROM_THE_DESKTOP] = "1"
         with contextlib.suppress(OSError):
             os.chdir(Path.home())  # so as not to hold a project's folder all day
         service = self._service = ResidentService()
         self._notifier = Notifier(service, self._route)
-        self._shell = shells.choose(Actions(service, self._notifier.tell, self.quit), service.report, with_icon)
+        self._act, self._links = Actions(service, self._notifier.tell, self._move_up, self.quit), Links()
+        wiring = shells.Wiring(self._act, service.report, self._links, self._notifier.service_is_back, self._clean_up)
+        self._shell = shells.choose(wiring, with_icon)
+        service.take_links_with(self._follow)
         self._printer = Worker("Printing an event", print_event, service.report) if print_event else None
         self._warner = Worker("Printing a problem", warn, service.report)
         self._warned: set[str] = set()
         self._changed = threading.Event()
         self._shown: View | None = None
+        self._moved_up: str | None = None
         service.subscribe(self._notifier)
         service.subscribe(self._hear)
         if with_icon:
@@ -49,20 +66,35 @@ class App:
         on_stop_signals(self.quit)
         self._service.start()
         gc.freeze()  # what is loaded by now stays for good, so the collector need not look at it again
+        if self._is_first_run and (where := _WHERE_THE_ICON_IS.get(host.name)):
+            self._notifier.tell(plain(f"{paths.DISPLAY_NAME} is running", where, on_click=commands.OpenHelp()))
         try:
             self._shell.run()
         finally:
-            self._notifier.silence()
-            self._service.stop()
-            if self._printer:
-                self._printer.finish()
+            self._clean_up()
+
+    def _clean_up(self) -> None:
+        self._notifier.silence()
+        self._service.stop()
+        self._notifier.finish()
+        if self._printer:
+            self._printer.finish()
+
+    def _move_up(self, key: str) -> None:
+        self._moved_up = key
+        self._changed.set()
+
+    def _follow(self, link: str) -> bool:
+        if action := self._links.redeem(link):
+            self._act(action)
+        return action is not None
 
     def quit(self) -> None:
         self._notifier.silence()
         self._shell.stop()
 
     def _route(self) -> routes.Route:
-        return routes.choose(self._service.snapshot.settings.notifications.backend, self._shell.native_route)
+        return routes.choose(self._service.snapshot.settings.notifications.backend, self._shell.native_routes)
 
     def _hear(self, state: Snapshot, events: Sequence[Event]) -> None:
         self._changed.set()
@@ -79,7 +111,7 @@ class App:
         self._changed.wait()
         self._changed.clear()
         began, state = time.thread_time(), self._service.snapshot
-        if state.scanned and (view := view_of(state, host.starts_at_login())) != self._shown:
+        if state.scanned and (view := view_of(state, host.starts_at_login(), self._moved_up)) != self._shown:
             self._shell.show(view)
             self._shown = view
         rest_after(time.thread_time() - began)

@@ -17,6 +17,7 @@ COLOURS: dict[IconState, tuple[int, int, int]] = {
     "off": (138, 143, 152),
 }
 _WHITE, _DARK, _AMBER_EDGE = (255, 255, 255), (40, 30, 0), (178, 116, 0)
+_SHADE = (20, 22, 26, 110)  # sets grey off from a panel of middling brightness
 _OVERSAMPLING = 4
 
 
@@ -31,7 +32,7 @@ def draw(state: IconState, size: int = 64) -> "Image":
         """From a grid of 16, the smallest size that a panel shows."""
         return [number * unit for number in numbers]
 
-    def stroke(ink: tuple[int, int, int], width: float, *points: float) -> None:
+    def stroke(ink: tuple[int, ...], width: float, *points: float) -> None:
         pen.line(at(*points), ink, round(width * unit))
         for x, y in zip(points[::2], points[1::2], strict=True):
             pen.ellipse(at(x - width / 2, y - width / 2, x + width / 2, y + width / 2), ink)
@@ -48,12 +49,15 @@ def draw(state: IconState, size: int = 64) -> "Image":
         stroke(_DARK, 2, 8, 5.8, 8, 9.2)
         stroke(_DARK, 2.1, 8, 12.3, 8, 12.3)
     elif state == "working":
-        pen.ellipse(at(0.4, 0.4, 15.6, 15.6), colour)
+        pen.ellipse(at(0, 0, 16, 16), _WHITE)  # a rim, for a panel that is blue itself
+        pen.ellipse(at(0.9, 0.9, 15.1, 15.1), colour)
         pen.polygon(at(5.9, 4.2, 12.2, 8, 5.9, 11.8), _WHITE)
     elif state == "healthy":
         pen.rounded_rectangle(at(1, 1, 15, 15), 3 * unit, colour)
         stroke(_WHITE, 2, 4.6, 8.3, 7, 10.7, 11.4, 5.4)
     else:
+        pen.rounded_rectangle(at(0.2, 0.2, 15.8, 15.8), 3.8 * unit, outline=_SHADE, width=round(3.6 * unit))
         pen.rounded_rectangle(at(1, 1, 15, 15), 3 * unit, outline=colour, width=round(2 * unit))
+        stroke(_SHADE, 3.4, 6, 8, 10, 8)
         stroke(colour, 2, 6, 8, 10, 8)
     return image.reduce(_OVERSAMPLING)

@@ -41,7 +41,7 @@ def show(form: dialogs.AnyForm) -> dialogs.Closed:
             return teammate.TeammateDialog(projects).run()
         case dialogs.MessageForm(team, name):
             return small.MessageDialog(team, name).run()
-        case dialogs.ReportForm(text):
-            return small.ReportDialog(text).run()
+        case dialogs.ReportForm(text, title):
+            return small.ReportDialog(text, title).run()
         case dialogs.MenuForm(entries):
             return small.MenuWindow(entries).run()

@@ -25,8 +25,8 @@ class MessageDialog(Dialog):
 
 
 class ReportDialog(Dialog):
-    def __init__(self, text: str) -> None:
-        super().__init__("Crash report")
+    def __init__(self, text: str, title: str) -> None:
+        super().__init__(title)
         self._report = text
         self.text_box(26, text, width=92)
         self.buttons({"Copy": self._copy, "Close": self.close}, default="Copy")

@@ -97,11 +97,13 @@ class TeammateDialog(Dialog):
         )
 
         def spawn() -> Closed:
-            client.send(team_commands.Spawn(order), lambda step: self.from_thread(lambda: self.say(f"{STEPS[step]}…")))
+            spawned = client.send(
+                team_commands.Spawn(order), lambda step: self.from_thread(lambda: self.say(f"{STEPS[step]}…"))
+            )
             with contextlib.suppress(OSError):
                 if self._may_remember:
                     stored.save(choices_path(), choices)
-            return Closed()
+            return Closed(spawned=spawned)
 
         self.say("Checking…")
         self.work(spawn)

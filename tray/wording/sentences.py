@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from ...core.base.text import clock, count, megabytes
+from ...core.base.text import clip, clock, count, folder_name, megabytes
 from ...core.state import outcomes
 from ...core.state.model import FOREVER
 from .teams import team_sentence
@@ -18,6 +18,11 @@ _WINDOWS = {
     "switched_pane": "Switched to its tmux pane.",
     "attached_pane": "Opened its tmux pane in a new terminal.",
     "left_open": "Its window is open.",
+    "opened": "Opened it in a new terminal.",
+}
+_OBSTACLES = {
+    "automation": "To reach the tab, allow it in System Settings, Privacy & Security, Automation.",
+    "remote_control": "To reach the tab, set allow_remote_control and listen_on in kitty.conf.",
 }
 
 
@@ -44,8 +49,11 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
             return _WINDOWS[how]
         case outcomes.NoTmuxClient(socket, pane):
             return f"No tmux client is open. Run: tmux -S {socket} attach -t {pane}"
-        case outcomes.DesktopOpened():
-            return "Opened OpenCode Desktop."
+        case outcomes.Whereabouts():
+            return _whereabouts(outcome)
+        case outcomes.DesktopOpened(folder):
+            by_hand = f" This version cannot be told which project to show, so choose {folder} in it." if folder else ""
+            return f"Opened OpenCode Desktop.{by_hand}"
         case outcomes.Opened(target):
             return f"Opened {target}."
         case outcomes.AlarmsCleared():
@@ -66,6 +74,19 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
         case outcomes.PluginRemoved(removed):
             return f"Removed {removed}." if removed else "The plugin is not installed."
     assert_never(outcome)
+
+
+def _whereabouts(where: outcomes.Whereabouts) -> str:
+    called = f' "{clip(where.title, 40)}"' if where.title else ""
+    device = f" ({where.tty.removeprefix('/dev/')})" if where.tty else ""
+    folder = f" in {folder_name(where.directory)}" if where.directory else ""
+    tab = f"the tab{called}{folder}{device}"
+    said = {
+        "nothing": f"It is in {where.terminal or 'a terminal'}, which cannot be raised from here. Look for {tab}.",
+        "pane": f"It is now showing in {where.terminal}. Switch to that window, which cannot be raised from here.",
+        "window": f"{where.terminal} is in front. Choose {tab}.",
+    }[where.reached]
+    return f"{said} {_OBSTACLES[where.obstacle]}" if where.obstacle else said
 
 
 def _mute(until: float | None) -> str:

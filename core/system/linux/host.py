@@ -8,7 +8,7 @@ import struct
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
@@ -18,8 +18,8 @@ from ...base.errors import TrayError
 from ...base.files import write_atomically
 from ...base.problems import Guard
 from ...state.model import ProcessId
-from ..environment import clean_environment
-from ..interface import ExitWaiter, MemoryKills, OnExit
+from .. import activation
+from ..interface import ExitWaiter, MemoryKills, OnExit, TerminalOpener
 from ..posix import shared
 from ..process_table import Table
 from . import desktop_entry, exits, oom, proc, terminals
@@ -62,10 +62,6 @@ class LinuxHost(shared.PosixHost):
         time.sleep(_ZOMBIE_KEPT_SECONDS)
         child.wait()
 
-    def needs_login_path(self, program: Path) -> bool:
-        """Where it was not on our PATH, nor will the tools be that it needs."""
-        return str(program.parent) not in os.get_exec_path()
-
     def peer_pid(self, connection: socket.socket) -> int:
         pid, _user, _group = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
         return int(pid)
@@ -73,23 +69,16 @@ class LinuxHost(shared.PosixHost):
     def open(self, target: str) -> None:
         if not (opener := shutil.which("xdg-open")):
             raise TrayError(f"xdg-open was not found. Install xdg-utils, or open {target} yourself.")
-        self.start([opener, target], orphan=True)
+        self.start([opener, target], None, {**self.users_environment(), **activation.take()}, orphan=True)
 
-    def can_open_terminal(self) -> bool:
-        return terminals.launcher() is not None
+    def terminal_opener(self, name: str) -> TerminalOpener | None:
+        return terminals.opener(self, name)
 
-    def open_terminal(self, command: Sequence[str]) -> None:
-        if not (launcher := terminals.launcher()):
-            raise TrayError("No terminal window can be opened here. Install one and set TERMINAL, or use tmux.")
-        outside_tmux = {name: value for name, value in clean_environment().items() if name not in ("TMUX", "TMUX_PANE")}
-        self.start([*launcher, *command], None, outside_tmux, orphan=True)
+    def usual_terminals(self) -> Iterable[str]:
+        return terminals.usual_names()
 
-    def raise_window(self, pid: int) -> bool:
-        if not os.environ.get("DISPLAY"):
-            return False
-        from . import x11
-
-        return x11.raise_window(pid)
+    def terminal_around(self, pid: int) -> str | None:
+        return terminals.name_above(pid)
 
     def starts_at_login(self) -> bool:
         return desktop_entry.is_enabled(desktop_entry.autostart_path())
@@ -102,7 +91,6 @@ class LinuxHost(shared.PosixHost):
 
     def checks(self) -> Iterable[Check]:
         yield Check("Exit causes", _source_of_exit_causes)
-        yield Check("Terminal", lambda: require(self.can_open_terminal(), "found", "None can be opened. Set TERMINAL."))
 
 
 def _source_of_exit_causes() -> str:

@@ -1,11 +1,23 @@
 """The terminal emulators that we know how to start."""
 
+import contextlib
+import functools
 import os
-import shutil
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import psutil
+
+from ...base.errors import TrayError
+from ...base.text import clip, one_line, without_colours
+from .. import activation, output_files, programs
+from ..environment import outside_any_window
+from ..inspection import ancestry
+from ..interface import Host, TerminalOpener
+
 # What comes between each terminal's name and a command given as separate arguments.
-_TERMINALS = {
+_ARGUMENTS = {
     "xdg-terminal-exec": [],
     "ptyxis": ["--"],
     "gnome-terminal": ["--"],
@@ -13,6 +25,7 @@ _TERMINALS = {
     "konsole": ["-e"],
     "xfce4-terminal": ["-x"],
     "mate-terminal": ["-x"],
+    "qterminal": ["-e"],
     "ghostty": ["-e"],
     "kitty": [],
     "alacritty": ["-e"],
@@ -21,13 +34,65 @@ _TERMINALS = {
     "x-terminal-emulator": ["-e"],
     "xterm": ["-e"],
 }
+# By the names in XDG_CURRENT_DESKTOP.
+_OF_THE_DESKTOP = {
+    "gnome": ("ptyxis", "gnome-terminal", "kgx"),
+    "x-cinnamon": ("gnome-terminal",),
+    "kde": ("konsole",),
+    "xfce": ("xfce4-terminal",),
+    "mate": ("mate-terminal",),
+    "lxqt": ("qterminal",),
+    "sway": ("foot", "alacritty"),
+    "hyprland": ("kitty",),
+}
+# The terminal is not our child, so its shell tells us that it has failed. Some end at once even if they have not.
+_FAILED = "opencode-tray: the terminal ended with code"
+_REPORTING = ("/bin/sh", "-c", f'"$@" || printf "\\n{_FAILED} %s\\n" $?', "opencode-tray")
 
 
-def launcher() -> list[str] | None:
-    """The words that open a window for the command that follows them."""
-    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        return None
-    for name in filter(None, (os.environ.get("TERMINAL"), *_TERMINALS)):
-        if program := shutil.which(name):
-            return [program, *_TERMINALS.get(Path(name).name, ["-e"])]
+def has_a_screen() -> bool:
+    return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def usual_names() -> Iterator[str]:
+    """The desktop's own first."""
+    yield "xdg-terminal-exec"
+    desktops = os.environ.get("XDG_CURRENT_DESKTOP", "").lower().split(":")
+    for desktop in (*desktops, *["sway"] * ("SWAYSOCK" in os.environ)):
+        yield from _OF_THE_DESKTOP.get(desktop, ())
+    yield from _ARGUMENTS
+
+
+def name_above(pid: int) -> str | None:
+    for process in ancestry(pid):
+        with contextlib.suppress(psutil.Error):
+            # Such as gnome-terminal-server and wezterm-gui.
+            if found := next((name for name in _ARGUMENTS if f"{process.name()}-".startswith(f"{name}-")), None):
+                return found
     return None
+
+
+def opener(host: Host, typed: str) -> TerminalOpener | None:
+    """`typed` is a program, with any options of its own."""
+    try:
+        name, *options = [typed] if Path(typed).exists() else shlex.split(typed)
+    except ValueError:
+        return None
+    folders = filter(os.path.isabs, os.get_exec_path(host.users_environment()))
+    if not has_a_screen() or not (program := next(programs.found_in(folders, [os.path.expanduser(name)]), None)):  # noqa: PTH111
+        return None
+    before_the_command = _ARGUMENTS.get(program.name, ["-e"])
+    words = [str(program), *options, *(word for word in before_the_command if word not in options)]
+    return TerminalOpener(program.name, functools.partial(_open, host, words))
+
+
+def _open(host: Host, words: Sequence[str], command: Sequence[str]) -> Callable[[], None]:
+    environment = {**outside_any_window(host.users_environment()), **activation.take()}
+    token = host.start([*_REPORTING, *words, *command], None, environment, orphan=True).token
+
+    def check() -> None:
+        said, has_failed, code = without_colours(output_files.last_lines(token)).rpartition(_FAILED)
+        if has_failed:
+            raise TrayError(clip(one_line(said[-300:]), 300) or f"It ended with code {code.strip()}.")
+
+    return check

@@ -5,6 +5,8 @@ import sys
 import threading
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from ...base.problems import Guard
 from ...base.threads import start_loop
 from ...state.endings import UNKNOWN, from_wait_status
@@ -13,7 +15,8 @@ from ..interface import OnExit
 
 assert sys.platform == "darwin"
 
-_NOTE_EXITSTATUS = 0x04000000  # <sys/event.h>; Python's select has no name for it
+# <sys/event.h>; Python's select has no names for these.
+_NOTE_EXITSTATUS, _NOTE_EXIT_DETAIL, _NOTE_EXIT_MEMORY = 0x04000000, 0x02000000, 0x00020000
 _WAIT_STATUS_BITS = 0xFFFF  # those above say why the kernel ended it
 
 
@@ -28,7 +31,10 @@ class KqueueWaiter:
     def watch(self, process: ProcessId) -> None:
         if not self._is_running(process):
             raise ProcessLookupError
-        flags, notes = select.KQ_EV_ADD | select.KQ_EV_ONESHOT, select.KQ_NOTE_EXIT | _NOTE_EXITSTATUS
+        flags, notes = (
+            select.KQ_EV_ADD | select.KQ_EV_ONESHOT,
+            select.KQ_NOTE_EXIT | _NOTE_EXITSTATUS | _NOTE_EXIT_DETAIL,
+        )
         with self._lock:
             self._queue.control([select.kevent(process.pid, select.KQ_FILTER_PROC, flags, notes)], 0)
             self._watched[process.pid] = process
@@ -39,4 +45,5 @@ class KqueueWaiter:
                 process = self._watched.pop(event.ident, None)
             if process:
                 has_status = event.fflags & _NOTE_EXITSTATUS
-                self._on_exit(process, from_wait_status(event.data & _WAIT_STATUS_BITS) if has_status else UNKNOWN)
+                ending = from_wait_status(event.data & _WAIT_STATUS_BITS) if has_status else UNKNOWN
+                self._on_exit(process, replace(ending, oom=bool(event.data & _NOTE_EXIT_MEMORY)))

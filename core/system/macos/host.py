@@ -1,44 +1,53 @@
 """How macOS does each thing that differs between systems."""
 
 import contextlib
+import os
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
 
+from ...base import paths
+from ...base.errors import TrayError
 from ...base.files import write_atomically
 from ...base.problems import Guard
 from ...state.model import ProcessId
-from .. import programs
-from ..interface import ExitWaiter, OnExit
+from ..inspection import environment_of
+from ..interface import ExitWaiter, OnExit, TerminalOpener
 from ..posix import shared
-from . import applescript, bundles, exits, launch_agent
+from ..process_table import ListedTable, Table
+from . import applescript, exits, footprint, launch_agent, scripts, terminals
 
 assert sys.platform == "darwin"
 
 _SOL_LOCAL, _LOCAL_PEERPID = 0, 2  # <sys/un.h>
+_LAUNCHD = 1
 
 
 class MacHost(shared.PosixHost):
     name = "macos"
     text_editor = ("/usr/bin/open", "-t")
-    how_to_get_tk = "Run `brew install python-tk`."
+    how_to_get_tk = f"Run `brew install python-tk@3.{sys.version_info.minor}`."
 
     def identify(self, pid: int) -> ProcessId | None:
         with contextlib.suppress(OSError, ValueError, psutil.Error):
             process = psutil.Process(pid)
             if process.status() != psutil.STATUS_ZOMBIE:
-                return ProcessId(pid, f"{process.create_time():.3f}")
+                # The public create_time moves when the clock is set.
+                return ProcessId(pid, f"{process._proc.create_time(monotonic=True):.3f}")  # type: ignore[attr-defined]
         return None
+
+    def process_table(self) -> Table:
+        # The public name reads the arguments for any long one, which costs more and can fail.
+        return ListedTable(self.identify, name_of=lambda process: process._proc.name())  # type: ignore[attr-defined]
+
+    def memory_of(self, process: psutil.Process) -> int:
+        return footprint.of(process.pid) or super().memory_of(process)
 
     def exit_waiter(self, on_exit: OnExit, guard: Guard) -> ExitWaiter:
         return exits.KqueueWaiter(on_exit, guard, self.is_running)
-
-    def needs_login_path(self, program: Path) -> bool:
-        """An application gets only the system's folders."""
-        return True
 
     def peer_pid(self, connection: socket.socket) -> int:
         return connection.getsockopt(_SOL_LOCAL, _LOCAL_PEERPID)
@@ -46,17 +55,26 @@ class MacHost(shared.PosixHost):
     def open(self, target: str) -> None:
         self.start(["/usr/bin/open", target])
 
-    def open_terminal(self, command: Sequence[str]) -> None:
-        applescript.open_terminal(command)
+    def terminal_opener(self, name: str) -> TerminalOpener | None:
+        return terminals.opener(name)
 
-    def raise_window(self, pid: int) -> bool:
-        bundle = bundles.bundle_of(bundles.programs_above(pid))
-        return bool(bundle) and programs.run(["/usr/bin/open", bundle]).returncode == 0
+    def usual_terminals(self) -> Iterable[str]:
+        return ("Terminal",)
+
+    def terminal_around(self, pid: int) -> str | None:
+        return terminals.name_in(environment_of(pid))
+
+    def show_message(self, text: str) -> None:
+        if os.getppid() == _LAUNCHD:
+            with contextlib.suppress(TrayError):
+                applescript.run(scripts.ALERT, paths.DISPLAY_NAME, text)
 
     def starts_at_login(self) -> bool:
         return launch_agent.path().exists()
 
     def set_start_at_login(self, on: bool) -> None:
+        if on and "AppTranslocation" in Path(sys.executable).parts:
+            raise TrayError("macOS runs this copy from a place that will not last. Move it to Applications first.")
         if on:
             write_atomically(launch_agent.path(), launch_agent.compose(self.own_command()))
         else:

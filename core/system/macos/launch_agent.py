@@ -11,6 +11,8 @@ def compose(command: Sequence[str]) -> bytes:
 
     # Without AbandonProcessGroup, launchd would end what the tray started when the tray quits.
     keys = {"RunAtLoad": True, "AbandonProcessGroup": True, "LimitLoadToSessionType": "Aqua"}
+    # With no type, it throttles the processor and the disk.
+    keys.update(ProcessType="Interactive", AssociatedBundleIdentifiers=[LABEL])
     return plistlib.dumps({"Label": LABEL, "ProgramArguments": list(command), **keys})
 
 

@@ -1,7 +1,6 @@
 """What Linux and macOS do alike."""
 
 import contextlib
-import functools
 import os
 import signal
 import socket
@@ -12,11 +11,11 @@ from pathlib import Path
 
 import psutil
 
-from ...base import helpers
+from ...base import helpers, markers
 from ...base.threads import start_thread
-from .. import programs
+from ..environment import clean_environment
 from ..interface import Host, Launch
-from . import orphans
+from . import login_shell, orphans
 
 assert sys.platform != "win32"
 
@@ -52,8 +51,17 @@ class PosixHost(Host):
     def become(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
         os.execve(command[0], list(command), environment)
 
+    def users_environment(self) -> dict[str, str]:
+        own = clean_environment()
+        return login_shell.merged(own, login_shell.variables()) if markers.FROM_THE_DESKTOP in os.environ else own
+
     def login_path(self) -> Sequence[str]:
-        return _login_path().split(os.pathsep)
+        return login_shell.variables().get("PATH", "").split(os.pathsep)
+
+    def tty_of(self, process: psutil.Process) -> str:
+        with contextlib.suppress(psutil.Error):
+            return process.terminal() or ""
+        return ""
 
     def lock(self, descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -71,12 +79,3 @@ class PosixHost(Host):
         listening.listen(64)
         cleanup.callback(path.unlink, missing_ok=True)
         return listening, {"socket": str(path)}
-
-
-@functools.cache
-def _login_path() -> str:
-    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-        printed = programs.run([os.environ.get("SHELL", "/bin/sh"), "-ilc", "/usr/bin/env"], timeout=5).stdout
-        paths = [line.removeprefix("PATH=") for line in printed.splitlines() if line.startswith("PATH=")]
-        return paths[-1] if paths else ""
-    return ""

@@ -1,22 +1,46 @@
-"""The window of another process's console."""
+"""Another process's console. A process has one at most, so this is for a helper."""
 
+import contextlib
 import ctypes
 import sys
-from ctypes.wintypes import HWND
+from collections.abc import Iterator
+from ctypes import wintypes
+
+from . import top_windows
 
 assert sys.platform == "win32"
 
+import msvcrt  # noqa: E402
 
-def raise_window(pid: int) -> bool:
-    kernel, user = ctypes.windll.kernel32, ctypes.windll.user32
-    kernel.GetConsoleWindow.restype = user.GetAncestor.restype = HWND
-    kernel.FreeConsole()
-    if not kernel.AttachConsole(pid):
-        return False
-    root_owner, restore = 3, 9  # Windows Terminal owns a hidden stand-in for each console
-    window = HWND(user.GetAncestor(HWND(kernel.GetConsoleWindow()), root_owner))
-    if not user.IsWindowVisible(window):
-        return False
-    if user.IsIconic(window):
-        user.ShowWindow(window, restore)
-    return bool(user.SetForegroundWindow(window))
+_kernel = ctypes.WinDLL("kernel32")
+_kernel.GetConsoleWindow.restype = wintypes.HWND
+_PROCESSED_WRAPPED_VT = 0x1 | 0x2 | 0x4
+# Off: mouse reports of each kind, focus reports, bracketed paste, the second screen and colours. On: the cursor.
+_RESET = b"\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l\x1b[?1049l\x1b[0m\x1b[?25h"
+
+
+@contextlib.contextmanager
+def attached_to(pid: int) -> Iterator[bool]:
+    _kernel.FreeConsole()
+    try:
+        yield bool(_kernel.AttachConsole(pid))
+    finally:
+        _kernel.FreeConsole()
+
+
+def window() -> int | None:
+    """Windows Terminal owns a hidden stand-in for each console."""
+    return top_windows.visible_owner_of(_kernel.GetConsoleWindow())
+
+
+def title() -> str:
+    text = ctypes.create_unicode_buffer(1024)
+    _kernel.GetConsoleTitleW(text, len(text))
+    return text.value
+
+
+def reset() -> None:
+    """Undoes what a full-screen program has switched on."""
+    with contextlib.suppress(OSError), open("CONOUT$", "r+b", buffering=0) as screen:  # noqa: PTH123
+        if _kernel.SetConsoleMode(wintypes.HANDLE(msvcrt.get_osfhandle(screen.fileno())), _PROCESSED_WRAPPED_VT):
+            screen.write(_RESET)

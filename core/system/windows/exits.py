@@ -1,7 +1,8 @@
 """Windows: a handle held since discovery keeps the exit code, and keeps the PID from being reused."""
 
+import contextlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ...base.problems import Guard
 from ...base.threads import start_thread
@@ -14,6 +15,20 @@ assert sys.platform == "win32"
 import _winapi  # noqa: E402
 
 _PROCESS_QUERY_LIMITED_INFORMATION = 0x1000
+PROCESS_TERMINATE = 0x1
+
+
+@contextlib.contextmanager
+def opened(pid: int, rights: int = _winapi.SYNCHRONIZE) -> Iterator[int]:
+    handle = _winapi.OpenProcess(rights, False, pid)
+    try:
+        yield handle
+    finally:
+        _winapi.CloseHandle(handle)
+
+
+def has_ended(handle: int) -> bool:
+    return _winapi.WaitForSingleObject(handle, 0) != _winapi.WAIT_TIMEOUT
 
 
 class HandleWaiter:

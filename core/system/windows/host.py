@@ -13,14 +13,15 @@ from pathlib import Path
 
 import psutil
 
+from ...base import paths
 from ...base.checks import Check, require
 from ...base.problems import Guard
 from ...base.threads import start_thread
 from ...state.model import ProcessId
-from ..environment import BUNDLE, clean_environment
-from ..interface import ExitWaiter, Host, Launch, OnExit
+from ..environment import BUNDLE
+from ..interface import ExitWaiter, Host, Launch, OnExit, TerminalOpener
 from ..process_table import ListedTable, Table
-from . import console, exits, registry, terminal
+from . import exits, registry, terminal, top_windows
 
 assert sys.platform == "win32"
 
@@ -44,19 +45,20 @@ class WindowsHost(Host):
             ctypes.windll.kernel32.SetDllDirectoryW(None)
 
     def identify(self, pid: int) -> ProcessId | None:
-        with contextlib.suppress(OSError, ValueError, psutil.Error):
-            process = psutil.Process(pid)
-            try:
-                process.wait(0)  # a handle that someone holds keeps an ended process's PID answering
-            except psutil.TimeoutExpired:
-                return ProcessId(pid, f"{process.create_time():.3f}")
+        """With only the rights that an elevated process grants us. psutil's wait asks for more."""
+        with contextlib.suppress(OSError, OverflowError, ValueError, psutil.Error), exits.opened(pid) as handle:
+            if not exits.has_ended(handle):  # a handle that someone holds keeps an ended process's PID answering
+                return ProcessId(pid, f"{psutil.Process(pid).create_time():.3f}")
         return None
 
     def is_the_users(self, process: psutil.Process) -> bool:
         try:
             return process.username() == psutil.Process().username()
         except psutil.AccessDenied:
-            return False
+            # An elevated one hides its token, but lets its own logon session end it, and no other.
+            with contextlib.suppress(OSError), exits.opened(process.pid, exits.PROCESS_TERMINATE):
+                return True
+        return False
 
     def process_table(self) -> Table:
         return ListedTable(self.identify, psutil._ppid_map)  # type: ignore[attr-defined]
@@ -95,12 +97,6 @@ class WindowsHost(Host):
     def become(self, command: Sequence[str], environment: Mapping[str, str]) -> int:
         return subprocess.call(command, env=environment)
 
-    def login_path(self) -> Sequence[str]:
-        return ()
-
-    def needs_login_path(self, program: Path) -> bool:
-        return False
-
     def lock(self, descriptor: int) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
 
@@ -121,14 +117,21 @@ class WindowsHost(Host):
     def link_handlers(self, scheme: str) -> Iterable[Path]:
         return registry.link_handlers(scheme)
 
-    def open_terminal(self, command: Sequence[str]) -> None:
-        if program := terminal.find():
-            self.start(terminal.new_tab(str(program), command))
-        else:
-            subprocess.Popen(command, env=clean_environment(), creationflags=subprocess.CREATE_NEW_CONSOLE)
+    def terminal_opener(self, name: str) -> TerminalOpener | None:
+        return terminal.opener(self, name)
 
-    def raise_window(self, pid: int) -> bool:
-        return console.raise_window(pid)
+    def usual_terminals(self) -> Iterable[str]:
+        return "wt", terminal.CONSOLE
+
+    def terminal_around(self, pid: int) -> str | None:
+        return terminal.name_around(pid)
+
+    def pass_on_the_right_to_raise_windows(self) -> None:
+        top_windows.let_others_take_the_front()
+
+    def show_message(self, text: str) -> None:
+        if not sys.__stderr__:
+            top_windows.show_message(paths.DISPLAY_NAME, text)
 
     def starts_at_login(self) -> bool:
         return registry.has_run_entry()
@@ -138,6 +141,9 @@ class WindowsHost(Host):
 
     def checks(self) -> Iterable[Check]:
         remedy = (
-            "Not found, so teammates open in a plain console. Get it with `winget install Microsoft.WindowsTerminal`."
+            "The Microsoft Store's Python keeps what we write from other programs, which breaks Start at login, "
+            "the plugin and the buttons of notifications. Use python.org's, or our installer."
         )
-        yield Check("Windows Terminal", lambda: require(terminal.find(), "found", remedy))
+        yield Check(
+            "Python", lambda: require("WindowsApps" not in Path(sys.base_prefix).parts, sys.base_prefix, remedy)
+        )

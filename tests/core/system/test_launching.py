@@ -20,7 +20,7 @@ from tests.support.waiting import wait_for
 
 
 def test_windows_terminal_does_not_split_our_command():
-    assert terminal.new_tab("wt", [r"C:\a;b\tray.exe"]) == ["wt", "new-tab", r"C:\a\;b\tray.exe"]
+    assert terminal.command_line("wt", [r"C:\a;b\tray.exe"]) == ["wt", "new-tab", r"C:\a\;b\tray.exe"]
 
 
 posix_only = pytest.mark.only_on("linux", "darwin")

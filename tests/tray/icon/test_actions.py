@@ -21,6 +21,10 @@ KEPT = outcomes.KeptWorktree("/work/tree", "opencode/docs/alice", "unmerged")
         (outcomes.Restarted("was kept", 7, (outcomes.Resumption("resumed", 7),)), None),
         (outcomes.Restarted("api", 7, (outcomes.Resumption("moved_on"),)), "nothing was sent"),
         (outcomes.Restarted("api", 7, window=outcomes.NoTmuxClient("/sock", "%1")), "tmux -S /sock attach -t %1"),
+        (outcomes.WindowShown("raised"), None),
+        (outcomes.Whereabouts("window", "kitty", "/work/api", "/dev/pts/3"), "Choose the tab in api (pts/3)."),
+        (outcomes.DesktopOpened(), None),
+        (outcomes.DesktopOpened("/work/api"), "choose /work/api in it"),
         (outcomes.TeammateLeft("docs", "alice"), None),
         (outcomes.TeammateLeft("docs", "alice", worktree=KEPT), "with branch opencode/docs/alice"),
         (outcomes.TeammateLeft("docs", "alice", tasks_error="1.json is damaged"), "1.json is damaged"),
@@ -31,6 +35,6 @@ KEPT = outcomes.KeptWorktree("/work/tree", "opencode/docs/alice", "unmerged")
 def test_only_what_does_not_show_by_itself_is_said(outcome, words):
     told, finished = [], threading.Event()
     service = Mock(send=lambda command: outcome, report=lambda *_: finished.set())
-    Actions(service, told.append, Mock())(commands.CleanUp())
+    Actions(service, told.append, Mock(), Mock())(commands.CleanUp())
     assert finished.wait(30)
     assert [words in notice.body for notice in told] == ([True] if words else [])

@@ -9,48 +9,35 @@ from opencode_tray.core.base import paths
 from opencode_tray.core.system.host import host
 from tests.support import needs
 from tests.support import standins as mortals
-from tests.support.desktop import Desktop
+from tests.support.desktops import Xfce, bus
+from tests.support.desktops.bus import SessionBus
 from tests.support.model import ask, run
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux")
 
 
-def test_the_main_job(home, desktop, opencode1, standins, tray):
-    launches = standins.desktop()
-    running = tray(())
-    desktop.icon_is("off")
-    server = opencode1.serve()
-    desktop.icon_is("healthy")
-    server.prompt("<<hold it>>")
-    desktop.icon_is("working")
-
+def test_the_rarer_rows(home, desktop, opencode1, standins, tray):
+    launches, server, running = standins.desktop(), opencode1.serve(), tray(())
+    running.instance(sight="stream")
     server.process.kill()
-    desktop.icon_is("down")
-    alert = desktop.notification("api was killed")
-    assert "SIGKILL" in alert.body and str(server.pid) in alert.body
-    assert (alert.urgency, alert.buttons[:2]) == (2, ["Details", "Restart and resume"])
-    assert desktop.on_screen() == 1
-    desktop.screenshot("killed")
-    desktop.click("was killed", "Details")
+    desktop.click("api · killed", "Details")
     desktop.window("Crash report")
     desktop.screenshot("report")
     desktop.xdotool("key", "Escape")
 
-    opencode1.model.release("it")
-    desktop.press_button("Restart and resume")
-    desktop.notification("api finished")
-    desktop.icon_is("healthy")
-
-    desktop.click("Open OpenCode Desktop", "api")
+    desktop.click("Start", "Desktop in api")
     (launch,) = wait_for(launches)
     assert launch["arguments"] == ["opencode://open-project?directory=" + str(server.folder).replace("/", "%2F")]
-    desktop.click("Start at login")
+    desktop.click("Start", "Terminal in api")
+    assert running.instance(kind="tui")["directory"] == str(server.folder)
+    desktop.row("api · idle")
+    desktop.click("More", "Start at login")
     wait_for(host.starts_at_login)
     desktop.click("Quit")
     assert running.process.wait(20) == 0
-    assert server.is_ready()
     os.kill(launch["pid"], 0)
+    assert wait_for(lambda: desktop.notification("api was killed").closed_because) == 3  # its buttons would be dead
 
 
 def test_a_click_in_the_panel_lets_a_real_command_run(home, desktop, opencode, tray):
@@ -60,16 +47,16 @@ def test_a_click_in_the_panel_lets_a_real_command_run(home, desktop, opencode, t
     desktop.icon_is("attention")
     alert = desktop.notification("api needs a permission")
     assert alert.body == 'run "touch clicked"\nAlways allow covers: touch *'
-    assert alert.buttons[:3] == ["Allow once", "Always allow", "Reject"]
-    desktop.point_at('Needs you: api · run "touch clicked"', "Allow once")
+    assert alert.buttons == ["Go to terminal", "Allow once", "Reject", "Always allow"]
+    desktop.point_at('api · Fix login · run "touch clicked"', "Allow once")
     desktop.screenshot("permission")
     desktop.xdotool("key", "Return")
     wait_for((server.folder / "clicked").exists)
-    wait_for(lambda: desktop.withdrawn, "the notification to be withdrawn")
+    wait_for(lambda: alert.closed_because, "the notification to be withdrawn")
 
     server.prompt(run("touch pressed"))
     desktop.notification("touch pressed")
-    desktop.press_button("Allow once")
+    desktop.press_button("needs a permission", "Allow once")
     wait_for((server.folder / "pressed").exists)
 
 
@@ -79,15 +66,15 @@ def test_long_commands_and_free_answers_go_through_a_dialog(home, desktop, openc
     tray(()).instance(sight="stream")
     server.prompt(run("echo harmless\ntouch reviewed"))
     assert "Allow once" not in desktop.notification("needs a permission").buttons
-    assert "Allow once" not in desktop.labels(desktop.row("Needs you")[0])
-    desktop.click("Needs you", "Review…")
+    assert "Allow once" not in desktop.labels(desktop.row("echo harmless")[0])
+    desktop.click("echo harmless", "Review…")
     desktop.window("needs a permission")
     desktop.screenshot("review")
     desktop.xdotool("key", "--delay", 100, "shift+Tab", "space")
     wait_for((server.folder / "reviewed").exists)
 
     server.prompt(ask())
-    assert desktop.labels(desktop.row("Which colour?")[0])[:4] == ["Red", "Blue", "Other…", "Reject"]
+    assert desktop.labels(desktop.row("Which colour?")[0])[1:5] == ["Red", "Blue", "Other…", "Reject"]
     desktop.click("Which colour?", "Other…")
     desktop.window("has a question")
     desktop.xdotool("type", "Sea green")
@@ -101,10 +88,10 @@ def test_the_menu_starts_teammates_and_keeps_the_prompt_when_that_fails(home, de
     needs.need("tmux")
     opencode1.serve()
     running = tray(())
-    desktop.row("Quick teammate", "reviewer", "api")
+    desktop.row("New teammate", "reviewer in api")
     desktop.row("api · idle")  # until then the menu changes under the keys
     desktop.icon_is("healthy")
-    desktop.click("New teammate…")
+    desktop.click("New teammate", "New…")
     desktop.window("New teammate")
     desktop.xdotool("type", "bad name")
     desktop.xdotool("key", "--delay", 60, *["Tab"] * 8)
@@ -124,18 +111,18 @@ def test_the_menu_starts_teammates_and_keeps_the_prompt_when_that_fails(home, de
     home.wait_for_pane("opencode-default:alice", "The model has spoken.")
     wait_for((paths.state_dir() / "new-teammate.json").exists)
 
-    desktop.click("Quick teammate", "reviewer", "api")
+    desktop.click("New teammate", "reviewer in api")
     desktop.notification("reviewer is at work in team api")
     assert "edit" not in wait_for(lambda: opencode1.model.prompts("Review the uncommitted changes"))[0].tools
 
-    desktop.click("Team default (1)", "alice", "Message…")
+    desktop.click("alice", "Message…")
     desktop.window("Message to alice")
     desktop.xdotool("type", "One more thing")
     desktop.screenshot("message")
     desktop.xdotool("key", "ctrl+Return")
     wait_for(lambda: opencode1.model.prompts("One more thing"))
-    desktop.row("Team default (1)", "alice · idle")
-    desktop.click("Team default (1)", "alice", "Force kill")
+    desktop.row("alice · idle")
+    desktop.click("alice", "Force kill")
     assert running.event("TeammateEnded", name="alice")["requested"]
 
 
@@ -145,7 +132,7 @@ def test_a_click_reaches_the_row_that_the_user_saw(home, desktop, standins, tray
     desktop.point_at("my_project", "Stop")
     first.kill()
     third = standins.mortal("third")
-    desktop.row("first · was killed")
+    desktop.row("first · killed")
     desktop.row("third")
     assert desktop.open_menus() == 2
     desktop.xdotool("key", "Return")
@@ -154,28 +141,28 @@ def test_a_click_reaches_the_row_that_the_user_saw(home, desktop, standins, tray
 
 
 def test_the_icon_outlasts_the_panel_the_bus_and_the_daemon(home, standins, tray):
-    desktop = Desktop(home).start(panel=False)
+    desktop = Xfce(home).start(panel=False)
     running = tray(())
     running.until(lambda: "No system tray was found" in running.printed())
     child = standins.mortal()
     running.state("healthy")
     desktop.start_panel()
     desktop.icon_is("healthy")
-    desktop.stop("panel")
+    desktop.stop_panel()
     desktop.start_panel()
     desktop.icon_is("healthy")
 
-    desktop.parts["dunst"].send_signal(signal.SIGSTOP)
+    desktop.parts["notifications"].send_signal(signal.SIGSTOP)
     child.kill()
     desktop.icon_is("down")
     running.event("OpenCodeKilled", pid=child.pid)
     desktop.row("Problem: Showing a notification failed")
-    desktop.parts["dunst"].send_signal(signal.SIGCONT)
+    desktop.parts["notifications"].send_signal(signal.SIGCONT)
 
-    for part in ("panel", "dunst", "bus"):
+    for part in ("panel", "notifications", "bus"):
         desktop.stop(part)
     desktop.start_bus()
-    desktop.start_dunst()
+    desktop.start_notifications()
     desktop.start_panel()
     desktop.icon_is("down")
     child = standins.mortal("web")
@@ -221,7 +208,7 @@ def test_a_burst_merges_and_muting_hides_only_the_notifications(home, desktop, s
     running.event("OpenCodeKilled", pid=children[6].pid)
     home.cli("mute", "off")
     mortals.end(children[7].pid, "SIGUSR1")
-    assert desktop.notification("project7 stopped").urgency == 0
+    assert desktop.notification("project7 stopped").timeout == 4000
     assert len(desktop.notifications) == 3
 
 
@@ -236,7 +223,7 @@ def test_a_failed_click_and_a_wrong_setting_say_why(home, desktop, tray):
 
 def test_a_panel_with_only_an_x11_tray_gets_an_icon_and_a_menu(home, standins, tray):
     pytest.importorskip("tkinter", reason="install python3-tk")
-    desktop = Desktop(home).start()
+    desktop = Xfce(home).start()
     # Without the bus, the panel's StatusNotifier half is out of reach.
     running = tray((), env={"DBUS_SESSION_BUS_ADDRESS": f"unix:path={home.path}/no-bus"})
     standins.mortal()
@@ -247,11 +234,32 @@ def test_a_panel_with_only_an_x11_tray_gets_an_icon_and_a_menu(home, standins, t
     assert running.process.wait(30) == 0
 
 
-def test_go_to_terminal_raises_the_terminals_window(home, desktop, standins, tray):
+def test_an_x11_tray_gives_way_to_a_status_notifier_panel_that_comes_later(home, standins, tray):
+    from jeepney import MatchRule, message_bus, new_method_return
+    from jeepney.io.blocking import open_dbus_connection
+
+    desktop = Xfce(home).start()
+    # The panel keeps its X11 half while the tray, on a bus of its own, sees no other.
+    first_bus = SessionBus(home, home.path / "other-bus")
+    first_bus.start()
+    tray(())
+    desktop.icon_is("off")
+    with open_dbus_connection() as watcher, watcher.filter(MatchRule(member="RegisterStatusNotifierItem")) as calls:
+        watcher.send_and_get_reply(message_bus.RequestName(bus.WATCHER))
+        watcher.send(new_method_return(registration := watcher.recv_until_filtered(calls, timeout=60)))
+        wait_for(lambda: not desktop._icon_at("off"), "the X11 icon to go")
+        item = (registration.body[0], "/StatusNotifierItem", "org.kde.StatusNotifierItem")
+        grey = bus.get(*item, "IconPixmap")
+        standins.mortal()
+        wait_for(lambda: bus.get(*item, "IconPixmap") != grey)
+    desktop.icon_is("healthy")
+
+
+def test_focus_raises_the_terminals_window(home, desktop, standins, tray):
     command = [needs.need("xterm"), "-T", "agent", "-e", standins.binary, "folder"]
     home.start(command, standins.environment, cwd=standins.folder(script="folder"))
     agent = desktop.window("^agent$")
     home.start(["xterm", "-T", "other", "-e", "cat"])
     desktop.window("^other$")
-    home.cli("focus", tray().instance(kind="tui")["pid"])
+    assert "to the front" in home.cli("focus", tray().instance(kind="tui")["pid"]).stdout
     wait_for(lambda: desktop.xdotool("getactivewindow").strip() == agent)

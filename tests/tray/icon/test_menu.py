@@ -1,29 +1,38 @@
+"""The menu, as a function of the snapshot."""
+
 import pytest
 from hypothesis import given
+from PIL import Image
 
-from opencode_tray.core.base.settings import Notifications, Settings
 from opencode_tray.core.base.text import one_line
+from opencode_tray.core.opencode.generations import SECOND
 from opencode_tray.core.service import commands
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state import views
-from opencode_tray.core.state.model import EventName, Member, Question, SessionInfo, Teammate
+from opencode_tray.core.state.model import Member, Question, SessionInfo, Teammate
 from opencode_tray.tray.icon import images
+from opencode_tray.tray.icon.menu import clicks
 from opencode_tray.tray.icon.menu.build import view_of
+from opencode_tray.tray.icon.menu.listing import list_rows
 from opencode_tray.tray.icon.menu.requests import choices
-from opencode_tray.tray.icon.notify.notice import notice_for
-from opencode_tray.tray.icon.notify.switches import is_wanted
-from tests.support.states import KILLED, NORMAL, asked, changed, histories, instance, play
+from opencode_tray.tray.icon.notify.notice import picture_file
+from tests.support.states import KILLED, asked, changed, histories, instance, play
+
+ALICE = Teammate("docs", "alice")
+IN_A_TEAM = seen.MembersRead((Member(ALICE, "tmux", "/work", "running", role="reviewer"),))
 
 
-def walk(rows, above=()):
-    for row in rows:
-        yield (*above, row), row
-        yield from walk(row.children, (*above, row))
+def listed(*observations):
+    return {
+        row.label: [child.label for child in row.children if child.label]
+        for row in list_rows(play(*observations)[0], None)
+    }
 
 
-def labels_under(state, text):
-    return next(
-        [child.label for child in row.children] for _, row in walk(view_of(state, False).rows) if text in row.label
+def session(number, title, *steps, directory=None, key="1"):
+    name = f"ses_{number}"
+    return changed(
+        seen.Described(name, SessionInfo(title=title, directory=directory)), *(step(name) for step in steps), key=key
     )
 
 
@@ -32,112 +41,119 @@ def units(text):
 
 
 @given(histories)
-def test_every_menu_and_notice_is_safe_to_show(history):
+def test_every_menu_is_flat_short_and_safe_to_show(history):
     state, meanings = None, {}
     for observation in history:
-        state, events = play(observation, state=state)
+        state, _ = play(observation, state=state)
         view = view_of(state, False)
-        assert units(view.tooltip) <= 127
-        for path, row in walk(view.rows):
-            assert row.label == one_line(row.label) and units(row.label) <= 110
-            # A key never comes to mean another action, so a late click cannot do the wrong thing.
-            assert meanings.setdefault(tuple(each.key for each in path), row.action) == row.action
-            if allows(row):
-                assert any(f'"{text}"' in path[-2].label for text in texts_of(state, row.action.request_id))
-        for notice in filter(None, (notice_for(event, state) for event in events)):
-            assert units(notice.title) <= 63 and units(notice.body) <= 255
-            for button in filter(allows, notice.buttons):
-                assert any(f'"{text}"' in notice.body for text in texts_of(state, button.action.request_id))
+        labels = [row.label for row in view.rows if row.label]
+        assert units(view.tooltip) <= 127 and len(set(labels)) == len(labels) <= 14
+        for parent in view.rows:
+            for number, row in enumerate((parent, *parent.children)):
+                assert row.label == one_line(row.label) and units(row.label) <= 110 and not (number and row.children)
+                # A key never comes to mean another action, so a late click cannot do the wrong thing.
+                assert meanings.setdefault((parent.key, row.key), row.action) == row.action
+                if isinstance(row.action, commands.Decide) and row.action.decision != "reject":
+                    heading = [each.label for each in parent.children[: number - 1] if not each.action][-1]
+                    waiting = (each for _, _, each in views.open_requests(state) if each.id == row.action.request_id)
+                    assert heading in [f'run "{each.text}"' for each in waiting]
 
 
-def allows(row):
-    return isinstance(row.action, commands.Decide) and row.action.decision != "reject"
-
-
-def texts_of(state, request_id):
-    """Two instances may use one id."""
-    return [each.text for _, _, each in views.open_requests(state) if each.id == request_id]
-
-
-def test_each_notification_shows_and_answers_its_own_request():
-    state, events = play(instance(), changed(asked("git push", "per_1"), asked("rm -r build", "per_2")))
-    shown = [
-        (notice.body.splitlines()[0], notice.buttons[0].action)
-        for notice in (notice_for(each, state) for each in events)
+def test_those_that_wait_come_first_and_each_session_has_one_row():
+    rows = listed(
+        instance(1),
+        instance(2, directory="/work/billing"),
+        instance(3, directory="/work/quiet"),
+        session(2, "Old"),
+        session(3, "Dark mode", seen.TurnStarted),
+        session(1, "Fix login"),
+        changed(asked()),
+        seen.Exited("2", KILLED),
+    )
+    assert [label.split(" (SIGKILL)")[0] for label in rows] == [
+        'api · Fix login · run "git push"',
+        "billing · killed",
+        "api · Dark mode · working",
+        "quiet · idle",
+        "api · Old · idle",
     ]
-    assert shown == [
-        ('run "git push"', commands.Decide("per_1", "once")),
-        ('run "rm -r build"', commands.Decide("per_2", "once")),
+    assert next(iter(rows.values())) == [
+        'run "git push"',
+        "Allow once",
+        "Always allow git *",
+        "Reject",
+        "Go to terminal",
+        "Restart server (cuts off 2 sessions)",
+        "Stop server (cuts off 2 sessions)",
+        "Server · PID 1",
     ]
 
 
-def test_an_option_that_reads_like_a_button_stays_an_option():
-    question = Question("0", "Which?", {"Always allow it": "a", "Never": "b"}, free_text=False)
-    state, (event,) = play(instance(), changed(asked("Which?", questions=(question,))))
-    assert [button.label for button in notice_for(event, state).buttons] == ["Always allow it", "Never", "Reject"]
+@pytest.mark.parametrize(
+    ("observations", "endings"),
+    [
+        ([instance(1, directory="/home/api"), instance(2, directory="/work/api")], ["in home", "in work"]),
+        ([instance(1), instance(2, "tui")], ["server", "terminal"]),
+        ([instance(1), instance(2)], ["PID 1", "PID 2"]),
+        (
+            [instance(), session(1, "Same", seen.TurnStarted), session(2, "Same", seen.TurnStarted)],
+            ["working", "no. 2"],
+        ),
+    ],
+)
+def test_rows_that_would_read_alike_say_what_differs(observations, endings):
+    assert [label.split(" · ")[-1] for label in listed(*observations)] == endings
 
 
-def test_a_teammates_busy_session_is_listed_whatever_its_title():
-    alice = Teammate("docs", "alice")
-    steps = [
-        seen.Described("ses_1", SessionInfo(title="CPU · idle states")),
-        seen.TurnStarted("ses_1"),
-        seen.Described("ses_2", SessionInfo(title="Done")),
-    ]
-    members = seen.MembersRead((Member(alice, "tmux", "/work", "running"),))
-    labels = labels_under(play(instance(teammate=alice), members, changed(*steps))[0], "alice")
-    assert "CPU · idle states · working" in labels and not any("Done" in label for label in labels)
+def test_a_2x_session_is_shown_under_its_project_and_stands_for_its_terminal():
+    rows = listed(
+        instance(1, directory="/home/me", supervisor="service", generation=SECOND),
+        instance(2, "tui", "/work/shop", generation=SECOND, sight="hidden"),
+        session(1, "Checkout", seen.TurnStarted, directory="/work/shop"),
+    )
+    assert list(rows) == ["shop · Checkout · working", "OpenCode service · running"]
+    assert "Stop terminal" in rows["shop · Checkout · working"]
+    assert "Restart service (cuts off 1 session)" in rows["OpenCode service · running"]
+
+
+def test_a_teammate_has_one_row_whether_it_waits_or_has_died():
+    waiting = (instance(teammate=ALICE), IN_A_TEAM, changed(asked()))
+    ((label, rows),) = listed(*waiting).items()
+    assert label == 'alice · reviewer · run "git push"'
+    assert {"Allow once", "Go to terminal", "Message…", "Shut down", "Force kill (cuts off 1 session)"} <= set(rows)
+    ((label, rows),) = listed(*waiting, seen.Exited("1", KILLED)).items()
+    assert label.startswith("alice · reviewer · killed (SIGKILL)")
+    assert {"Restart and resume 1 session", "Details", "Dismiss"} <= set(rows)
 
 
 @pytest.mark.parametrize("command", ["x" * 61, "ls\nrm -rf ~", "ls \u202efdp.exe"])
 def test_a_command_that_cannot_be_shown_whole_must_be_reviewed(command):
-    labels = labels_under(play(instance(), changed(asked(command)))[0], "Needs you")
+    (labels,) = listed(instance(), changed(asked(command))).values()
     assert "Review…" in labels and not any("llow" in label for label in labels)
 
 
-def test_a_notification_offers_all_of_a_questions_options_or_none():
-    def buttons(*options):
-        question = Question("0", "Which?", {option: option for option in options}, free_text=False)
-        state, (event,) = play(instance(), changed(asked("Which?", questions=(question,))))
-        return [button.label for button in notice_for(event, state).buttons]
-
-    assert (buttons(*"abc"), buttons(*"abcd")) == (["a", "b", "c"], ["Answer…"])
-
-
-def test_stopping_a_busy_instance_asks_first():
-    idle, _ = play(instance())
-    busy, _ = play(changed(seen.TurnStarted("ses_1")), state=idle)
-    assert labels_under(idle, "Stop") == []
-    assert labels_under(busy, "Stop") == ["Stop anyway: cuts off 1 busy session"]
-
-
-def test_fifty_instances_and_five_hundred_sessions_still_fit_a_screen():
+def test_each_of_a_hundred_sessions_can_be_moved_up_and_answered():
     steps = []
-    for pid in range(1, 51):
-        waiting = [asked(request=f"per_{pid}_{n}", session=f"ses_{pid}_{n}") for n in range(10)]
+    for pid in range(1, 21):
+        waiting = [asked(request=f"per_{pid}_{n}", session=f"ses_{pid}_{n}") for n in range(5)]
         steps += [instance(pid, directory=f"/work/project{pid}"), changed(*waiting, key=str(pid))]
-    rows = view_of(play(*steps)[0], False).rows
-    assert len(rows) <= 33 and max(len(row.children) for _, row in walk(rows)) <= 20
-    assert all(any(row.label.startswith(f"project{pid} ·") for _, row in walk(rows)) for pid in range(1, 51))
+    state, to_try, tried, answerable = play(*steps)[0], [None], set(), set()
+    while to_try:
+        rows = view_of(state, False, to_try.pop()).rows
+        assert sum(bool(row.label) for row in rows) == 14 and max(len(row.children) for row in rows) <= 23
+        actions = [child.action for row in rows for child in row.children]
+        answerable |= {each.request_id for each in actions if isinstance(each, commands.Decide)}
+        keys = {each.key for each in actions if isinstance(each, clicks.MoveUp)} - tried
+        tried |= keys
+        to_try += keys
+    assert len(answerable) == 100
 
 
-def test_each_kind_of_event_has_a_switch_of_its_own():
-    names = [name for name in Notifications.__struct_fields__ if name != "backend"]
-    off = dict.fromkeys(names, False)
-    wanted = {
-        name: [event for event in EventName if is_wanted(event, Notifications(**{**off, name: True}))] for name in names
-    }
-    assert sorted(wanted.values()) == sorted([event] for event in EventName)
-    assert (wanted["crashed"], wanted["permission"]) == (["OpenCodeCrashed"], ["PermissionAsked"])
-
-
-def test_a_kill_is_critical_unless_it_is_switched_off_or_was_asked_for():
-    state, (event,) = play(instance(), seen.Exited("1", KILLED))
-    assert notice_for(event, state).urgency == "critical"
-    quiet, _ = play(seen.SettingsRead(Settings(notifications=Notifications(killed=False))), state=state)
-    assert notice_for(event, quiet) is None
-    state, (event,) = play(instance(), seen.Exited("1", KILLED, "stop"))
-    assert notice_for(event, state) is None
+def test_the_files_for_notifications_are_the_icons():
+    for state in images.COLOURS:
+        with Image.open(picture_file(state)) as stored:
+            drawn = images.draw(state, 128).tobytes()
+            assert sum(abs(a - b) for a, b in zip(stored.tobytes(), drawn, strict=True)) < len(drawn)
 
 
 def test_the_icons_differ_in_shape_at_16_pixels():
@@ -171,22 +187,3 @@ def question(*options, **more):
 )
 def test_what_is_offered_for_a_request(fields, labels):
     assert [row.label for row in choices(asked(**fields).request)] == labels
-
-
-@pytest.mark.parametrize(
-    ("before", "news", "urgency", "buttons"),
-    [
-        ([instance()], seen.Exited("1", KILLED), "critical", ["Details", "Restart"]),
-        ([instance(), changed(asked())], seen.Exited("1", KILLED), "critical", ["Details", "Restart and resume"]),
-        ([instance(), changed(asked())], seen.Exited("1", NORMAL), "normal", ["Details", "Restart and resume"]),
-        ([instance(supervisor="systemd")], seen.Exited("1", KILLED), "critical", ["Details"]),
-        ([instance()], seen.Probed("1", "unresponsive"), "critical", ["Restart"]),
-        ([instance(supervisor="systemd")], seen.Probed("1", "unresponsive"), "critical", []),
-        ([instance(), changed(asked())], seen.Probed("1", "unresponsive"), "critical", []),
-        ([instance()], changed(asked(preview="+a")), "normal", ["Allow once", "Always allow", "Reject"]),
-    ],
-)
-def test_a_notifications_urgency_and_buttons(before, news, urgency, buttons):
-    state, (event, *_) = play(news, state=play(*before)[0])
-    notice = notice_for(event, state)
-    assert (notice.urgency, [button.label for button in notice.buttons]) == (urgency, buttons)

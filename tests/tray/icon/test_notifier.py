@@ -1,15 +1,18 @@
+import contextlib
 import time
+import types
 
 import pytest
 
 from opencode_tray.core.base.errors import TrayError
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.model import Snapshot
-from opencode_tray.core.system.host import host
 from opencode_tray.core.watch.engine import Engine
 from opencode_tray.tray.icon.notify import notifier, routes
+from opencode_tray.tray.icon.notify import standing as standing_module
+from opencode_tray.tray.icon.notify.from_events import notice_for
 from opencode_tray.tray.icon.notify.notice import plain
-from tests.support.states import KILLED, NORMAL, asked, changed, instance
+from tests.support.states import KILLED, NORMAL, asked, changed, instance, play
 from tests.support.waiting import wait_for
 
 
@@ -17,9 +20,9 @@ from tests.support.waiting import wait_for
 def heard(monkeypatch):
     monkeypatch.setattr(notifier, "BURST_SECONDS", 0.05)
     engine, shown = Engine(Snapshot()), []
-    engine.subscribe(notifier.Notifier(engine, lambda: shown.append))
+    engine.subscribe(notifier.Notifier(engine, lambda: lambda notice, _on_gone: shown.append(notice)))
 
-    def play(*observations, until):
+    def hear(*observations, until):
         for observation in observations:
             engine.post(observation)
         engine.start()
@@ -27,7 +30,7 @@ def heard(monkeypatch):
         engine.stop()
         return shown
 
-    return play
+    return hear
 
 
 def lifetime(pid, kind, ending, project):
@@ -42,7 +45,7 @@ def test_a_script_in_a_loop_is_heard_once(heard):
 
 def test_a_request_that_was_answered_before_its_turn_came_is_not_shown(heard):
     steps = (changed(asked()), changed(seen.Answered("ses_1", "per_1")), changed(asked("ls", "per_2")))
-    assert [each.topic for each in heard(seen.Found(instance()), *steps, until='"ls"')] == ["per_2"]
+    assert [each.body[:8] for each in heard(seen.Found(instance()), *steps, until='"ls"')] == ['run "ls"']
 
 
 def test_the_first_alarm_is_not_merged_into_milder_news(heard, monkeypatch):
@@ -57,13 +60,73 @@ def test_a_mute_runs_out(heard):
     assert len(heard(*muted, until="api was killed")) == 1
 
 
-@pytest.mark.parametrize(("failure", "fallbacks"), [(TrayError("no"), 1), (routes.Undecided("slow"), 0)])
-def test_plyer_stands_behind_a_native_route_that_has_surely_failed(monkeypatch, failure, fallbacks):
-    def native(_notice):
+@pytest.mark.parametrize(
+    ("failure", "fallbacks", "is_shown"),
+    [
+        (TrayError("no"), 1, True),
+        (routes.Unavailable("none here"), 1, False),
+        (routes.Undecided("slow"), 0, True),
+        (routes.TurnedOff("by the user"), 0, True),
+    ],
+)
+def test_plyer_stands_behind_a_native_route_that_has_surely_failed(monkeypatch, failure, fallbacks, is_shown):
+    def native(*_):
         raise failure
 
-    monkeypatch.setattr(routes, "through_plyer", (tried := []).append)
-    monkeypatch.setattr(host, "name", "linux")
-    with pytest.raises(TrayError):
-        routes.choose("auto", native)(plain("Title", "Body"))
+    tried = []
+    monkeypatch.setattr(routes, "through_plyer", lambda *given: tried.append(given))
+    with pytest.raises(TrayError, match=str(failure)) if is_shown else contextlib.nullcontext():
+        routes.choose("auto", [native])(plain("Title", "Body"), print)
     assert len(tried) == fallbacks
+
+
+@pytest.fixture
+def standing(monkeypatch):
+    """With a clock that the test moves."""
+    clock = types.SimpleNamespace(now=0.0)
+    monkeypatch.setattr(standing_module, "time", types.SimpleNamespace(monotonic=lambda: clock.now))
+    book = standing_module.Standing()
+    state, events = play(instance(), changed(*(asked(request=f"per_{number}") for number in range(4))))
+    book.postings = [standing_module.Posting(notice_for(event, state)) for event in events]
+
+    def after(seconds):
+        clock.now += seconds
+        return book.take_one_that_is_due()
+
+    book.after, book.state = after, state
+    return book
+
+
+def test_a_request_that_the_user_closed_or_answered_is_not_shown_again(standing):
+    closed, answered, *_ = standing.postings
+    for posting, why in ((closed, "dismissed"), (answered, "service_ended")):
+        standing.shown(posting, print)
+        standing.gone(posting, why)
+    standing.withdraw_what_is_over(play(changed(seen.Answered("ses_1", "per_1")), state=standing.state)[0])
+    assert standing.after(600) is None
+
+
+def test_four_requests_do_not_evict_one_another_for_ever(standing):
+    for posting in standing.postings:
+        standing.shown(posting, print)
+    standing.gone(standing.postings[0], "expired")
+    assert standing.after(600) is None
+    standing.withdraw_what_is_over(play(changed(seen.Answered("ses_1", "per_3")), state=standing.state)[0])
+    assert standing.after(0) is standing.postings[0]
+
+
+def test_a_desktop_that_expires_everything_gets_only_two_reminders(standing):
+    posting, again = standing.postings[0], []
+    for _ in range(3):
+        standing.shown(posting, print)
+        standing.after(10)
+        standing.gone(posting, "expired")
+        again.append(standing.after(10) is posting)
+    assert again == [True, True, False]
+
+
+def test_a_request_that_found_no_service_is_shown_once_there_is_one(standing):
+    standing.not_shown(standing.postings[0])
+    assert standing.after(600) is None
+    standing.service_is_back()
+    assert standing.after(10) is standing.postings[0]

@@ -16,6 +16,24 @@ class ShowReport(Struct, frozen=True):
     pid: int
 
 
+class ShowEvents(Struct, frozen=True):
+    pass
+
+
+class MoveUp(Struct, frozen=True):
+    """Gives a row to an entry that had no room in the menu."""
+
+    key: str
+
+
+class Acknowledge(Struct, frozen=True):
+    """For a notification that leads nowhere. With no action at all, a click on it would clear all of ours on GNOME."""
+
+
+class Misplaced(Struct, frozen=True):
+    """A click on an approval that had only just moved under the pointer."""
+
+
 class NewTeammate(Struct, frozen=True):
     pass
 
@@ -33,5 +51,17 @@ class Quit(Struct, frozen=True):
     pass
 
 
-Action = Command[AnyOutcome] | Review | ShowReport | NewTeammate | WriteMessage | PopUpMenu | Quit
+Action = (
+    Command[AnyOutcome]
+    | Review
+    | ShowReport
+    | ShowEvents
+    | MoveUp
+    | Acknowledge
+    | Misplaced
+    | NewTeammate
+    | WriteMessage
+    | PopUpMenu
+    | Quit
+)
 Act = Callable[[Action], None]

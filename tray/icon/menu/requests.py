@@ -1,13 +1,14 @@
 """What can be offered for a request. Allow is only ever offered beside the whole of it."""
 
+from collections.abc import Iterator, Sequence
+
 from ....core.base.text import clip, one_line
 from ....core.service import commands
-from ....core.state.events import name_of
-from ....core.state.model import Instance, Request
-from ....core.state.trees import Tree
+from ....core.state.model import Request
 from . import clicks
-from .rows import Row, item, note, paragraph, short, submenu
+from .rows import Row, item, note, paragraph
 
+_REQUESTS_SHOWN = 3
 _WHOLE_AT_MOST = 60
 _OPTIONS_AT_MOST = 12
 
@@ -52,10 +53,10 @@ def choices(request: Request) -> list[Row]:
     return [*rows, reject, *([item("Review…", clicks.Review(request.id))] if has_more else [])]
 
 
-def request_row(instance: Instance, tree: Tree, request: Request) -> Row:
-    name = short(name_of(instance, tree.info.directory), 24)
-    context = [] if shows_whole(request.text) else paragraph("text", request.text, 4)
-    going = [item("Go to terminal", commands.Focus(instance.key, tree.id))]
-    if not request.answerable and instance.sight == "log":
-        going.append(note("plugin", "To answer from here: opencode-tray plugin install"))
-    return submenu(request.id, f"Needs you: {name} · {wording(request)}", context, choices(request), going)
+def request_groups(requests: Sequence[Request]) -> Iterator[list[Row]]:
+    for request in requests[:_REQUESTS_SHOWN]:
+        text = wording(request)
+        whole = [note(request.id, text)] if shows_whole(request.text) else paragraph(request.id, text, 3)
+        yield [*whole, *choices(request)]
+    if requests[_REQUESTS_SHOWN:]:
+        yield [note("later requests", f"{len(requests) - _REQUESTS_SHOWN} more after these")]

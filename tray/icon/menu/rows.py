@@ -1,15 +1,17 @@
 """What a menu is made of."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum, auto
 
 from msgspec import Struct
 
 from ....core.base.text import clip, one_line
+from ....core.service.commands import Answer, Decide
 from .clicks import Action
 
 LABEL_LIMIT = 110
-_WRAP_AT = 70
+_WRAP_AT = 60
 
 
 class Row(Struct, frozen=True):
@@ -20,6 +22,10 @@ class Row(Struct, frozen=True):
     action: Action | None = None
     children: tuple["Row", ...] = ()
     checked: bool | None = None
+
+
+def approves(action: Action | None) -> bool:
+    return isinstance(action, Answer) or (isinstance(action, Decide) and action.decision != "reject")
 
 
 def label(text: str) -> str:
@@ -57,17 +63,28 @@ def separated(*groups: Sequence[Row]) -> tuple[Row, ...]:
     return tuple(rows)
 
 
-def folded(key: str, rows: Sequence[Row], limit: int, pages: int = 6) -> list[Row]:
-    """No menu grows taller than a screen: the rest goes into a submenu."""
-    if len(rows) <= limit:
-        return list(rows)
-    rest = rows[limit - 1 :]
-    more = folded(key, rest, 20, pages - 1) if pages else [note(key, "`opencode-tray status` lists them all")]
-    return [*rows[: limit - 1], submenu(f"more {key}", f"{len(rest)} more", more)]
+def joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
 
 
-def confirmed(row: Row, warning: str | None) -> Row:
-    """Asks first, by way of a submenu, if there is a warning."""
-    if not warning:
-        return row
-    return submenu(f"confirm {row.key}", row.label, [Row(row.key, label(f"{row.label} anyway: {warning}"), row.action)])
+class Rank(IntEnum):
+    """The order of the list."""
+
+    WAITING = auto()
+    DOWN = auto()
+    PROBLEM = auto()
+    TROUBLED = auto()
+    WORKING = auto()
+    IDLE = auto()
+    BACKGROUND = auto()
+
+
+class Entry(Struct, frozen=True):
+    """One thing that the user thinks about. Its submenu is built only if it gets a row."""
+
+    key: str
+    rank: Rank
+    label: str
+    groups: Callable[[], Iterable[Sequence[Row]]]
+    # What to add, one after another, for as long as another entry reads alike.
+    marks: tuple[str, ...] = ()

@@ -6,64 +6,132 @@ from collections.abc import Callable
 from typing import Any
 
 from jeepney import DBusAddress, HeaderFields, new_method_call
+from msgspec import Struct
 
 from ....core.base import paths
 from ....core.base.errors import TrayError
-from ..dbus import Bus, BusError
-from ..menu.clicks import Action
-from .notice import Notice
-from .routes import Undecided, Withdraw
+from ....core.system import activation
+from ..dbus.bus import Bus, BusError
+from ..menu.clicks import Act
+from .notice import Notice, picture_file
+from .routes import Gone, OnGone, Undecided, Withdraw
 
 NAME = "org.freedesktop.Notifications"
 _SERVICE = DBusAddress("/org/freedesktop/Notifications", NAME, NAME)
-# The protocol's urgency, an icon from the theme, and milliseconds on screen (-1: the desktop's own choice).
-_STYLES = {
-    "low": (0, "dialog-information", 4000),
-    "normal": (1, "dialog-information", -1),
-    "critical": (2, "dialog-error", 0),
-}
+# Never the protocol's "low", for which GNOME shows no banner.
+_NORMAL, _CRITICAL = 1, 2
+# Milliseconds on screen.
+_UNTIL_CLOSED, _THE_DESKTOPS_CHOICE, _BRIEFLY, _A_WHILE = 0, -1, 4000, 20_000
+_DISMISSED, _CLOSED_BY_A_CALL = 2, 3
 _REMEMBERED = 200
 
 
-class FreedesktopRoute:
-    def __init__(self, bus: Bus, act: Callable[[Action], None]) -> None:
-        self._bus, self._act = bus, act
-        # By daemon and id: a restarted daemon hands out the same ids again.
-        self._lock = threading.Lock()  # the notifier adds, and the bus looks up
-        self._actions: dict[tuple[str, int], dict[str, Action]] = {}
-        bus.on_signal(NAME, "ActionInvoked", self._clicked)
+class _Daemon(Struct, frozen=True):
+    name: str
+    abilities: list[str]
 
-    def __call__(self, notice: Notice) -> Withdraw:
-        level, icon, lifetime = _STYLES[notice.urgency]
-        actions = {str(number): row.action for number, row in enumerate(notice.buttons) if row.action}
-        labels = [word for key in actions for word in (key, notice.buttons[int(key)].label)]
-        if notice.on_click:
-            actions["default"] = notice.on_click
-            labels += ["default", "Open"]
+
+class _Up(Struct):
+    notice: Notice
+    on_gone: OnGone | None  # None once it has been called
+
+
+class FreedesktopRoute:
+    def __init__(self, bus: Bus, act: Act, on_service_back: Callable[[], None]) -> None:
+        self._bus, self._act, self._on_service_back = bus, act, on_service_back
+        self._lock = threading.Lock()  # the notifier adds, and the bus looks up
+        # By daemon and id, since a restarted daemon hands out the same ids again. One that has left the
+        # screen stays here: some daemons keep its buttons in their history.
+        self._up: dict[tuple[str, int], _Up] = {}
+        self._daemon: _Daemon | None = None
+        bus.on_signal(NAME, "ActionInvoked", self._clicked)
+        bus.on_signal(NAME, "NotificationClosed", self._closed)
+        bus.on_signal(NAME, "ActivationToken", self._token_given)
+        bus.on_owner_change(NAME, self._daemon_changed)
+        bus.on_connection_change(self._reconnected)
+
+    def __call__(self, notice: Notice, on_gone: OnGone) -> Withdraw:
         try:
-            abilities = self._bus.call(new_method_call(_SERVICE, "GetCapabilities")).body[0]
-            body = html.escape(notice.body, quote=False) if "body-markup" in abilities else notice.body
-            hints = {"urgency": ("y", level), "desktop-entry": ("s", paths.APP)}
-            labels = labels if "actions" in abilities else []
-            fields = (paths.APP, 0, icon, notice.title, body, labels, hints, 0 if notice.topic else lifetime)
-            reply = self._bus.call(new_method_call(_SERVICE, "Notify", "susssasa{sv}i", fields))
+            daemon = self._daemon = self._daemon or self._ask_the_daemon()
+            # GNOME drops a fourth button, and mako draws none.
+            notice = (notice.smaller if daemon.name in ("gnome-shell", "cinnamon", "mako") else None) or notice
+            reply = self._bus.call(new_method_call(_SERVICE, "Notify", "susssasa{sv}i", _fields(notice, daemon)))
         except TimeoutError:
             raise Undecided(
                 "The notification service does not answer. Restart it; see Recent events meanwhile."
             ) from None
         except BusError:
             raise TrayError("No notification service is running. Start one, such as dunst.") from None
-        daemon, number = reply.header.fields[HeaderFields.sender], reply.body[0]
+        sender, number = reply.header.fields[HeaderFields.sender], reply.body[0]
         with self._lock:
-            self._actions[daemon, number] = actions
-            if len(self._actions) > _REMEMBERED:
-                del self._actions[next(iter(self._actions))]
-        same_daemon = DBusAddress(_SERVICE.object_path, daemon, NAME)
+            self._up[sender, number] = _Up(notice, on_gone)
+            if len(self._up) > _REMEMBERED:
+                del self._up[
+                    min(self._up, key=lambda key: bool(self._up[key].on_gone and self._up[key].notice.buttons))
+                ]
+        same_daemon = DBusAddress(_SERVICE.object_path, sender, NAME)
         return lambda: self._bus.send(new_method_call(same_daemon, "CloseNotification", "u", (number,)))
 
-    def _clicked(self, signal: Any) -> None:
-        number, key = signal.body
+    def _ask_the_daemon(self) -> _Daemon:
+        abilities = self._bus.call(new_method_call(_SERVICE, "GetCapabilities")).body[0]
+        try:
+            return _Daemon(self._bus.call(new_method_call(_SERVICE, "GetServerInformation")).body[0], abilities)
+        except BusError:
+            return _Daemon("", abilities)
+
+    def _find(self, signal: Any) -> _Up | None:
         with self._lock:
-            action = self._actions.get((signal.header.fields[HeaderFields.sender], number), {}).get(key)
-        if action:
+            return self._up.get((signal.header.fields[HeaderFields.sender], signal.body[0]))
+
+    def _clicked(self, signal: Any) -> None:
+        if (up := self._find(signal)) and (action := up.notice.actions.get(signal.body[1])):
             self._act(action)
+
+    def _token_given(self, signal: Any) -> None:
+        if self._find(signal):
+            activation.offer(signal.body[1])
+
+    def _closed(self, signal: Any) -> None:
+        if up := self._find(signal):
+            _end(up, "dismissed" if signal.body[1] in (_DISMISSED, _CLOSED_BY_A_CALL) else "expired")
+
+    def _daemon_changed(self, old: str, new: str) -> None:
+        with self._lock:
+            self._daemon = None
+            lost = [self._up.pop(key) for key in list(self._up) if key[0] == old]
+        for up in lost:
+            _end(up, "service_ended")
+        if new:
+            self._on_service_back()
+
+    def _reconnected(self) -> None:
+        with self._lock:
+            self._daemon, lost, self._up = None, self._up, {}
+        for up in lost.values():
+            _end(up, "service_ended")
+        self._on_service_back()
+
+
+def _end(up: _Up, why: Gone) -> None:
+    on_gone, up.on_gone = up.on_gone, None
+    if on_gone:
+        on_gone(why)
+
+
+def _fields(notice: Notice, daemon: _Daemon) -> tuple[Any, ...]:
+    body = html.escape(notice.body, quote=False) if "body-markup" in daemon.abilities else notice.body
+    labels = [word for number, button in enumerate(notice.buttons) for word in (str(number), button.label)]
+    actions = [*labels, "default", "Open"] if "actions" in daemon.abilities else []
+    hints = {
+        "urgency": ("y", _CRITICAL if notice.urgency == "critical" else _NORMAL),
+        "transient": ("b", notice.urgency == "brief"),
+        "desktop-entry": ("s", paths.APP),
+        "image-path": ("s", notice.picture_file),
+    }
+    if notice.urgency == "critical" or notice.waits_for_an_answer:
+        lifetime = _UNTIL_CLOSED
+    elif notice.urgency == "brief":
+        lifetime = _BRIEFLY
+    else:
+        lifetime = _A_WHILE if daemon.name == "mako" else _THE_DESKTOPS_CHOICE  # its choice is for ever
+    return paths.DISPLAY_NAME, 0, picture_file("working"), notice.title, body, actions, hints, lifetime

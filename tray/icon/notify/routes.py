@@ -2,18 +2,24 @@
 
 import html
 import json
+import logging
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 from ....core.base import helpers, paths
 from ....core.base.errors import TrayError
 from ....core.system import programs
 from ....core.system.host import host
-from ....core.system.macos.applescript import osascript
+from ....core.system.macos import applescript, scripts
 from .notice import Notice
 
+log = logging.getLogger(__name__)
+Gone = Literal["dismissed", "expired", "service_ended"]
+# Only some systems tell.
+OnGone = Callable[[Gone], None]
 Withdraw = Callable[[], None]
-Route = Callable[[Notice], Withdraw | None]
+Route = Callable[[Notice, OnGone], Withdraw | None]
 _PLYER_SECONDS = 12
 
 
@@ -21,39 +27,52 @@ class Undecided(TrayError):
     """It may yet appear, so trying another route could show it twice."""
 
 
-def choose(backend: str, native: Route | None) -> Route:
-    if backend == "plyer" or native is None:
-        return through_plyer
-    if backend == "native":
-        return native
-
-    def native_then_plyer(notice: Notice) -> Withdraw | None:
-        try:
-            return native(notice)
-        except Undecided:
-            raise
-        except TrayError:
-            through_plyer(notice)
-            if host.name == "linux":
-                raise  # plyer reports no failure here, and needs the same service
-            return None
-
-    return native_then_plyer
+class TurnedOff(TrayError):
+    """By the user, whom another route must not get round."""
 
 
-def through_osascript(notice: Notice) -> None:
-    script = ["display notification (item 1 of given) with title (item 2 of given)"]
+class Unavailable(TrayError):
+    """This system has no such route, which is no fault as long as the next one works."""
+
+
+def choose(backend: str, native: Sequence[Route]) -> Route:
+    """The first that works. A refusal is raised even so, since the later routes cannot tell if they have failed."""
+    chain: list[Route] = [] if backend == "plyer" else [*native]
+    if backend != "native":
+        chain.append(through_plyer)
+
+    def show(notice: Notice, on_gone: OnGone) -> Withdraw | None:
+        refusals: list[TrayError] = []
+        for route in chain:
+            try:
+                withdraw = route(notice, on_gone)
+            except (Undecided, TurnedOff):
+                raise
+            except TrayError as error:
+                log.warning("a notification route failed: %s", error)
+                if route is chain[-1] or not isinstance(error, Unavailable):
+                    refusals.append(error)
+            else:
+                if not refusals:
+                    return withdraw
+                break
+        raise refusals[0]
+
+    return show
+
+
+def through_osascript(notice: Notice, _on_gone: OnGone) -> None:
     try:
-        done = programs.run(osascript(script, notice.body, notice.title), timeout=10)
+        done = programs.run(applescript.command(scripts.NOTIFY, notice.title, notice.body), timeout=10)
     except subprocess.TimeoutExpired:
         raise Undecided("osascript did not answer. See Recent events for what happened.") from None
     if done.returncode:
         raise TrayError("osascript refused. Allow Script Editor in System Settings, Notifications.")
 
 
-def through_plyer(notice: Notice) -> None:
+def through_plyer(notice: Notice, _on_gone: OnGone) -> None:
     """In a process of its own: plyer blocks for 75 s on a frozen daemon, and leaves icons behind on Windows."""
-    message = json.dumps([notice.title, notice.body, notice.urgency]).encode()
+    message = json.dumps([notice.title, notice.body, notice.urgency, notice.picture_file]).encode()
     try:
         code = programs.feed(host.own_command(helpers.NotifyWithPlyer()), message, _PLYER_SECONDS)
     except subprocess.TimeoutExpired:
@@ -63,7 +82,7 @@ def through_plyer(notice: Notice) -> None:
         raise TrayError(f"plyer could not show it. {remedy or 'Turn notifications on'}, or set notifications.backend.")
 
 
-def show_with_plyer(title: str, body: str, urgency: str) -> None:
+def show_with_plyer(title: str, body: str, urgency: str, picture: str = "") -> None:
     """That process's end."""
     if host.name == "linux":
         # Not plyer's own choice, which takes any machine with an /app folder for Flatpak and quotes nothing.
@@ -71,11 +90,11 @@ def show_with_plyer(title: str, body: str, urgency: str) -> None:
 
         body = html.escape(body, quote=False).replace("\\", "\\\\")
         title, body = (f" {text}" if text.startswith("-") else text for text in (title, body))  # else an option
-        lifetime = "0" if urgency == "critical" else "6000"
+        level, lifetime = ("critical", "0") if urgency == "critical" else ("normal", "6000")
         NotifySendNotification()._notify(
-            title=title, message=body, app_name=paths.APP, urgency=urgency, expire_time=lifetime
+            title=title, message=body, app_name=paths.DISPLAY_NAME, icon=picture, urgency=level, expire_time=lifetime
         )
     else:
         from plyer import notification
 
-        notification.notify(title=title, message=body, app_name=paths.APP, timeout=5)
+        notification.notify(title=title, message=body, app_name=paths.DISPLAY_NAME, timeout=5)

@@ -1,21 +1,36 @@
 """The icon on each system. Every one is a pystray icon; they differ in how it may be updated."""
 
 import importlib.util
-import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol
+
+from msgspec import Struct
 
 from ....core.base.checks import Check, require
 from ....core.base.problems import Report
 from ....core.system.host import host
 from ..menu.build import View
 from ..menu.clicks import Act
+from ..notify.links import Links
 from ..notify.routes import Route
+
+
+class Wiring(Struct, frozen=True):
+    """What a shell may call in the rest of the program."""
+
+    act: Act
+    report: Report
+    links: Links
+    notifications_are_back: Callable[[], None]
+    # For a system that ends the process without letting `run` return, as at logout.
+    clean_up: Callable[[], None]
 
 
 class Shell(Protocol):
     @property
-    def native_route(self) -> Route | None: ...
+    def native_routes(self) -> Sequence[Route]:
+        """The best first."""
 
     def run(self) -> None:
         """On the main thread, until `stop`. The other two may be called from any thread."""
@@ -25,22 +40,30 @@ class Shell(Protocol):
     def stop(self) -> None: ...
 
 
-def choose(act: Act, report: Report, with_icon: bool) -> Shell:
+def choose(wiring: Wiring, with_icon: bool) -> Shell:
     if host.name == "linux":
         from .linux import LinuxShell
 
-        return LinuxShell(act, report, with_icon)
+        return LinuxShell(wiring, with_icon)
     if not with_icon:
         from .bare import BareShell
 
-        return BareShell()
-    if host.name == "windows":
+        return BareShell(wiring)
+    if sys.platform == "win32":
         from .windows import WindowsShell
 
-        return WindowsShell(act)
+        return WindowsShell(wiring)
     from .macos import MacShell
 
-    return MacShell(act)
+    return MacShell(wiring)
+
+
+def routes_for_a_trial(wiring: Wiring) -> Sequence[Route]:
+    if host.name != "linux":
+        return choose(wiring, with_icon=False).native_routes
+    from .linux import LinuxShell
+
+    return [LinuxShell(wiring, with_icon=False).notify]  # to which a missing bus is a failure
 
 
 def checks() -> Iterator[Check]:
@@ -49,7 +72,5 @@ def checks() -> Iterator[Check]:
 
         yield from desktop_checks()
     elif host.name == "macos":
-        remedy = "PyObjC is missing. Run `pip install pyobjc-framework-Quartz`."
+        remedy = "PyObjC is missing. Install opencode-tray again."
         yield Check("Menu bar", lambda: require(importlib.util.find_spec("AppKit"), "AppKit", remedy), is_vital=True)
-        shown_as = "osascript; allow Script Editor in System Settings, Notifications"
-        yield Check("Notifications", lambda: require(shutil.which("osascript"), shown_as, "Add /usr/bin to PATH."))

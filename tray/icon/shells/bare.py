@@ -4,12 +4,19 @@ import threading
 
 from ....core.system.host import host
 from ..menu.build import View
+from ..notify.centre_route import CentreRoute, InAHelper
 from ..notify.routes import Route, through_osascript
+from ..notify.toasts import ToastRoute
+from . import Wiring
 
 
 class BareShell:
-    def __init__(self) -> None:
-        self.native_route: Route | None = through_osascript if host.name == "macos" else None
+    def __init__(self, wiring: Wiring) -> None:
+        self.native_routes: list[Route] = (
+            [CentreRoute(InAHelper, wiring.act), through_osascript]
+            if host.name == "macos"
+            else [ToastRoute(wiring.links)]
+        )
         self._stopped = threading.Event()
 
     def run(self) -> None:

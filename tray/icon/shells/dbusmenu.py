@@ -1,97 +1,160 @@
 """A pystray menu, served as com.canonical.dbusmenu."""
 
+import re
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from jeepney import DBusAddress, new_signal
+from msgspec import Struct
 
-from ..dbus import Bus
+from ..dbus.bus import Bus
+from ..dbus.objects import Interface, Method, Properties, Refusal
 
-PATH = "/Menu"
-_SELF = DBusAddress(PATH, interface="com.canonical.dbusmenu")
-_PROPERTIES = {
+PATH, _NAME = "/Menu", "com.canonical.dbusmenu"
+_SELF = DBusAddress(PATH, interface=_NAME)
+_PROPERTIES: Properties = {
     "Version": ("u", 3),
     "Status": ("s", "normal"),
     "TextDirection": ("s", "ltr"),
     "IconThemePath": ("as", []),
 }
+_SIGNALS = {"ItemsPropertiesUpdated": "a(ia{sv}) a(ias)", "LayoutUpdated": "u i", "ItemActivationRequested": "i u"}
+_ROOT = 0
 _SEPARATOR_IDS = 2**30
-
-Properties = dict[str, tuple[str, Any]]
-_Node = tuple[Properties, list[int], Any]  # with its children's ids and its item
-
-
-def answer_for_properties(properties: Properties, method: str, arguments: Any) -> tuple[str, tuple[Any, ...]] | None:
-    if method == "GetAll":
-        return "a{sv}", (properties,)
-    return ("v", (properties[arguments[1]],)) if method == "Get" and arguments[1] in properties else None
+# About as long as it takes to see that a row has moved, and not to click.
+_SETTLE_SECONDS = 1.0
 
 
-def _properties(item: Any) -> Properties:
-    properties: Properties = {"label": ("s", item.text.replace("_", "__")), "enabled": ("b", item.enabled)}
+class _Node(Struct, frozen=True):
+    properties: Properties
+    children: list[int] = []
+    item: Any = None
+
+
+def escaped(label: str, for_gnome: bool) -> str:
+    """One underscore marks a shortcut key, and two stand for one. GNOME's extension undoes only the first."""
+    return re.sub("_(?=[^_])", "__", label, count=1) if for_gnome else label.replace("_", "__")
+
+
+class DbusMenu:
+    def __init__(self, bus: Bus, click: Callable[[Any, bool], object]) -> None:
+        """`click` gets the item, and whether the rows had only just moved under the pointer."""
+        self._bus, self._click = bus, click
+        self._lock = threading.Lock()  # the painter updates what follows, and the bus answers from it
+        self._nodes = {_ROOT: _Node({})}
+        self._revision = 1
+        self._unfetched: set[int] = set()  # parents whose children have changed since the host last asked
+        self._open: set[int] = set()
+        self._moved_at = 0.0
+        methods = {
+            "GetLayout": Method("i i as", "u (ia{sv}av)", self._get_layout),
+            "GetGroupProperties": Method("ai as", "a(ia{sv})", self._get_group_properties),
+            "GetProperty": Method("i s", "v", self._get_property),
+            "Event": Method("i s v u", "", self._event),
+            "EventGroup": Method("a(isvu)", "ai", self._event_group),
+            "AboutToShow": Method("i", "b", lambda number: (bool(self._about_to_show([number])[0]),)),
+            "AboutToShowGroup": Method("ai", "ai ai", self._about_to_show),
+        }
+        bus.serve(PATH, Interface(_NAME, methods, lambda: _PROPERTIES, _SIGNALS))
+
+    def update(self, menu: Any, for_gnome: bool) -> None:
+        """Says only what changed, which is what keeps an open menu open."""
+        nodes = _nodes_of(menu, for_gnome)
+        with self._lock:
+            old, self._nodes = self._nodes, nodes
+            kept = [number for number in nodes if number in old]
+            parents = [number for number in kept if nodes[number].children != old[number].children]
+            self._revision += bool(parents)
+            new_parents = (number for number in nodes if number not in old and nodes[number].children)
+            self._unfetched = {*parents, *new_parents, *(self._unfetched & nodes.keys())}
+            self._open &= nodes.keys()
+            if self._open and (_ROOT in parents or self._open.intersection(parents)):
+                self._moved_at = time.monotonic()
+        changed = [number for number in kept if nodes[number].properties != old[number].properties]
+        if changed:
+            updated = [(number, nodes[number].properties) for number in changed]
+            lost = {number: sorted(old[number].properties.keys() - nodes[number].properties) for number in changed}
+            removed = [(number, names) for number, names in lost.items() if names]
+            self._bus.send(new_signal(_SELF, "ItemsPropertiesUpdated", "a(ia{sv})a(ias)", (updated, removed)))
+        self._announce(parents)
+
+    def _announce(self, parents: Sequence[int]) -> None:
+        for parent in parents:
+            self._bus.send(new_signal(_SELF, "LayoutUpdated", "ui", (self._revision, parent)))
+
+    def _get_layout(self, top: int, depth: int, _wanted: list[str]) -> tuple[Any, ...]:
+        """With every property, whichever are wanted: GNOME asks for few, and relies on getting the labels too."""
+        cut_off = []
+
+        def layout(number: int, depth: int) -> tuple[int, Properties, list[Any]]:
+            node = self._nodes.get(number, _Node({}))  # it may have gone since the host heard of it
+            if depth:
+                self._unfetched.discard(number)
+            elif node.children and number != top:
+                cut_off.append(number)
+            return number, node.properties, [("(ia{sv}av)", layout(each, depth - 1)) for each in node.children if depth]
+
+        with self._lock:
+            reply = self._revision, layout(top, depth)
+        # Plasma would fetch a submenu only after placing it, empty, where it then grows off the screen.
+        self._bus.after_the_reply(lambda: self._announce(cut_off))
+        return reply
+
+    def _get_group_properties(self, numbers: list[int], _wanted: list[str]) -> tuple[Any, ...]:
+        nodes = self._nodes
+        return ([(number, nodes[number].properties) for number in numbers or nodes if number in nodes],)
+
+    def _get_property(self, number: int, name: str) -> tuple[Any, ...]:
+        node = self._nodes.get(number)
+        if not node or name not in node.properties:
+            raise Refusal("InvalidArgs", f"Item {number} has no property {name}.")
+        return (node.properties[name],)
+
+    def _about_to_show(self, numbers: list[int]) -> tuple[list[int], list[int]]:
+        with self._lock:
+            return [n for n in numbers if n in self._unfetched], [n for n in numbers if n not in self._nodes]
+
+    def _event(self, number: int, event: str, _data: object, _time: int) -> None:
+        with self._lock:
+            node, has_just_moved = self._nodes.get(number), time.monotonic() - self._moved_at < _SETTLE_SECONDS
+            if event == "opened":
+                self._open.add(number)
+            elif event == "closed":
+                self._open.discard(number)
+            elif event == "clicked":
+                self._open.clear()
+        if event == "clicked" and node and node.item:
+            self._click(node.item, has_just_moved)
+
+    def _event_group(self, events: list[tuple[int, str, object, int]]) -> tuple[list[int]]:
+        for event in events:
+            self._event(*event)
+        return ([number for number, *_ in events if number not in self._nodes],)
+
+
+def _nodes_of(menu: Any, for_gnome: bool) -> dict[int, _Node]:
+    nodes = {}
+
+    def add(number: int, properties: Properties, item: Any, submenu: Any) -> int:
+        children: list[int] = []
+        for child in submenu.items if submenu is not None else ():
+            if hasattr(child, "number"):
+                children.append(add(child.number, _properties(child, for_gnome), child, child.submenu))
+            else:
+                children.append(add(_SEPARATOR_IDS + children[-1], {"type": ("s", "separator")}, None, None))
+        nodes[number] = _Node(properties, children, item)
+        return number
+
+    add(_ROOT, {"children-display": ("s", "submenu")}, None, menu)
+    return nodes
+
+
+def _properties(item: Any, for_gnome: bool) -> Properties:
+    properties: Properties = {"label": ("s", escaped(item.text, for_gnome)), "enabled": ("b", item.enabled)}
     if item.submenu is not None:
         properties["children-display"] = ("s", "submenu")
     if item.checked is not None:
         properties.update({"toggle-type": ("s", "checkmark"), "toggle-state": ("i", int(item.checked))})
     return properties
-
-
-class DbusMenu:
-    def __init__(self, bus: Bus, click: Callable[[Any], object]) -> None:
-        self._bus, self._click = bus, click
-        self._lock = threading.Lock()  # the painter updates these two, and the bus answers from them
-        self._nodes: dict[int, _Node] = {0: ({}, [], None)}
-        self._revision = 1
-        bus.serve(PATH, self._answer)
-
-    def update(self, menu: Any) -> None:
-        """Says only what changed, which is what keeps an open menu open."""
-        nodes: dict[int, _Node] = {}
-
-        def add(number: int, properties: Properties, item: Any, submenu: Any) -> int:
-            children: list[int] = []
-            for child in submenu.items if submenu is not None else ():
-                if hasattr(child, "number"):
-                    children.append(add(child.number, _properties(child), child, child.submenu))
-                else:
-                    children.append(add(_SEPARATOR_IDS + children[-1], {"type": ("s", "separator")}, None, None))
-            nodes[number] = (properties, children, item)
-            return number
-
-        add(0, {"children-display": ("s", "submenu")}, None, menu)
-        with self._lock:
-            old, self._nodes = self._nodes, nodes
-            kept = [number for number in nodes if number in old]
-            if has_new_layout := any(nodes[number][1] != old[number][1] for number in kept):
-                self._revision += 1
-        if changed := [(number, nodes[number][0]) for number in kept if nodes[number][0] != old[number][0]]:
-            self._bus.send(new_signal(_SELF, "ItemsPropertiesUpdated", "a(ia{sv})a(ias)", (changed, [])))
-        if has_new_layout:
-            self._bus.send(new_signal(_SELF, "LayoutUpdated", "ui", (self._revision, 0)))
-
-    def _answer(self, method: str, arguments: Any) -> tuple[str, tuple[Any, ...]] | None:
-        with self._lock:
-            nodes, revision = self._nodes, self._revision
-
-        def layout(number: int, depth: int) -> tuple[int, Properties, list[Any]]:
-            properties, children, _ = nodes.get(number, ({}, [], None))
-            return number, properties, [("(ia{sv}av)", layout(each, depth - 1)) for each in children if depth]
-
-        match method:
-            case "GetLayout":
-                return "u(ia{sv}av)", (revision, layout(arguments[0], arguments[1]))
-            case "GetGroupProperties":
-                return "a(ia{sv})", ([(each, nodes[each][0]) for each in arguments[0] or nodes if each in nodes],)
-            case "GetProperty" if arguments[0] in nodes:
-                return answer_for_properties(nodes[arguments[0]][0], "Get", arguments)
-            case "Event" | "EventGroup":
-                for number, event, *_ in [arguments] if method == "Event" else arguments[0]:
-                    if event == "clicked" and number in nodes and nodes[number][2]:
-                        self._click(nodes[number][2])
-                return ("", ()) if method == "Event" else ("ai", ([],))
-            case "AboutToShow":
-                return "b", (False,)
-            case "AboutToShowGroup":
-                return "aiai", ([], [])
-        return answer_for_properties(_PROPERTIES, method, arguments)

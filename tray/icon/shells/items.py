@@ -19,9 +19,9 @@ class Painter:
         self._counter = itertools.count(1)
 
     def paint(self, icon: Any, view: View) -> None:
+        icon.title = view.tooltip  # first, since GNOME reads it out for the new picture
         if icon.icon is not (image := images.draw(view.state)):
             icon.icon = image
-        icon.title = view.tooltip
         icon.menu = self.menu(view.rows)
         icon.visible = True
 
@@ -42,7 +42,7 @@ class Painter:
                 target = self._menu(row.children, path, earlier) if row.children else self._click(row.action)
                 checked = None if row.checked is None else lambda _, checked=row.checked: checked
                 items.append(MenuItem(self._escape(row.label), target, checked, enabled=target is not None))
-                items[-1].number = self._numbers[path]
+                items[-1].number, items[-1].meaning = self._numbers[path], row.action
         return Menu(*items)
 
     def _click(self, action: Action | None) -> Callable[[], None] | None:

@@ -8,16 +8,17 @@ from typing import Any
 
 from ....core.base import helpers, paths
 from ....core.base.checks import Check, require
-from ....core.base.problems import Report, log_only
+from ....core.base.problems import log_only
 from ....core.system import run_helper
-from ..dbus import Bus
+from ..dbus.bus import Bus
 from ..menu import clicks
 from ..menu.build import View
-from ..menu.clicks import Act
+from ..menu.rows import approves
 from ..notify import freedesktop
 from ..notify.freedesktop import FreedesktopRoute
 from ..notify.notice import Notice
-from ..notify.routes import Withdraw
+from ..notify.routes import OnGone, Withdraw
+from . import Wiring
 from .items import Painter
 from .sni import WATCHER, SniIcon
 
@@ -57,20 +58,27 @@ def desktop_checks() -> Iterator[Check]:
 
 
 class LinuxShell:
-    def __init__(self, act: Act, report: Report, with_icon: bool) -> None:
-        bus = self._bus = Bus(report)
-        self._notify = FreedesktopRoute(bus, act)
-        self._act, self._painter = act, Painter(act)
-        self._icon = SniIcon(paths.APP, bus) if with_icon else None
-        self._lock = threading.Lock()  # for the two below: the X11 icon comes up on a thread of its own
+    def __init__(self, wiring: Wiring, with_icon: bool) -> None:
+        bus = self._bus = Bus(wiring.report)
+        self.notify = FreedesktopRoute(bus, wiring.act, wiring.notifications_are_back)
+        self._act, self._painter = wiring.act, Painter(wiring.act)
+        self._icon = SniIcon(bus, self._clicked, self._paint) if with_icon else None
+        self._lock = threading.RLock()  # for the two below and both icons, which the bus also repaints
         self._x11_icon: Any = None
         self._view: View | None = None
         self._stopped = threading.Event()
+        self.native_routes = [self._through_the_bus]
         bus.start()
 
-    def native_route(self, notice: Notice) -> Withdraw | None:
+    def _through_the_bus(self, notice: Notice, on_gone: OnGone) -> Withdraw | None:
         # Headless on a machine with no desktop at all, there is nobody to notify and nothing to put right.
-        return self._notify(notice) if self._icon or self._bus.is_connected() else None
+        return self.notify(notice, on_gone) if self._icon or self._bus.is_connected() else None
+
+    def _clicked(self, item: Any, has_just_moved: bool) -> None:
+        if has_just_moved and approves(item.meaning):
+            self._act(clicks.Misplaced())
+        elif item.meaning:
+            self._act(item.meaning)
 
     def run(self) -> None:
         if self._icon and self._finds_only_an_x11_tray(self._icon):
@@ -93,19 +101,25 @@ class LinuxShell:
     def _x11_icon_is_ready(self, icon: Any) -> None:
         with self._lock:
             self._x11_icon = icon
-            icon.visible = True
-            if self._view:
-                icon.paint(self._view)
+            self._paint()
         if self._stopped.is_set():
             icon.stop()
 
     def show(self, view: View) -> None:
         with self._lock:
             self._view = view
+            self._paint()
+
+    def _paint(self) -> None:
+        """A StatusNotifier panel may come after the X11 tray, and go again."""
+        with self._lock:
+            if not (self._icon and (view := self._view)):
+                return
+            self._painter.paint(self._icon, view)
+            self._icon.set_needs_attention(view.state in ("down", "attention"))
             if self._x11_icon:
                 self._x11_icon.paint(view)
-            elif self._icon:
-                self._painter.paint(self._icon, view)
+                self._x11_icon.visible = not self._icon.is_hosted.is_set()
 
     def stop(self) -> None:
         self._stopped.set()

@@ -1,49 +1,94 @@
 """macOS: pystray's icon, with every AppKit call moved to the main thread. Any other crashes the process."""
 
+import io
 from typing import Any
 
+import AppKit
+import Foundation
 from PyObjCTools import AppHelper
 from pystray import _darwin
 
 from ....core.base import paths
+from ....core.system.environment import BUNDLE
 from .. import images
 from ..menu.build import View
-from ..menu.clicks import Act
-from ..notify.routes import through_osascript
+from ..notify.centre_route import CentreRoute, Connect, InAHelper
+from ..notify.routes import Route, through_osascript
+from . import Wiring
 from .items import Painter
 
-_ACCESSORY = 1  # NSApplicationActivationPolicyAccessory: no Dock icon
+_POINTS, _PIXELS = 18, 36
 
 
 class _Clicks(dict[int, Any]):
     def __missing__(self, _number: int) -> Any:
-        return lambda _icon: None  # its row has gone since the menu opened
+        return lambda _icon: None
+
+
+class OpenCodeTrayDelegate(Foundation.NSObject):  # type: ignore[misc]
+    def menuNeedsUpdate_(self, menu: Any) -> None:
+        self.shell.fill(menu)
+
+    def applicationShouldTerminate_(self, _application: Any) -> Any:
+        self.shell.clean_up()
+        return AppKit.NSTerminateNow
 
 
 class MacShell(_darwin.Icon):  # type: ignore[misc]
-    def __init__(self, act: Act) -> None:
-        super().__init__(paths.APP, images.draw("off"))
-        self._app.setActivationPolicy_(_ACCESSORY)
-        self.native_route = through_osascript
-        self._painter = Painter(act)
-        self._clicks = _Clicks()
+    def __init__(self, wiring: Wiring) -> None:
+        super().__init__(paths.APP, images.draw("off", _PIXELS))
+        self.clean_up = wiring.clean_up
+        self._painter, self._clicks = Painter(wiring.act), _Clicks()
+        self._view: View | None = None
+        self._own_delegate = OpenCodeTrayDelegate.alloc().init()
+        self._own_delegate.shell = self
+        self._app.setActivationPolicy_(AppKit.NSApplicationActivationPolicyAccessory)
+        self._app.setDelegate_(self._own_delegate)
+        # One for good, filled as it opens. Setting another would close it under the pointer.
+        menu = AppKit.NSMenu.alloc().initWithTitle_(paths.DISPLAY_NAME)
+        menu.setAutoenablesItems_(False)
+        menu.setDelegate_(self._own_delegate)
+        self._status_item.setMenu_(menu)
+        # For as long as this is held, App Nap does not slow our timers. The machine may still sleep.
+        self._activity = Foundation.NSProcessInfo.processInfo().beginActivityWithOptions_reason_(
+            Foundation.NSActivityUserInitiatedAllowingIdleSystemSleep, "Watching OpenCode"
+        )
+        self.native_routes: list[Route] = [CentreRoute(_way_to_the_centre(), wiring.act), through_osascript]
 
     def run(self) -> None:
         # Not pystray's, which shows the icon from another thread and answers Ctrl+C by exiting on the spot.
         self._app.run()
 
     def show(self, view: View) -> None:
-        AppHelper.callAfter(self._painter.paint, self, view)
+        AppHelper.callAfter(self._paint, view)
 
     def stop(self) -> None:
         AppHelper.callAfter(self._stop)
 
-    def _update_menu(self) -> None:
-        """pystray looks a click up by its position in the newest menu, which may not be the one that is open."""
+    def fill(self, menu: Any) -> None:
         self._clicks = _Clicks()
-        super()._update_menu()
-        if self._menu_handle:  # type: ignore[has-type]
-            self._menu_handle = (self._menu_handle[0], self._clicks)  # type: ignore[has-type]
+        self._menu_handle = (menu, self._clicks)
+        menu.removeAllItems()
+        for descriptor in self._painter.menu(self._view.rows if self._view else ()):
+            menu.addItem_(self._create_menu_item(descriptor, []))
+
+    def _paint(self, view: View) -> None:
+        self._view = view
+        if self.icon is not (image := images.draw(view.state, _PIXELS)):  # type: ignore[has-type]
+            self.icon = image
+        self.title = view.tooltip
+        self.visible = True
+
+    def _update_menu(self) -> None:
+        """See `fill`."""
+
+    def _assert_image(self) -> None:
+        """pystray's is blurred on a Retina screen, and touches both edges of the bar."""
+        self.icon.save(png := io.BytesIO(), "png")
+        data = Foundation.NSData.dataWithBytes_length_(png.getvalue(), len(png.getvalue()))
+        self._icon_image = AppKit.NSImage.alloc().initWithData_(data)
+        self._icon_image.setSize_((_POINTS, _POINTS))
+        self._status_item.button().setImage_(self._icon_image)
 
     def _create_menu_item(self, descriptor: Any, callbacks: Any) -> Any:
         item = super()._create_menu_item(descriptor, callbacks)
@@ -51,3 +96,11 @@ class MacShell(_darwin.Icon):  # type: ignore[misc]
             item.setTag_(descriptor.number)
             self._clicks[descriptor.number] = descriptor
         return item
+
+
+def _way_to_the_centre() -> Connect:
+    if not BUNDLE:
+        return InAHelper
+    from ..notify.centre_calls import Centre
+
+    return Centre

@@ -2,11 +2,15 @@
 
 import os
 import threading
+from collections.abc import Callable
 from typing import Any
 
-from jeepney import DBusAddress, new_method_call, new_signal
+from jeepney import DBusAddress, message_bus, new_method_call, new_signal
 
-from ..dbus import Bus
+from ....core.base import paths
+from ....core.system import activation
+from ..dbus.bus import Bus
+from ..dbus.objects import Interface, Method, Properties
 from . import dbusmenu
 
 # Importing pystray picks a back end, and its X11 one raises where there is no display.
@@ -20,6 +24,10 @@ os.environ.update({"PYSTRAY_BACKEND": _chosen} if _chosen else {})
 WATCHER = "org.kde.StatusNotifierWatcher"
 _WATCHER = DBusAddress("/StatusNotifierWatcher", WATCHER, WATCHER)
 _SELF = DBusAddress("/StatusNotifierItem", interface="org.kde.StatusNotifierItem")
+_SIGNALS = {
+    **dict.fromkeys(("NewTitle", "NewIcon", "NewAttentionIcon", "NewOverlayIcon", "NewToolTip"), ""),
+    "NewStatus": "s",
+}
 
 
 def _argb(image: Any) -> tuple[int, int, bytes]:
@@ -30,21 +38,47 @@ def _argb(image: Any) -> tuple[int, int, bytes]:
 
 
 class SniIcon(_base.Icon):  # type: ignore[misc]
-    def __init__(self, name: str, bus: Bus) -> None:
-        super().__init__(name)
+    def __init__(self, bus: Bus, click: Callable[[Any, bool], object], on_host_change: Callable[[], object]) -> None:
+        super().__init__(paths.APP)
         self.is_hosted = threading.Event()
-        self._bus = bus
-        self._served_menu = dbusmenu.DbusMenu(bus, lambda item: item(self))
+        self._bus, self._on_host_change = bus, on_host_change
+        self._served_menu = dbusmenu.DbusMenu(bus, click)
         self._pixmaps: list[tuple[int, int, bytes]] = []
-        bus.serve(_SELF.object_path, self._answer)
+        self._status = "Active"
+        self._host_is_gnome = False
+        # Activate and ContextMenu are left out, which is how panels learn to open the menu themselves.
+        methods = {
+            "SecondaryActivate": Method("i i", "", lambda *_: None),
+            "Scroll": Method("i s", "", lambda *_: None),
+            "ProvideXdgActivationToken": Method("s", "", activation.offer),
+        }
+        bus.serve(_SELF.object_path, Interface(_SELF.interface, methods, self._properties, _SIGNALS))
         bus.on_connection_change(self._register)
-        bus.on_signal("org.freedesktop.DBus", "NameOwnerChanged", lambda _: self._register(), first=WATCHER)
+        bus.on_owner_change(WATCHER, lambda *_: self._register())
+
+    def set_needs_attention(self, needs_it: bool) -> None:
+        """A panel that has tucked the icon away then shows it."""
+        if (status := "NeedsAttention" if needs_it else "Active") != self._status:
+            self._status = status
+            self._bus.send(new_signal(_SELF, "NewStatus", "s", (status,)))
 
     def _register(self) -> None:
         """Again whenever the panel or the bus comes back."""
+
+        def with_owners(watcher: Any, shell: Any) -> None:
+            self._host_is_gnome = bool(watcher and shell and watcher.body == shell.body)
+            self._on_host_change()
+            self._bus.send(new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.name,)), registered)
+
+        def registered(reply: Any) -> None:
+            (self.is_hosted.set if reply else self.is_hosted.clear)()
+            self._on_host_change()
+
+        def with_watcher(watcher: Any) -> None:
+            self._bus.send(message_bus.GetNameOwner("org.gnome.Shell"), lambda shell: with_owners(watcher, shell))
+
         if self._pixmaps:
-            call = new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.name,))
-            self._bus.send(call, lambda reply: self.is_hosted.set() if reply else self.is_hosted.clear())
+            self._bus.send(message_bus.GetNameOwner(WATCHER), with_watcher)
 
     def _show(self) -> None:
         self._register()
@@ -55,25 +89,30 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
     def _update_icon(self) -> None:
         self._pixmaps = [_argb(self.icon.reduce(factor)) for factor in (4, 2, 1)]
         self._icon_valid = True
-        self._bus.send(new_signal(_SELF, "NewIcon"))
+        for signal in ("NewIcon", "NewAttentionIcon"):
+            self._bus.send(new_signal(_SELF, signal))
 
     def _update_title(self) -> None:
         self._bus.send(new_signal(_SELF, "NewToolTip"))
 
     def _update_menu(self) -> None:
-        self._served_menu.update(self.menu)
+        self._served_menu.update(self.menu, self._host_is_gnome)
 
-    def _answer(self, method: str, arguments: Any) -> tuple[str, tuple[Any, ...]] | None:
-        # Activate is left unknown, which is how some panels learn to open the menu on a left click.
-        properties: dbusmenu.Properties = {
+    def _properties(self) -> Properties:
+        unused = ("IconName", "IconThemePath", "OverlayIconName", "AttentionIconName", "AttentionMovieName")
+        described = ("IconAccessibleDesc", "AttentionAccessibleDesc")  # GNOME's own
+        return {
             "Category": ("s", "ApplicationStatus"),
             "Id": ("s", self.name),
-            "Title": ("s", "OpenCode"),
-            "Status": ("s", "Active"),
-            "IconName": ("s", ""),
+            "Title": ("s", paths.DISPLAY_NAME),
+            "Status": ("s", self._status),
+            "WindowId": ("i", 0),
             "IconPixmap": ("a(iiay)", self._pixmaps),
+            "AttentionIconPixmap": ("a(iiay)", self._pixmaps),
+            "OverlayIconPixmap": ("a(iiay)", []),
             "ToolTip": ("(sa(iiay)ss)", ("", [], self.title, "")),
             "ItemIsMenu": ("b", True),
             "Menu": ("o", dbusmenu.PATH),
+            **dict.fromkeys((*unused, "XAyatanaLabel"), ("s", "")),
+            **dict.fromkeys(described, ("s", self.title)),
         }
-        return dbusmenu.answer_for_properties(properties, method, arguments)

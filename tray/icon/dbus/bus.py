@@ -8,14 +8,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from jeepney import HeaderFields, MatchRule, MessageType, message_bus, new_error, new_method_return
+from jeepney import HeaderFields, MatchRule, MessageFlag, MessageType, message_bus
 from jeepney.io.blocking import open_dbus_connection
 
-from ...core.base.problems import Guard, Report
-from ...core.base.threads import start_loop
+from ....core.base.problems import Guard, Report
+from ....core.base.threads import start_loop
+from .objects import Interface, answer
 
-# Takes the method's name and arguments; returns a signature and values, or None for an unknown method.
-Handler = Callable[[str, Any], tuple[str, tuple[Any, ...]] | None]
 _RECONNECT_SECONDS = (0.5, 1, 2, 2, 2, 5, 5, 15)
 
 
@@ -33,15 +32,20 @@ class Bus:
         self._connection: Any = None
         self._replies: dict[int, Callable[[Any], object]] = {}
         self._rules: list[tuple[Any, Callable[[Any], object]]] = []
-        self._objects: dict[str, Handler] = {}
+        self._objects: dict[str, Interface] = {}
         self._on_change: list[Callable[[], object]] = []
+        self._afterwards: list[Callable[[], object]] = []
         self._has_tried = threading.Event()
 
     def start(self) -> None:
         start_loop("bus", self._guard, self._connect_and_listen)
 
-    def serve(self, path: str, handler: Handler) -> None:
-        self._objects[path] = handler
+    def serve(self, path: str, interface: Interface) -> None:
+        self._objects[path] = interface
+
+    def after_the_reply(self, callback: Callable[[], object]) -> None:
+        """For a method that is being answered."""
+        self._afterwards.append(callback)
 
     def on_connection_change(self, callback: Callable[[], object]) -> None:
         self._on_change.append(callback)
@@ -51,6 +55,10 @@ class Bus:
         if first:
             rule.add_arg_condition(0, first)
         self._rules.append((rule, callback))
+
+    def on_owner_change(self, name: str, callback: Callable[[str, str], object]) -> None:
+        """It gets the old owner and the new, either of which may be empty."""
+        self.on_signal("org.freedesktop.DBus", "NameOwnerChanged", lambda signal: callback(*signal.body[1:]), name)
 
     @property
     def name(self) -> str:
@@ -71,10 +79,10 @@ class Bus:
 
     def call(self, message: Any, timeout: float = 3) -> Any:
         self._has_tried.wait(timeout)
-        answer: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self.send(message, answer.put)
+        replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.send(message, replies.put)
         try:
-            reply = answer.get(timeout=timeout)
+            reply = replies.get(timeout=timeout)
         except queue.Empty:
             raise TimeoutError from None
         if reply is None:
@@ -125,10 +133,11 @@ class Bus:
                 if rule.matches(message):
                     callback(message)
         elif kind == MessageType.method_call:
-            handler = self._objects.get(fields[HeaderFields.path])
-            result = handler(fields[HeaderFields.member], message.body) if handler else None
-            unknown = "org.freedesktop.DBus.Error.UnknownMethod"
-            self.send(new_method_return(message, *result) if result else new_error(message, unknown))
+            reply = answer(self._objects, message)
+            if not message.header.flags & MessageFlag.no_reply_expected:
+                self.send(reply)
+            while self._afterwards:
+                self._afterwards.pop()()
         else:
             with self._lock:
                 on_reply = self._replies.pop(fields.get(HeaderFields.reply_serial), None)

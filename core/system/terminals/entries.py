@@ -1,0 +1,61 @@
+"""The three kinds of thing between a process and the user's eyes. Any of their functions may raise TrayError."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from ...state.outcomes import NoTmuxClient, Obstacle
+from .seat import Seat
+
+
+def unknown(_seat: Seat) -> None:
+    return None
+
+
+class Client(Struct, frozen=True):
+    """The process through which the user sees a multiplexer."""
+
+    pid: int | None  # None if we cannot tell which
+    shows_the_pane: bool
+    # For a desktop that does not tell, what its terminal has told it.
+    has_focus: bool | None = None
+
+
+class Multiplexer(Struct, frozen=True):
+    name: str
+    holds: Callable[[Seat], bool]
+    select: Callable[[Seat], Client | NoTmuxClient]
+    look: Callable[[Seat], Client]
+
+
+class Tab(Struct, frozen=True):
+    """A tab or pane that has been selected."""
+
+    is_in_front: bool = False  # its terminal has raised the window as well
+    window_title: str = ""
+
+
+class Terminal(Struct, frozen=True):
+    name: str
+    holds: Callable[[Seat], bool]
+    select: Callable[[Seat], Tab | None] = unknown
+    # Whether it is the current tab and pane of the terminal's current window. None if that cannot be told.
+    is_current: Callable[[Seat], bool | None] = unknown
+    # What is in the way if `select` raises.
+    obstacle: Obstacle | None = None
+
+
+class Window(Struct, frozen=True):
+    id: str
+    pid: int
+    title: str
+    has_focus: bool
+    wants_attention: bool = False
+
+
+class Desktop(Struct, frozen=True):
+    name: str
+    is_here: Callable[[Seat], bool]
+    # Those that may be the seat's, at the least.
+    windows: Callable[[Seat], list[Window]]
+    activate: Callable[[Seat, Window], object]

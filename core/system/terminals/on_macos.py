@@ -1,0 +1,57 @@
+"""macOS: an application is raised with no permission, and a tab through AppleScript, which needs one."""
+
+import contextlib
+
+from msgspec import Struct
+
+from ...base import paths
+from ...base.errors import TrayError
+from ...base.files import write_atomically
+from .. import programs
+from ..macos import applescript, scripts
+from .entries import Tab, Window
+from .seat import Seat
+
+
+class Scripted(Struct, frozen=True):
+    bundle_id: str
+    selects: str
+    tells_if_current: str
+
+    def select(self, seat: Seat) -> Tab | None:
+        said = self._run(self.selects, seat)
+        with contextlib.suppress(OSError):
+            write_atomically(paths.state_dir() / "automation" / self.bundle_id, b"")
+        return Tab(is_in_front=True) if said == "true" else None
+
+    def is_current(self, seat: Seat) -> bool | None:
+        """Only once the user has allowed it, since a mere look must not make macOS ask."""
+        if not (paths.state_dir() / "automation" / self.bundle_id).exists():
+            return None
+        return {"true": True, "false": False}.get(self._run(self.tells_if_current, seat))
+
+    @staticmethod
+    def _run(script: str, seat: Seat) -> str:
+        return applescript.run(script, seat.tty, seat.directory, next(iter(seat.titles), ""))
+
+
+ITERM = Scripted(scripts.ITERM, scripts.SELECT_IN_ITERM, scripts.IS_CURRENT_IN_ITERM)
+TERMINAL = Scripted(scripts.TERMINAL, scripts.SELECT_IN_TERMINAL, scripts.IS_CURRENT_IN_TERMINAL)
+GHOSTTY = Scripted(scripts.GHOSTTY, scripts.SELECT_IN_GHOSTTY, scripts.IS_CURRENT_IN_GHOSTTY)
+
+
+def applications(seat: Seat) -> list[Window]:
+    """An application stands for all of its windows."""
+    import AppKit
+
+    running = list(AppKit.NSWorkspace.sharedWorkspace().runningApplications())
+    regular = [each for each in running if each.activationPolicy() == AppKit.NSApplicationActivationPolicyRegular]
+    own = [each for each in regular if each.processIdentifier() in seat.owners]
+    # iTerm2's shells descend from a server outside the application.
+    own = own or [each for each in regular if each.bundleIdentifier() == seat.environment.get("__CFBundleIdentifier")]
+    return [Window(str(each.bundleURL().path()), seat.pid, "", bool(each.isActive())) for each in own[:1]]
+
+
+def activate(_seat: Seat, application: Window) -> None:
+    if programs.run(["/usr/bin/open", "-a", application.id]).returncode:
+        raise TrayError(f"{application.id} did not come to the front.")

@@ -1,0 +1,158 @@
+"""Walking the table from a process outwards: its pane, its tab, its window."""
+
+import contextlib
+from collections.abc import Sequence
+
+import psutil
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...base.errors import TrayError
+from ...base.text import folder_name
+from ...state import outcomes
+from ...state.outcomes import Arrival
+from .. import terminal_choice
+from ..host import host
+from . import table
+from .entries import Client, Desktop, Tab, Terminal, Window
+from .seat import Seat, seat_of
+
+# tmux in an editor's terminal in tmux, and so on.
+_DEPTH = 6
+
+
+class _Found(Struct, frozen=True):
+    desktop: Desktop
+    likeliest: list[Window]
+    among: int  # how many windows its terminal has
+
+
+def go_to(pid: int, title: str) -> Arrival:
+    """None if the process has no terminal at all."""
+    seat = first = seat_of(pid, [title])
+    panes: list[Client] = []
+    for _ in range(_DEPTH):
+        if not seat or not first:
+            break
+        if multiplexer := next((each for each in table.MULTIPLEXERS if each.holds(seat)), None):
+            client = multiplexer.select(seat)
+            if isinstance(client, outcomes.NoTmuxClient):
+                return client
+            panes.append(client)
+            if not client.pid:
+                return _whereabouts(first, multiplexer.name, "pane" if client.shows_the_pane else "nothing")
+            seat = seat_of(client.pid, seat.titles)
+        elif outer := _seat_around(seat):
+            seat = outer
+        else:
+            return _go_to_window(replace(seat, directory=first.directory), panes)
+    return None
+
+
+def is_focused(pid: int) -> bool | None:
+    """Whether the keyboard goes to the process now. None if that cannot be told."""
+    seat, told = seat_of(pid), None
+    with contextlib.suppress(TrayError):
+        for _ in range(_DEPTH):
+            if not seat:
+                break
+            if multiplexer := next((each for each in table.MULTIPLEXERS if each.holds(seat)), None):
+                client = multiplexer.look(seat)
+                if not client.shows_the_pane:
+                    return False
+                seat, told = seat_of(client.pid) if client.pid else None, client.has_focus
+            elif outer := _seat_around(seat):
+                seat = outer
+            else:
+                answer = _window_is_focused(seat)
+                return told if answer is None else answer
+    return None
+
+
+def _terminal_of(seat: Seat) -> Terminal:
+    return next((each for each in table.TERMINALS if each.holds(seat)), Terminal(seat.owner_name, lambda _: True))
+
+
+def _is_listed(seat: Seat) -> bool:
+    return any(each.holds(seat) for each in table.TERMINALS)
+
+
+def _seat_around(seat: Seat) -> Seat | None:
+    """For a terminal that has no window since it runs in another, as Neovim's does."""
+    with contextlib.suppress(psutil.Error):
+        is_nested = seat.tty and seat.owners and host.tty_of(psutil.Process(seat.owners[0]))
+        if is_nested and not _is_listed(seat) and not _find_window(seat):
+            return seat_of(seat.owners[0], seat.titles)
+    return None
+
+
+def _find_window(seat: Seat, more_titles: Sequence[str] = ()) -> _Found | None:
+    for desktop in (each for each in table.DESKTOPS if each.is_here(seat)):
+        with contextlib.suppress(TrayError):
+            windows = desktop.windows(seat)
+            for pid in (*seat.owners, seat.pid):
+                if owned := [window for window in windows if window.pid == pid]:
+                    return _Found(desktop, _likeliest(owned, seat, more_titles), len(owned))
+    return None
+
+
+def _likeliest(windows: list[Window], seat: Seat, more_titles: Sequence[str]) -> list[Window]:
+    """One process may own many."""
+    titles = filter(None, (*more_titles, *seat.titles, folder_name(seat.directory)))
+    narrowings = (
+        [each for each in windows if each.id == seat.environment.get("WINDOWID")],
+        # A terminal that asks to be raised, and is not allowed to, has its window marked so.
+        [each for each in windows if each.wants_attention],
+        *([each for each in windows if title in each.title] for title in titles),
+    )
+    return next((narrowed for narrowed in narrowings if len(narrowed) == 1), windows)
+
+
+def _go_to_window(seat: Seat, panes: Sequence[Client]) -> Arrival:
+    terminal, tab, obstacle = _terminal_of(seat), None, None
+    try:
+        tab = terminal.select(seat)
+    except TrayError:
+        obstacle = terminal.obstacle
+    found = None if tab and tab.is_in_front else _find_window(seat, [tab.window_title] if tab else [])
+    if found:
+        try:
+            found.desktop.activate(seat, found.likeliest[0])
+        except TrayError:
+            found = None
+    terminal_choice.note_the_terminal_of(seat.pid)
+    reached = _how_far(seat, tab, found)
+    if reached is None and all(pane.shows_the_pane for pane in panes):
+        return outcomes.WindowShown("switched_pane" if panes else "raised")
+    if reached == "nothing" and panes and panes[0].shows_the_pane:
+        reached = "pane"
+    if reached == "nothing" and not seat.tty and not _is_listed(seat):
+        return None
+    return _whereabouts(seat, terminal.name, reached or "window", obstacle)
+
+
+def _how_far(seat: Seat, tab: Tab | None, found: _Found | None) -> outcomes.Reached | None:
+    """None for all the way."""
+    if tab and tab.is_in_front:
+        return None
+    if not found:
+        return "pane" if tab else "nothing"
+    has_tabs = seat.neighbours() >= found.among or (not seat.tty and _is_listed(seat))
+    return None if len(found.likeliest) == 1 and (tab or not has_tabs) else "window"
+
+
+def _whereabouts(
+    seat: Seat, terminal: str, reached: outcomes.Reached, obstacle: outcomes.Obstacle | None = None
+) -> outcomes.Whereabouts:
+    return outcomes.Whereabouts(reached, terminal, seat.directory, seat.tty, next(iter(seat.titles), ""), obstacle)
+
+
+def _window_is_focused(seat: Seat) -> bool | None:
+    found, is_current = _find_window(seat), None
+    if found and not any(window.has_focus for window in found.likeliest):
+        return False
+    with contextlib.suppress(TrayError):
+        is_current = _terminal_of(seat).is_current(seat)
+    if is_current is None:
+        return True if found and _how_far(seat, None, found) is None else None
+    return is_current if found or not is_current else None

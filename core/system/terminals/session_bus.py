@@ -1,0 +1,40 @@
+"""Calls on the D-Bus session bus that a seat uses. jeepney is installed only on Linux."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from ...base.errors import TrayError
+from .seat import Seat
+
+SECONDS = 5
+
+
+@contextlib.contextmanager
+def connect(seat: Seat) -> Iterator[Any]:
+    from jeepney import DBusErrorResponse
+    from jeepney.io.blocking import open_dbus_connection
+
+    variables = {**os.environ, **seat.environment}
+    address = variables.get("DBUS_SESSION_BUS_ADDRESS") or f"unix:path={variables.get('XDG_RUNTIME_DIR')}/bus"
+    try:
+        with open_dbus_connection(address) as bus:
+            yield bus
+    except (DBusErrorResponse, OSError, RuntimeError, ValueError) as error:
+        raise TrayError(f"D-Bus said: {error}") from None
+
+
+def message(name: str, path: str, method: str, signature: str | None = None, *arguments: object) -> Any:
+    from jeepney import DBusAddress, new_method_call
+
+    interface, _, member = method.rpartition(".")
+    return new_method_call(DBusAddress(path, name, interface), member, signature, arguments)
+
+
+def call(bus: Any, name: str, path: str, method: str, signature: str | None = None, *arguments: object) -> Any:
+    """The first value of the reply, if it has one."""
+    from jeepney.wrappers import unwrap_msg
+
+    values = unwrap_msg(bus.send_and_get_reply(message(name, path, method, signature, *arguments), timeout=SECONDS))
+    return values[0] if values else None

@@ -1,0 +1,70 @@
+"""All that we know how to reach. A terminal that is not listed still has its window raised."""
+
+from collections.abc import Callable
+
+from ..host import host
+from . import compositors, konsole, multiplexers, on_macos, on_windows, remote_controls, x11
+from .entries import Desktop, Multiplexer, Terminal
+from .seat import Seat
+
+
+def _owned_by(*names: str) -> Callable[[Seat], bool]:
+    return lambda seat: seat.owner_name.lower().lstrip(".").startswith(names)
+
+
+def _on_a_mac_in(*names: str) -> Callable[[Seat], bool]:
+    return lambda seat: host.name == "macos" and _owned_by(*names)(seat)
+
+
+def _says(variable: str, value: str = "") -> Callable[[Seat], bool]:
+    return lambda seat: bool(found := seat.environment.get(variable)) and value in ("", found)
+
+
+def _is_in_kde(seat: Seat) -> bool:
+    return "KDE" in seat.environment.get("XDG_CURRENT_DESKTOP", "").split(":") and _says("WAYLAND_DISPLAY")(seat)
+
+
+MULTIPLEXERS = (
+    Multiplexer("tmux", _owned_by("tmux"), multiplexers.select_in_tmux, multiplexers.look_in_tmux),
+    Multiplexer("zellij", _owned_by("zellij"), multiplexers.select_in_zellij, multiplexers.look_in_zellij),
+)
+TERMINALS = (
+    Terminal("iTerm2", _on_a_mac_in("iterm"), on_macos.ITERM.select, on_macos.ITERM.is_current, "automation"),
+    Terminal(
+        "Terminal", _on_a_mac_in("terminal"), on_macos.TERMINAL.select, on_macos.TERMINAL.is_current, "automation"
+    ),
+    Terminal("Ghostty", _on_a_mac_in("ghostty"), on_macos.GHOSTTY.select, on_macos.GHOSTTY.is_current, "automation"),
+    Terminal(
+        "kitty", _owned_by("kitty"), remote_controls.select_in_kitty, remote_controls.kitty_is_on, "remote_control"
+    ),
+    Terminal("WezTerm", _owned_by("wezterm"), remote_controls.select_in_wezterm, remote_controls.wezterm_is_on),
+    Terminal("Konsole", _owned_by("konsole"), konsole.select, konsole.is_current),
+    Terminal("GNOME Terminal", _owned_by("gnome-terminal"), remote_controls.select_in_gnome_terminal),
+    Terminal("Console", _owned_by("kgx")),
+    Terminal("Ptyxis", _owned_by("ptyxis")),
+    Terminal("Ghostty", _owned_by("ghostty")),
+    Terminal("Alacritty", _owned_by("alacritty")),
+    Terminal("foot", _owned_by("foot")),
+    Terminal("xterm", _owned_by("xterm")),
+    Terminal("an SSH session", _owned_by("sshd", "mosh-server")),
+    # These go by a variable, which another terminal may have inherited, so they come last.
+    Terminal("Warp", _says("TERM_PROGRAM", "WarpTerminal"), remote_controls.select_in_warp),
+    Terminal("your editor", _says("TERM_PROGRAM", "vscode")),
+    Terminal(
+        "Windows Terminal",
+        lambda seat: host.name == "windows" and _says("WT_SESSION")(seat),
+        on_windows.select,
+        on_windows.is_current,
+    ),
+)
+# Each that is here is asked in turn, until one has the window.
+DESKTOPS = (
+    Desktop("macOS", lambda _: host.name == "macos", on_macos.applications, on_macos.activate),
+    Desktop("Windows", lambda _: host.name == "windows", on_windows.windows, on_windows.activate),
+    Desktop("sway", _says("SWAYSOCK"), compositors.sway_windows, compositors.activate_in_sway),
+    Desktop(
+        "Hyprland", _says("HYPRLAND_INSTANCE_SIGNATURE"), compositors.hyprland_windows, compositors.activate_in_hyprland
+    ),
+    Desktop("KWin", _is_in_kde, compositors.kwin_windows, compositors.activate_in_kwin),
+    Desktop("X11", lambda seat: host.name == "linux" and _says("DISPLAY")(seat), x11.windows, x11.activate),
+)

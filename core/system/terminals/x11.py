@@ -1,0 +1,59 @@
+"""X11, through its window manager. Under Wayland this reaches only the windows of X11 programs."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from ...base.errors import TrayError
+from .entries import Window
+from .seat import Seat
+
+
+@contextlib.contextmanager
+def _connect(seat: Seat) -> Iterator[Any]:
+    from Xlib import display, error
+
+    os.environ.update({name: value for name, value in seat.environment.items() if name == "XAUTHORITY"})
+    try:
+        with contextlib.closing(display.Display(seat.environment["DISPLAY"])) as connection:
+            yield connection
+    except (error.DisplayError, error.ConnectionClosedError, error.XauthError, OSError) as failure:
+        raise TrayError(f"X11 said: {failure}") from None
+
+
+def windows(seat: Seat) -> list[Window]:
+    from Xlib import error
+
+    with _connect(seat) as connection:
+
+        def read(window: int, name: str) -> Any:
+            with contextlib.suppress(error.XError):  # it has closed
+                resource = connection.create_resource_object("window", window)
+                if found := resource.get_full_property(connection.get_atom(name), 0):
+                    return found.value
+            return b""
+
+        root = connection.screen().root.id
+        active = list(read(root, "_NET_ACTIVE_WINDOW"))
+        return [
+            Window(
+                str(each),
+                pid,
+                bytes(read(each, "_NET_WM_NAME") or read(each, "WM_NAME")).decode(errors="replace"),
+                each in active,
+            )
+            for each in read(root, "_NET_CLIENT_LIST")
+            for pid in read(each, "_NET_WM_PID")
+        ]
+
+
+def activate(seat: Seat, window: Window) -> None:
+    from Xlib import X
+    from Xlib.protocol.event import ClientMessage
+
+    with _connect(seat) as connection:
+        from_a_pager, kind = (32, [2, X.CurrentTime, 0, 0, 0]), connection.get_atom("_NET_ACTIVE_WINDOW")
+        message = ClientMessage(window=int(window.id), client_type=kind, data=from_a_pager)
+        connection.screen().root.send_event(message, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
+        connection.sync()

@@ -1,0 +1,63 @@
+"""The windows on the desktop."""
+
+import ctypes
+import sys
+from ctypes import wintypes
+
+assert sys.platform == "win32"
+
+_user = ctypes.WinDLL("user32")
+_user.GetForegroundWindow.restype = _user.GetAncestor.restype = wintypes.HWND
+_GA_ROOTOWNER, _SW_RESTORE = 3, 9
+_ANY_PROCESS = wintypes.DWORD(-1)
+
+
+def declare_dpi_awareness() -> None:
+    """Before the first window. Otherwise Windows stretches ours on a scaled screen, which blurs them."""
+    _user.SetProcessDPIAware()
+
+
+def foreground() -> int | None:
+    handle: int | None = _user.GetForegroundWindow()
+    return handle
+
+
+def visible_owner_of(handle: int | None) -> int | None:
+    owner: int | None = _user.GetAncestor(wintypes.HWND(handle), _GA_ROOTOWNER)
+    return owner if _user.IsWindowVisible(wintypes.HWND(owner)) else None
+
+
+def title(handle: int) -> str:
+    text = ctypes.create_unicode_buffer(1024)
+    _user.GetWindowTextW(wintypes.HWND(handle), text, len(text))
+    return text.value
+
+
+def visible() -> list[tuple[int, int]]:
+    """Each application window, with its PID. The desktop and the taskbar, which are Explorer's, are not among them."""
+    found = []
+
+    def visit(handle: int, _: int) -> bool:
+        if visible_owner_of(handle) == handle and title(handle) not in ("", "Program Manager"):
+            _user.GetWindowThreadProcessId(wintypes.HWND(handle), ctypes.byref(pid := wintypes.DWORD()))
+            found.append((handle, pid.value))
+        return True
+
+    _user.EnumWindows(ctypes.WINFUNCTYPE(wintypes.BOOL, wintypes.HWND, wintypes.LPARAM)(visit), 0)
+    return found
+
+
+def bring_to_front(handle: int) -> bool:
+    if _user.IsIconic(wintypes.HWND(handle)):
+        _user.ShowWindow(wintypes.HWND(handle), _SW_RESTORE)
+    return bool(_user.SetForegroundWindow(wintypes.HWND(handle)))
+
+
+def let_others_take_the_front() -> None:
+    """Only the process that got the click may raise a window, unless it passes that on."""
+    _user.AllowSetForegroundWindow(_ANY_PROCESS)
+
+
+def show_message(caption: str, text: str) -> None:
+    information_in_front = 0x40 | 0x10000
+    _user.MessageBoxW(None, text, caption, information_in_front)

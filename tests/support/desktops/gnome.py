@@ -1,0 +1,64 @@
+"""GNOME Shell on Wayland, nested in the screen, with its AppIndicator extension."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.desktops import bus
+from tests.support.desktops.base import HEIGHT, WIDTH, Desktop
+from tests.support.desktops.bus import BUS, NOTIFICATIONS, WATCHER
+from tests.support.waiting import wait_for
+
+_EXTENSION = "ubuntu-appindicators@ubuntu.com"
+_SHELL = ("org.gnome.Shell", "/org/gnome/Shell")
+_SETTINGS = """
+[org/gnome/shell]
+welcome-dialog-last-shown-version='999'
+[org/gnome/desktop/interface]
+enable-animations=false
+enable-hot-corners=false
+"""
+
+
+class Gnome(Desktop):
+    name = "gnome"
+    packages = ("gnome-shell", "gjs", "gnome-terminal", "Xwayland:xwayland")
+    services = ("org.gnome.Terminal",)
+    terminal = "gnome-terminal --"
+    panel_box = (WIDTH - 250, 0, WIDTH, 32)
+
+    def start_session(self):
+        if not Path("/usr/share/gnome-shell/extensions", _EXTENSION).exists():
+            pytest.skip("install gnome-shell-extension-appindicator")
+        os.environ.update(XDG_CURRENT_DESKTOP="GNOME", XDG_SESSION_TYPE="wayland")
+        self.write(".config/glib-2.0/settings/keyfile", _SETTINGS)
+        self.write(".local/share/gnome-shell/lock-warning-shown", "")
+        command = ["gnome-shell", "--nested", "--wayland", "--sm-disable"]
+        log = self.run_part("shell", command, env={"MUTTER_DEBUG_DUMMY_MODE_SPECS": f"{WIDTH}x{HEIGHT}"}).output
+        wait_for(lambda: "GNOME Shell started" in log.read_text(), log.read_text, timeout=120)
+        (authority,) = (self.folder / "run").glob(".mutter-Xwaylandauth.*")
+        inside = {"WAYLAND_DISPLAY": "wayland-0", "XAUTHORITY": str(authority)}
+        os.environ.update(inside, DISPLAY=re.search(r"public X11 display (:\d+)", log.read_text())[1])
+        bus.call(BUS, "/org/freedesktop/DBus", BUS, "UpdateActivationEnvironment", "a{ss}", (dict(os.environ),))
+        self.start_notifications()
+        bus.call(*_SHELL, f"{BUS}.Properties", "Set", "ssv", ("org.gnome.Shell", "OverviewActive", ("b", False)))
+        self.xdotool("search", "--name", "^gnome-shell$", "windowfocus")
+        if os.getuid() == 0:
+            self.click_at(*self.see("privileged user"))  # its warning would hold back our banners
+            self.hover(10, HEIGHT - 10)
+
+    def start_notifications(self):
+        self.run_part("notifications", ["gjs", "/usr/share/gnome-shell/org.gnome.Shell.Notifications"], NOTIFICATIONS)
+
+    def start_panel(self):
+        bus.call(*_SHELL, "org.gnome.Shell.Extensions", "EnableExtension", "s", (_EXTENSION,))
+        wait_for(lambda: bus.is_owned(WATCHER), "the extension")
+
+    def stop_panel(self):
+        bus.call(*_SHELL, "org.gnome.Shell.Extensions", "DisableExtension", "s", (_EXTENSION,))
+        wait_for(lambda: not bus.is_owned(WATCHER), "the extension to go")
+
+    def log(self):
+        return self.parts["shell"].output.read_text()

@@ -1,0 +1,159 @@
+"""What a notification says and offers, and for how long it is true."""
+
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+
+from opencode_tray.core.base.settings import Notifications, Settings
+from opencode_tray.core.service import commands
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state import views
+from opencode_tray.core.state.model import EventName, Question
+from opencode_tray.tray.icon.menu import clicks
+from opencode_tray.tray.icon.notify.from_events import notice_for
+from opencode_tray.tray.icon.notify.links import Links
+from opencode_tray.tray.icon.notify.switches import is_wanted
+from opencode_tray.tray.icon.notify.toasts import toast_xml
+from tests.support.states import KILLED, NORMAL, asked, changed, histories, instance, play
+
+HARMLESS = (commands.Focus, commands.Dismiss, clicks.Review, clicks.ShowReport, clicks.ShowEvents)
+
+
+def first_notice(before, news):
+    state, (event, *_) = play(news, state=play(*before)[0])
+    return state, notice_for(event, state)
+
+
+def labels(notice):
+    return [button.label for button in notice.buttons]
+
+
+@given(histories)
+def test_every_notice_is_safe_to_show_and_no_stray_key_or_click_does_harm(history):
+    state = None
+    for observation in history:
+        state, events = play(observation, state=state)
+        full = list(filter(None, (notice_for(event, state) for event in events)))
+        assert all(len((each.smaller or each).buttons) <= 3 and not each.is_over(state) for each in full)
+        for notice in (*full, *(each.smaller for each in full if each.smaller)):
+            assert len(notice.title.encode("utf-16-le")) <= 126 and len(notice.body.encode("utf-16-le")) <= 510
+            assert all(
+                isinstance(each, HARMLESS) for each in (notice.on_click, *(b.action for b in notice.buttons[:1]))
+            )
+            for action in (each for each in notice.actions.values() if isinstance(each, commands.Decide)):
+                texts = [each.text for _, _, each in views.open_requests(state) if each.id == action.request_id]
+                assert action.decision == "reject" or any(f'"{text}"' in notice.body for text in texts)
+                assert action.decision != "always" or "Always allow covers" in notice.body
+            toast = ElementTree.fromstring(toast_xml(notice, Links().issue("tag", notice.actions)))
+            assert "\n".join(each.text or "" for each in toast.iter("text")) == f"{notice.title}\n{notice.body}"
+            assert [each.get("content") for each in toast.iter("action")] == labels(notice)
+
+
+def test_each_notification_shows_and_answers_its_own_request():
+    state, events = play(instance(), changed(asked("git push", "per_1"), asked("rm -r build", "per_2")))
+    shown = [
+        (notice.body.splitlines()[0], notice.buttons[1].action)
+        for notice in (notice_for(each, state) for each in events)
+    ]
+    assert shown == [
+        ('run "git push"', commands.Decide("per_1", "once")),
+        ('run "rm -r build"', commands.Decide("per_2", "once")),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "with_room_for_four", "with_room_for_three"),
+    [
+        (["Always allow"], ["Go to terminal", "Always allow", "Reject"], None),
+        ("ab", ["Go to terminal", "a", "b", "Reject"], ["Go to terminal", "a", "b"]),
+        ("abc", ["Go to terminal", "a", "b", "c"], ["Answer…", "Reject"]),
+        ("abcd", ["Answer…", "Reject"], None),
+    ],
+)
+def test_a_notification_offers_all_of_a_questions_options_or_none(options, with_room_for_four, with_room_for_three):
+    question = Question("0", "Which?", {option: option for option in options}, free_text=False)
+    _, notice = first_notice([instance()], changed(asked("Which?", questions=(question,))))
+    assert (labels(notice), notice.smaller and labels(notice.smaller)) == (with_room_for_four, with_room_for_three)
+
+
+def test_each_kind_of_event_has_a_switch_of_its_own():
+    names = [name for name in Notifications.__struct_fields__ if name != "backend"]
+    off = dict.fromkeys(names, False)
+    wanted = {
+        name: [event for event in EventName if is_wanted(event, Notifications(**{**off, name: True}))] for name in names
+    }
+    assert sorted(wanted.values()) == sorted([event] for event in EventName)
+    assert (wanted["crashed"], wanted["permission"]) == (["OpenCodeCrashed"], ["PermissionAsked"])
+
+
+def test_a_kill_is_critical_unless_it_is_switched_off_or_was_asked_for():
+    state, (event,) = play(instance(), seen.Exited("1", KILLED))
+    assert notice_for(event, state).urgency == "critical"
+    quiet, _ = play(seen.SettingsRead(Settings(notifications=Notifications(killed=False))), state=state)
+    assert notice_for(event, quiet) is None
+    state, (event,) = play(instance(), seen.Exited("1", KILLED, "stop"))
+    assert notice_for(event, state) is None
+
+
+BUSY = [instance(), changed(asked())]
+
+
+@pytest.mark.parametrize(
+    ("before", "news", "urgency", "buttons"),
+    [
+        ([instance()], seen.Exited("1", KILLED), "critical", ["Details", "Restart", "Dismiss"]),
+        (BUSY, seen.Exited("1", KILLED), "critical", ["Details", "Restart and resume", "Dismiss"]),
+        (BUSY, seen.Exited("1", NORMAL), "normal", ["Details", "Restart and resume", "Dismiss"]),
+        ([instance()], seen.Exited("1", NORMAL), "brief", []),
+        ([instance(supervisor="systemd")], seen.Exited("1", KILLED), "critical", ["Details", "Dismiss"]),
+        ([instance()], seen.Probed("1", "unresponsive"), "critical", ["Dismiss", "Restart"]),
+        ([instance(supervisor="systemd")], seen.Probed("1", "unresponsive"), "critical", ["Dismiss"]),
+        (BUSY, seen.Probed("1", "unresponsive"), "critical", ["Dismiss"]),
+        ([instance()], changed(asked(preview="+a")), "normal", ["Review…", "Allow once", "Reject", "Always allow"]),
+        ([instance()], changed(asked(answerable=False)), "normal", ["Go to terminal"]),
+    ],
+)
+def test_a_notifications_urgency_and_buttons(before, news, urgency, buttons):
+    _, notice = first_notice(before, news)
+    assert (notice.urgency, labels(notice)) == (urgency, buttons)
+
+
+WORKING = [instance(), changed(seen.TurnStarted("ses_1"))]
+
+
+@pytest.mark.parametrize(
+    ("before", "news", "ending"),
+    [
+        ([instance()], seen.Exited("1", KILLED), seen.Dismissed(None)),
+        ([instance()], seen.Exited("1", KILLED), instance(2)),
+        (BUSY, seen.Exited("1", NORMAL), seen.Dismissed("1")),
+        ([instance()], changed(asked()), changed(seen.Answered("ses_1", "per_1"))),
+        ([instance()], changed(asked()), seen.Exited("1", NORMAL)),
+        ([instance()], seen.Probed("1", "unresponsive"), seen.Probed("1", "healthy")),
+        ([instance()], seen.Probed("1", "unresponsive"), seen.Dismissed("1")),
+        ([instance()], seen.Measured("1", 2**33), seen.Measured("1", 2**20)),
+        ([instance()], changed(seen.Errored("ses_1", "No key")), seen.Dismissed("ses_1")),
+        (WORKING, changed(seen.Retrying("ses_1", "Busy")), changed(seen.Output("ses_1"))),
+        (WORKING, changed(seen.Stalled("ses_1")), changed(seen.TurnEnded("ses_1"))),
+        (WORKING, changed(seen.TurnEnded("ses_1")), changed(seen.TurnStarted("ses_1"))),
+    ],
+)
+def test_a_notice_is_over_once_it_is_no_longer_true(before, news, ending):
+    state, notice = first_notice(before, news)
+    assert not notice.is_over(play(instance(9, directory="/elsewhere"), state=state)[0])
+    assert notice.is_over(play(ending, state=state)[0])
+
+
+def test_a_link_works_once_and_says_nothing_of_what_it_does():
+    links, actions = Links(), {"0": commands.Decide("per_1", "once"), "1": commands.Decide("per_1", "reject")}
+    first, second = links.issue("first", actions), links.issue("second", actions)
+    assert len({*first.values(), *second.values()}) == 4 and "per_1" not in str(first)
+    assert [links.redeem(link) for link in ("opencode-tray:", first["0"], first["0"], first["1"])] == [
+        None,
+        actions["0"],
+        None,
+        None,
+    ]
+    links.revoke("second")
+    assert links.redeem(second["0"]) is None

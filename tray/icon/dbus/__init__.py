@@ -1,0 +1,1 @@
+"""D-Bus, as far as the icon and its notifications need it."""

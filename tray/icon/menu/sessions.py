@@ -1,0 +1,94 @@
+"""The entries of sessions. Each also stands for the process that the user sees it in."""
+
+from collections.abc import Iterator
+
+from ....core.base.text import folder_name
+from ....core.service import commands
+from ....core.state import views
+from ....core.state.events import name_of
+from ....core.state.model import Instance, Interrupted, Snapshot
+from ....core.state.trees import SessionState, Tree
+from . import instances
+from .instances import NAME_LIMIT
+from .requests import request_groups, wording
+from .rows import Entry, Rank, Row, item, joined, note, paragraph, short
+
+RANKS: dict[SessionState, Rank] = {
+    "needs_permission": Rank.WAITING,
+    "needs_answer": Rank.WAITING,
+    "interrupted": Rank.TROUBLED,
+    "failed": Rank.TROUBLED,
+    "retrying": Rank.TROUBLED,
+    "stalled": Rank.TROUBLED,
+    "working": Rank.WORKING,
+    "idle": Rank.IDLE,
+}
+_TITLE_LIMIT = 28
+_IDLE_SHOWN = 5
+
+
+def doing(instance: Instance, tree: Tree) -> str:
+    return instances.trouble_of(instance) or (short(wording(tree.requests[0]), 36) if tree.requests else tree.state)
+
+
+def trouble_rows(tree: Tree) -> list[Row]:
+    rows = paragraph(f"trouble {tree.id}", tree.trouble, 4)
+    if tree.state == "interrupted":
+        rows.append(item("Resume", commands.Resume(tree.id)))
+    if tree.state in ("failed", "interrupted"):
+        rows.append(item("Dismiss", commands.Dismiss(tree.id)))
+    return rows
+
+
+def cost_rows(tree: Tree) -> list[Row]:
+    cost, tokens = tree.info.cost, tree.info.tokens
+    spent = joined(f"${cost:.2f}" if cost else "", f"{tokens:,} tokens" if tokens else "")
+    return [note("cost", spent)] if spent else []
+
+
+def _entry(host: Instance, seen_in: Instance, tree: Tree, rank: Rank) -> Entry:
+    def groups() -> Iterator[list[Row]]:
+        yield from request_groups(tree.requests)
+        rows = [*trouble_rows(tree), item("Go to terminal", commands.Focus(host.key, tree.id))]
+        if host.sight == "log" and not all(request.answerable for request in tree.requests):
+            rows.append(note("plugin", "To answer from here: opencode-tray plugin install"))
+        yield rows
+        yield [*instances.process_rows(seen_in), *instances.fact_rows(seen_in), *cost_rows(tree)]
+
+    name, title = short(name_of(host, tree.info.directory), NAME_LIMIT), short(tree.title, _TITLE_LIMIT)
+    return Entry(
+        f"{host.key} {tree.id}",
+        rank if rank == Rank.BACKGROUND else instances.rank_of(seen_in, rank),
+        joined(name, title, doing(host, tree), instances.memory_warning(seen_in)),
+        groups,
+        instances.marks_of(seen_in, tree.info.directory or host.directory),
+    )
+
+
+def live_entries(state: Snapshot) -> Iterator[Entry]:
+    """For every instance outside the teams: its sessions, or itself if it has none to show."""
+    everyone = views.outside_teams(state)
+    clients = {each.directory: each for each in everyone if each.kind == "tui" and each.generation.terminal_is_client}
+    stood_for: set[str] = set()
+    for host in everyone:
+        idle_ones = 0
+        newest_first = views.trees_of(state, host)[::-1]
+        for tree in sorted(newest_first, key=lambda tree: RANKS[tree.state]):
+            is_shared = host.supervisor in ("service", "parent")
+            seen_in = clients.get(tree.info.directory, host) if is_shared else host
+            rank = RANKS[tree.state]
+            if rank == Rank.IDLE and seen_in.key in stood_for:
+                rank, idle_ones = Rank.BACKGROUND, idle_ones + 1
+                if idle_ones >= _IDLE_SHOWN:
+                    continue
+            stood_for.add(seen_in.key)
+            yield _entry(host, seen_in, tree, rank)
+    yield from (instances.instance_entry(each) for each in everyone if each.key not in stood_for)
+
+
+def orphan_entry(session: Interrupted) -> Entry:
+    """An interrupted session whose instance we no longer remember."""
+    tree, name = views.interrupted_tree(session), folder_name(session.info.directory or "OpenCode")
+    text = joined(short(name, NAME_LIMIT), short(tree.title, _TITLE_LIMIT), tree.state)
+    marks = (instances.tail_of(session.info.directory),)
+    return Entry(session.id, Rank.TROUBLED, text, lambda: [trouble_rows(tree)], marks)

@@ -1,0 +1,101 @@
+"""What a notification says and offers for an event."""
+
+from msgspec.structs import replace
+
+from ....core.service import commands
+from ....core.state import views
+from ....core.state.events import subject_of, verb_of
+from ....core.state.model import Event, EventName, Instance, Request, Snapshot
+from ....core.state.trees import SessionState
+from ..menu import clicks, requests
+from ..menu.rows import Row, item, short
+from . import claims
+from .notice import Notice, plain
+from .switches import is_wanted
+
+_BRIEF = (EventName.STARTED, EventName.RESTARTED, EventName.HEALTH_RECOVERED, EventName.TEAMMATE_SPAWNED)
+_SESSION_STATES: dict[EventName, SessionState] = {
+    EventName.SESSION_FAILED: "failed",
+    EventName.SESSION_RETRYING: "retrying",
+    EventName.SESSION_STALLED: "stalled",
+}
+# On most desktops, and on GNOME.
+_ROOM, _LEAST_ROOM = 4, 3
+
+
+def notice_for(event: Event, state: Snapshot) -> Notice | None:
+    if event.requested or not is_wanted(event.event, state.settings.notifications):
+        return None
+    notice = plain(f"{short(subject_of(event), 36)} {verb_of(event)}", event.text, on_click=clicks.ShowEvents())
+    live = next((each for each in state.instances.values() if (each.pid or each.url) == (event.pid or event.url)), None)
+    if event.request:
+        return _for_request(notice, event.request, state)
+    if event.reason or event.event in (EventName.RECOVERY_GAVE_UP, EventName.SESSION_INTERRUPTED):
+        return _for_exit(notice, event, state)
+    return _for_the_living(notice, event, live) if live else notice
+
+
+def _claiming(notice: Notice, claim: claims.Claim) -> Notice:
+    return replace(notice, picture="attention", claims=frozenset([claim]))
+
+
+def _for_the_living(notice: Notice, event: Event, live: Instance) -> Notice:
+    if event.event == EventName.HEALTH_CHECK_FAILED:
+        buttons = [item("Dismiss", commands.Dismiss(live.key))]
+        if not views.obstacle_to_restart(live) and not views.busy_count(live):  # the menu says what it would cut off
+            buttons.append(item("Restart", commands.Restart(live.key)))
+        notice = _claiming(notice, claims.IsSilent(live.key))
+        return replace(notice, urgency="critical", picture="down", buttons=tuple(buttons))
+    notice = replace(notice, picture="healthy", on_click=commands.Focus(live.key, event.session))
+    if event.event == EventName.MEMORY_HIGH:
+        return _claiming(notice, claims.IsHighOnMemory(live.key))
+    if event.session and event.event in _SESSION_STATES:
+        return _claiming(notice, claims.SessionIs(live.key, event.session, _SESSION_STATES[event.event]))
+    if event.session and event.event == EventName.SESSION_FINISHED:
+        return replace(notice, claims=frozenset([claims.HasFinished(live.key, event.session)]))
+    return replace(notice, urgency="brief") if event.event in _BRIEF else notice
+
+
+def _for_exit(notice: Notice, event: Event, state: Snapshot) -> Notice:
+    ended = next((each for each in reversed(views.notable_ends(state)) if each.instance.pid == event.pid), None)
+    if not ended:
+        if event.event == EventName.RECOVERY_GAVE_UP:
+            return replace(notice, urgency="critical", picture="down")
+        return replace(notice, urgency="brief", picture="off")
+    key, resume = ended.instance.key, bool(views.interrupted_by(state, ended))
+    details = clicks.ShowReport(event.pid or 0) if ended.deserves_a_report else clicks.ShowEvents()
+    buttons = [item("Details", details)]
+    if not views.obstacle_to_restart(ended.instance):
+        buttons.append(item("Restart and resume" if resume else "Restart", commands.Restart(key, resume)))
+    buttons.append(item("Dismiss", commands.Dismiss(key)))
+    notice = replace(_claiming(notice, claims.IsDead(key)), buttons=tuple(buttons), on_click=details)
+    is_alarm = ended.alarm == "down" and event.event != EventName.SESSION_INTERRUPTED
+    return replace(notice, urgency="critical", picture="down") if is_alarm else notice
+
+
+def _for_request(notice: Notice, request_id: str, state: Snapshot) -> Notice | None:
+    if not (found := views.find_request(state, request_id)):
+        return None
+    instance, tree, request = found
+    notice = replace(
+        _claiming(notice, claims.Waits(instance.key, request.session, request.id)),
+        body=plain("", requests.wording(request)).body,
+        on_click=commands.Focus(instance.key, tree.id),
+    )
+    full, small = (_with_buttons(notice, request, room) for room in (_ROOM, _LEAST_ROOM))
+    return full if full == small else replace(full, smaller=small)
+
+
+def _with_buttons(notice: Notice, request: Request, room: int) -> Notice:
+    offered = {row.action: row for row in requests.choices(request)}
+    review = offered.pop(clicks.Review(request.id), None)
+    always = offered.pop(commands.Decide(request.id, "always"), None)
+    buttons = [review or item("Go to terminal", notice.on_click), *offered.values()]
+    if request.questions and len(buttons) > room:
+        # All of the options or none. Reject, which is the last, may go.
+        answer = item("Answer…", clicks.Review(request.id))
+        buttons = buttons[:-1] if len(buttons) == room + 1 else [answer, buttons[-1]]
+    if always and len(buttons) < room:
+        buttons.append(Row(always.key, "Always allow", always.action))
+        notice = replace(notice, body=f"{notice.body}\nAlways allow covers: {requests.wider_pattern(request)}")
+    return replace(notice, buttons=tuple(buttons))
