@@ -58,6 +58,7 @@ class Whereabouts(Outcome, frozen=True):
     tty: str = ""
     title: str = ""
     obstacle: Obstacle | None = None
+    application: str = ""  # the terminal's desktop entry, if its window is still to be raised
 
 
 class NoTmuxClient(Outcome, frozen=True):

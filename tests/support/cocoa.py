@@ -85,7 +85,7 @@ class Fake:
             self.given[selector] = arguments
             if behaviour := cocoa.behaviours.get(selector):
                 return behaviour(self, *arguments)
-            if setter := re.fullmatch(r"set(\w)(\w*):", selector):
+            if known[selector] == "void" and (setter := re.fullmatch(r"set(\w)(\w*):", selector)):
                 self.values[setter[1].lower() + setter[2]] = arguments[0]
                 return None
             return self._result(selector, known[selector], arguments)
@@ -97,7 +97,7 @@ class Fake:
             return self
         if selector in self.values:
             return self.values[selector]
-        name = self.name if "instancetype" in kind else re.sub(r"__kindof |<.*| \*", "", kind)
+        name = self.name if kind == "instancetype" else re.sub(r"__kindof |<.*| \*", "", kind)
         if not self.cocoa.sdk.declarations("classes", name):
             return None
         made = Fake(self.cocoa, name)

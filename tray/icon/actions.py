@@ -18,6 +18,7 @@ from ...core.state import outcomes, views
 from ...core.state.events import name_of
 from ...core.system.host import host
 from ..wording.sentences import sentence
+from ..wording.teams import at_work
 from .menu import clicks
 from .menu.build import event_line, view_of
 from .menu.clicks import Action
@@ -69,7 +70,9 @@ class Actions:
     def _say(self, outcome: outcomes.AnyOutcome | None) -> None:
         if isinstance(outcome, outcomes.Spawned):
             show = team_commands.ShowTeammate(outcome.team, outcome.name)
-            self._tell(plain(paths.DISPLAY_NAME, sentence(outcome), "brief", show))
+            self._tell(plain(f"{outcome.name} has started", at_work(outcome), "brief", show))
+        elif isinstance(outcome, outcomes.Whereabouts):
+            self._tell(replace(plain("Go to terminal", sentence(outcome)), raises=outcome.application))
         elif outcome and needs_telling(outcome):
             is_brief = isinstance(outcome, outcomes.ServerStarted | outcomes.Resumption | outcomes.CleanedUp)
             self._tell(plain(paths.DISPLAY_NAME, sentence(outcome), "brief" if is_brief else "normal"))
@@ -129,7 +132,7 @@ class Actions:
 def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
     """Most clicks show their effect by themselves. These do not, or leave the user something to do."""
     match outcome:
-        case outcomes.ServerStarted() | outcomes.Resumption() | outcomes.CleanedUp() | outcomes.Whereabouts():
+        case outcomes.ServerStarted() | outcomes.Resumption() | outcomes.CleanedUp():
             return True
         case outcomes.NoLongerWaiting() | outcomes.NoTmuxClient() | outcomes.ShutdownPending():
             return True

@@ -79,11 +79,11 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
 def _whereabouts(where: outcomes.Whereabouts) -> str:
     called = f' "{clip(where.title, 40)}"' if where.title else ""
     device = f" ({where.tty.removeprefix('/dev/')})" if where.tty else ""
-    folder = f" in {folder_name(where.directory)}" if where.directory else ""
+    folder = f" for {folder_name(where.directory)}" if where.directory else ""
     tab = f"the tab{called}{folder}{device}"
     said = {
-        "nothing": f"It is in {where.terminal or 'a terminal'}, which cannot be raised from here. Look for {tab}.",
-        "pane": f"It is now showing in {where.terminal}. Switch to that window, which cannot be raised from here.",
+        "nothing": f"It is in {where.terminal or 'a terminal'}, in {tab}. The tray cannot raise that window.",
+        "pane": f"It is now showing in {where.terminal}. The tray cannot raise that window.",
         "window": f"{where.terminal} is in front. Choose {tab}.",
     }[where.reached]
     return f"{said} {_OBSTACLES[where.obstacle]}" if where.obstacle else said

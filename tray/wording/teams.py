@@ -33,12 +33,16 @@ def condition_sentence(condition: Condition) -> str:
     return _FINDINGS[condition.finding].format(text=condition.text, time=duration(condition.seconds))
 
 
+def at_work(spawned: outcomes.Spawned) -> str:
+    where = f" on branch {spawned.branch}, in {spawned.directory}" if spawned.branch else ""
+    return f"{spawned.name} is at work in team {spawned.team}{where}."
+
+
 def team_sentence(outcome: outcomes.TeamOutcome) -> str:
     match outcome:
         case outcomes.Spawned(team=team, name=name):
-            where = f" on branch {outcome.branch}, in {outcome.directory}" if outcome.branch else ""
             watch = f"See it with `opencode-tray team open {team} {name}`."
-            return f"{name} is at work in team {team}{where} ({outcome.backend}, PID {outcome.pid}). {watch}"
+            return f"{at_work(outcome)[:-1]} ({outcome.backend}, PID {outcome.pid}). {watch}"
         case outcomes.MessageSent(recipient=recipient, unread=unread):
             return _with_unread(f"Message sent to {recipient}.", unread)
         case outcomes.BroadcastSent(recipients):

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import shlex
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from ..interface import Host, TerminalOpener
 _ARGUMENTS = {
     "xdg-terminal-exec": [],
     "ptyxis": ["--"],
-    "gnome-terminal": ["--"],
+    "gnome-terminal": ["--wait", "--"],
     "kgx": ["--"],
     "konsole": ["-e"],
     "xfce4-terminal": ["-x"],
@@ -45,9 +46,11 @@ _OF_THE_DESKTOP = {
     "sway": ("foot", "alacritty"),
     "hyprland": ("kitty",),
 }
-# The terminal is not our child, so its shell tells us that it has failed. Some end at once even if they have not.
-_FAILED = "opencode-tray: the terminal ended with code"
-_REPORTING = ("/bin/sh", "-c", f'"$@" || printf "\\n{_FAILED} %s\\n" $?', "opencode-tray")
+# The terminal is not our child, so a shell tells us how it has ended.
+_ENDED = "opencode-tray: the terminal ended with code"
+_REPORTING = ("/bin/sh", "-c", f'"$@"; printf "\\n{_ENDED} %s\\n" $?', "opencode-tray")
+# Some hand the window to a server and end at once, with 0 whether or not that worked.
+_SERVER_SECONDS = 15
 
 
 def has_a_screen() -> bool:
@@ -90,9 +93,11 @@ def _open(host: Host, words: Sequence[str], command: Sequence[str]) -> Callable[
     environment = {**outside_any_window(host.users_environment()), **activation.take()}
     token = host.start([*_REPORTING, *words, *command], None, environment, orphan=True).token
 
+    patience = time.monotonic() + (0 if "--wait" in words else _SERVER_SECONDS)
+
     def check() -> None:
-        said, has_failed, code = without_colours(output_files.last_lines(token)).rpartition(_FAILED)
-        if has_failed:
-            raise TrayError(clip(one_line(said[-300:]), 300) or f"It ended with code {code.strip()}.")
+        said, has_ended, code = without_colours(output_files.last_lines(token)).rpartition(_ENDED)
+        if has_ended and code.strip() and (code.strip() != "0" or time.monotonic() > patience):
+            raise TrayError(clip(one_line(said[-600:]), 600) or f"It ended with code {code.strip()}.")
 
     return check

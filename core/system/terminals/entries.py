@@ -43,6 +43,8 @@ class Terminal(Struct, frozen=True):
     is_current: Callable[[Seat], bool | None] = unknown
     # What is in the way if `select` raises.
     obstacle: Obstacle | None = None
+    # Its desktop entry. GNOME raises no window for us, but raises an application for a click on a notification.
+    application: str = ""
 
 
 class Window(Struct, frozen=True):

@@ -128,7 +128,8 @@ def _go_to_window(seat: Seat, panes: Sequence[Client]) -> Arrival:
         reached = "pane"
     if reached == "nothing" and not seat.tty and not _is_listed(seat):
         return None
-    return _whereabouts(seat, terminal.name, reached or "window", obstacle)
+    where = _whereabouts(seat, terminal.name, reached or "window")
+    return replace(where, obstacle=obstacle, application="" if found else terminal.application)
 
 
 def _how_far(seat: Seat, tab: Tab | None, found: _Found | None) -> outcomes.Reached | None:
@@ -141,10 +142,8 @@ def _how_far(seat: Seat, tab: Tab | None, found: _Found | None) -> outcomes.Reac
     return None if len(found.likeliest) == 1 and (tab or not has_tabs) else "window"
 
 
-def _whereabouts(
-    seat: Seat, terminal: str, reached: outcomes.Reached, obstacle: outcomes.Obstacle | None = None
-) -> outcomes.Whereabouts:
-    return outcomes.Whereabouts(reached, terminal, seat.directory, seat.tty, next(iter(seat.titles), ""), obstacle)
+def _whereabouts(seat: Seat, terminal: str, reached: outcomes.Reached) -> outcomes.Whereabouts:
+    return outcomes.Whereabouts(reached, terminal, seat.directory, seat.tty, next(iter(seat.titles), ""))
 
 
 def _window_is_focused(seat: Seat) -> bool | None:

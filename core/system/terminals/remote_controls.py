@@ -85,7 +85,7 @@ def select_in_warp(seat: Seat) -> Tab | None:
 
 
 def select_in_gnome_terminal(seat: Seat) -> Tab | None:
-    """As if it had been chosen among the results of GNOME's search."""
+    """As if it had been chosen among the results of GNOME's search. Some builds, such as Debian 12's, lack that."""
     screen = seat.environment.get("GNOME_TERMINAL_SCREEN", "").rpartition("/")[2].replace("_", "-")
     provider = (seat.environment.get("GNOME_TERMINAL_SERVICE", ""), "/org/gnome/Terminal/SearchProvider")
     with session_bus.connect(seat) as bus:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from ..host import host
-from . import compositors, konsole, multiplexers, on_macos, on_windows, remote_controls, x11
+from . import compositors, konsole, multiplexers, on_macos, on_windows, x11
+from . import remote_controls as remote
 from .entries import Desktop, Multiplexer, Terminal
+from .on_macos import GHOSTTY, ITERM, TERMINAL
 from .seat import Seat
 
 
@@ -20,6 +22,10 @@ def _says(variable: str, value: str = "") -> Callable[[Seat], bool]:
     return lambda seat: bool(found := seat.environment.get(variable)) and value in ("", found)
 
 
+def _is_in_windows_terminal(seat: Seat) -> bool:
+    return host.name == "windows" and "WT_SESSION" in seat.environment
+
+
 def _is_in_kde(seat: Seat) -> bool:
     return "KDE" in seat.environment.get("XDG_CURRENT_DESKTOP", "").split(":") and _says("WAYLAND_DISPLAY")(seat)
 
@@ -29,33 +35,32 @@ MULTIPLEXERS = (
     Multiplexer("zellij", _owned_by("zellij"), multiplexers.select_in_zellij, multiplexers.look_in_zellij),
 )
 TERMINALS = (
-    Terminal("iTerm2", _on_a_mac_in("iterm"), on_macos.ITERM.select, on_macos.ITERM.is_current, "automation"),
+    Terminal("iTerm2", _on_a_mac_in("iterm"), ITERM.select, ITERM.is_current, "automation"),
+    Terminal("Terminal", _on_a_mac_in("terminal"), TERMINAL.select, TERMINAL.is_current, "automation"),
+    Terminal("Ghostty", _on_a_mac_in("ghostty"), GHOSTTY.select, GHOSTTY.is_current, "automation"),
+    Terminal("kitty", _owned_by("kitty"), remote.select_in_kitty, remote.kitty_is_on, "remote_control", "kitty"),
     Terminal(
-        "Terminal", _on_a_mac_in("terminal"), on_macos.TERMINAL.select, on_macos.TERMINAL.is_current, "automation"
+        "WezTerm",
+        _owned_by("wezterm"),
+        remote.select_in_wezterm,
+        remote.wezterm_is_on,
+        application="org.wezfurlong.wezterm",
     ),
-    Terminal("Ghostty", _on_a_mac_in("ghostty"), on_macos.GHOSTTY.select, on_macos.GHOSTTY.is_current, "automation"),
+    Terminal("Konsole", _owned_by("konsole"), konsole.select, konsole.is_current, application="org.kde.konsole"),
     Terminal(
-        "kitty", _owned_by("kitty"), remote_controls.select_in_kitty, remote_controls.kitty_is_on, "remote_control"
+        "GNOME Terminal", _owned_by("gnome-terminal"), remote.select_in_gnome_terminal, application="org.gnome.Terminal"
     ),
-    Terminal("WezTerm", _owned_by("wezterm"), remote_controls.select_in_wezterm, remote_controls.wezterm_is_on),
-    Terminal("Konsole", _owned_by("konsole"), konsole.select, konsole.is_current),
-    Terminal("GNOME Terminal", _owned_by("gnome-terminal"), remote_controls.select_in_gnome_terminal),
-    Terminal("Console", _owned_by("kgx")),
-    Terminal("Ptyxis", _owned_by("ptyxis")),
-    Terminal("Ghostty", _owned_by("ghostty")),
-    Terminal("Alacritty", _owned_by("alacritty")),
+    Terminal("Console", _owned_by("kgx"), application="org.gnome.Console"),
+    Terminal("Ptyxis", _owned_by("ptyxis"), application="org.gnome.Ptyxis"),
+    Terminal("Ghostty", _owned_by("ghostty"), application="com.mitchellh.ghostty"),
+    Terminal("Alacritty", _owned_by("alacritty"), application="Alacritty"),
     Terminal("foot", _owned_by("foot")),
     Terminal("xterm", _owned_by("xterm")),
     Terminal("an SSH session", _owned_by("sshd", "mosh-server")),
     # These go by a variable, which another terminal may have inherited, so they come last.
-    Terminal("Warp", _says("TERM_PROGRAM", "WarpTerminal"), remote_controls.select_in_warp),
+    Terminal("Warp", _says("TERM_PROGRAM", "WarpTerminal"), remote.select_in_warp),
     Terminal("your editor", _says("TERM_PROGRAM", "vscode")),
-    Terminal(
-        "Windows Terminal",
-        lambda seat: host.name == "windows" and _says("WT_SESSION")(seat),
-        on_windows.select,
-        on_windows.is_current,
-    ),
+    Terminal("Windows Terminal", _is_in_windows_terminal, on_windows.select, on_windows.is_current),
 )
 # Each that is here is asked in turn, until one has the window.
 DESKTOPS = (

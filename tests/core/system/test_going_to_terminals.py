@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import sys
 
 import pytest
@@ -62,7 +63,12 @@ def test_a_tmux_pane_is_reached_through_its_clients_window(home, any_desktop, ag
     assert windowing.is_focused(agent.pid) is False
     opened(any_desktop, other)
     wait_for(lambda: windowing.is_focused(neighbour.pid) is False)
-    arrives(any_desktop, agent, outcomes.WindowShown("switched_pane"))
+    if any_desktop.name == "gnome":  # there only the terminal's own word tells of the focus
+        assert windowing.bring_up(agent.pid).reached == "pane"
+        os.kill(other.pid, signal.SIGTERM)
+        agent.has_the_keyboard(any_desktop)
+    else:
+        arrives(any_desktop, agent, outcomes.WindowShown("switched_pane"))
     wait_for(lambda: windowing.is_focused(agent.pid))
 
 
@@ -95,22 +101,23 @@ def test_kwin_raises_a_window_with_no_call_to_x11(any_desktop, agent, other):
 
 
 @pytest.mark.on("gnome")
-def test_gnome_terminal_shows_the_right_window_and_tab(home, any_desktop, agent, other):
-    opened(any_desktop, agent)
-    neighbour = Typist(home, "neighbour")
-    beside_it = {name: value for name, value in environment_of(agent.pid).items() if "GNOME_TERMINAL" in name}
-    home.start(["gnome-terminal", "--tab", "--active", "--", *neighbour.command], beside_it)
-    assert neighbour.pid
-    neighbour.has_the_keyboard(any_desktop)
-    opened(any_desktop, other)
-    arrives(any_desktop, agent)
-
-
-@pytest.mark.on("gnome")
-def test_a_terminal_that_cannot_be_raised_is_named_in_a_sentence(home, any_desktop, agent):
-    home.start([needs.need("foot"), *agent.command], cwd=home.project("api"))
-    said = sentence(windowing.bring_up(agent.pid, "Fix login"))
-    assert said.startswith('It is in foot, which cannot be raised from here. Look for the tab "Fix login" in api (pts/')
+def test_on_gnome_a_sentence_names_the_tab_and_a_click_on_it_raises_the_terminal(
+    home, any_desktop, agent, other, standins, tray
+):
+    folder = standins.folder(
+        script="folder", body=f"import sys; sys.argv = {agent.command[1:]}; exec(open(sys.argv[0]).read())"
+    )
+    variables = [f"{name}={value}" for name, value in standins.environment.items()]
+    opened(any_desktop, agent, ["env", "-C", folder, *variables, standins.binary, "folder"])
+    home.start([needs.need("foot"), *other.command])
+    other.has_the_keyboard(any_desktop)
+    tray(())
+    assert "It is in GNOME Terminal, in the tab for api (pts/" in home.cli("focus", agent.pid, code=1).stderr
+    any_desktop.click("api · ", "Go to terminal")
+    place = any_desktop.see("Click here to go to the terminal")
+    any_desktop.screenshot("whereabouts")
+    any_desktop.click_at(*place)
+    agent.has_the_keyboard(any_desktop)
 
 
 @pytest.mark.on("sway")

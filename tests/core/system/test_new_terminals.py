@@ -1,6 +1,7 @@
 """Which terminal opens, what is said when none does, and the environment of what we start."""
 
 import os
+import re
 
 import psutil
 import pytest
@@ -16,7 +17,7 @@ from tests.support.typists import Typist
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux")
-# Each runs what follows its options. The second hands that to a server and ends, as gnome-terminal does.
+# Each runs what follows its options. The second hands that to a server and ends, as Ptyxis does.
 WORKS = 'while [ "${1#/}" = "$1" ]; do shift; done; "$@"'
 FORKS, FAILS = f"{WORKS} &", "echo 'Error constructing proxy' >&2; exit 1"
 
@@ -50,7 +51,7 @@ def open_one():
     ],
 )
 def test_the_desktops_own_opens_unless_the_user_names_another(terminals, variables, expected):
-    terminals(gnome_terminal=FORKS, konsole=WORKS, foot=WORKS, kitty=WORKS)
+    terminals(gnome_terminal=WORKS, konsole=FORKS, foot=WORKS, kitty=WORKS)
     os.environ.update(variables)
     assert open_one() == expected
 
@@ -83,7 +84,8 @@ def test_on_sway_foot_opens_though_a_gnome_terminal_that_cannot_start_is_install
     assert windowing.open_terminal(Launch(typist.command, None, dict(os.environ)))[0] == "foot"
     typist.has_the_keyboard(any_desktop)
     home.configure(terminal={"program": "gnome-terminal"})
-    assert "FAIL Try a terminal: gnome-terminal did not open: # Error" in home.cli("doctor", "--try", code=1).stdout
+    said = home.cli("doctor", "--try", code=1).stdout
+    assert re.search("FAIL Try a terminal: gnome-terminal did not open: .*org.gnome.Terminal", said)
 
 
 def test_a_window_keeps_its_own_variables_and_gets_none_of_its_callers(home, terminals):

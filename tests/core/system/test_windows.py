@@ -8,11 +8,16 @@ from pathlib import Path
 import pytest
 
 from opencode_tray.core.base import paths
+from opencode_tray.core.base.files import read_text
+from opencode_tray.core.base.threads import later
 from opencode_tray.core.opencode import binary, desktop
-from opencode_tray.core.system import process
+from opencode_tray.core.state import outcomes
+from opencode_tray.core.system import process, windowing
 from opencode_tray.core.system.host import host
+from opencode_tray.core.system.interface import Launch
 from opencode_tray.core.teams import records
-from tests.support.home import free_port
+from tests.support.home import CLI, free_port
+from tests.support.typists import Typist
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("win32")
@@ -119,3 +124,46 @@ def test_the_run_key_starts_the_tray_without_a_console(home, tray):
     wait_for((paths.state_dir() / "control.json").exists)
     assert home.cli("status").stdout.startswith("off")
     assert "ok   Tray" in home.cli("doctor", code=1).stdout  # 1, as there is no OpenCode on this PATH
+
+
+def test_an_entry_that_task_manager_has_turned_off_is_not_ticked_and_can_be_turned_on(home):
+    import winreg
+
+    if host.starts_at_login():
+        pytest.skip("the tray starts at login here, and that entry is not ours to change")
+    host.set_start_at_login(True)
+    home.on_exit(lambda: host.set_start_at_login(False))
+    approved = r"Software\Microsoft\Windows\CurrentVersion\Explorer\StartupApproved\Run"
+    with winreg.CreateKey(winreg.HKEY_CURRENT_USER, approved) as key:
+        winreg.SetValueEx(key, paths.APP, 0, winreg.REG_BINARY, b"\x03" + bytes(11))
+    assert not host.starts_at_login()
+    host.set_start_at_login(True)
+    assert host.starts_at_login()
+
+
+def test_a_read_waits_for_another_program_to_let_go(home):
+    import _winapi
+
+    (path := home.path / "busy.json").write_text("{}")
+    held = _winapi.CreateFile(str(path), _winapi.GENERIC_WRITE, 0, 0, _winapi.OPEN_EXISTING, 0, 0)
+    with pytest.raises(PermissionError):
+        path.read_text()
+    later(0.1, lambda: _winapi.CloseHandle(held))
+    assert read_text(path, 100) == "{}"
+
+
+def test_go_to_terminal_finds_a_consoles_window_and_stop_ends_what_is_in_it(home):
+    typist = Typist(home, "agent")
+    windowing.open_terminal(Launch(typist.command, None, dict(os.environ)))
+    assert windowing.bring_up(typist.pid) == outcomes.WindowShown("raised")
+    assert windowing.is_focused(typist.pid) is True
+    running = host.identify(typist.pid)
+    home.cli("_end", running.pid, running.birth)
+    assert not process.is_running(running)
+
+
+def test_doctor_opens_a_console(home, opencode1):
+    assert (
+        "ok   Try a terminal: opened"
+        in subprocess.run([*CLI, "doctor", "--try"], capture_output=True, text=True).stdout
+    )

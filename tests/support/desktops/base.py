@@ -138,10 +138,11 @@ class Desktop:
         panel = self.screenshot().crop(self.panel_box)
         pixels, (red, green, blue) = panel.load(), COLOURS[state]
         places = [(x, y) for x in range(panel.width) for y in range(panel.height)]
+        # GNOME dims its icons a little.
         near = [
             at
             for at in places
-            if max(abs(pixels[at][0] - red), abs(pixels[at][1] - green), abs(pixels[at][2] - blue)) < 8
+            if max(abs(pixels[at][0] - red), abs(pixels[at][1] - green), abs(pixels[at][2] - blue)) < 17
         ]
         if len(near) < 12:
             return None

@@ -22,7 +22,7 @@ KEPT = outcomes.KeptWorktree("/work/tree", "opencode/docs/alice", "unmerged")
         (outcomes.Restarted("api", 7, (outcomes.Resumption("moved_on"),)), "nothing was sent"),
         (outcomes.Restarted("api", 7, window=outcomes.NoTmuxClient("/sock", "%1")), "tmux -S /sock attach -t %1"),
         (outcomes.WindowShown("raised"), None),
-        (outcomes.Whereabouts("window", "kitty", "/work/api", "/dev/pts/3"), "Choose the tab in api (pts/3)."),
+        (outcomes.Whereabouts("window", "kitty", "/work/api", "/dev/pts/3"), "Choose the tab for api (pts/3)."),
         (outcomes.DesktopOpened(), None),
         (outcomes.DesktopOpened("/work/api"), "choose /work/api in it"),
         (outcomes.TeammateLeft("docs", "alice"), None),

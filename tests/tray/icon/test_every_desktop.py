@@ -95,9 +95,13 @@ def test_every_row_can_be_reached_on_800_pixels_however_many_sessions_run(home, 
         server.ask(f"ses_{fruit}", f"per_{fruit}", f"eat {fruit}")
     hidden = desktop.labels(desktop.row("3 more")[0])[-1].split()[-1].strip('"')
     desktop.click("3 more", f"eat {hidden}")
-    desktop.point_at(f"eat {hidden}", "Open in browser")
+    desktop.point_at(f"eat {hidden}", "Reject")
     desktop.screenshot("crowded")
     desktop.see("Quit")
+    desktop.xdotool("click", "--repeat", 12, 5)  # the wheel
+    desktop.see("Open in browser")
+    desktop.xdotool("click", "--repeat", 12, 4)
+    desktop.see("Allow once")
     desktop.click_at(*desktop.see("Reject"))
     assert wait_for(server.answered) == [(f"per_{hidden}", "reject")]
 
@@ -180,6 +184,7 @@ def test_a_request_that_was_lost_with_the_panel_is_shown_again(any_desktop, aski
 
 def test_doctor_really_sends_a_banner_and_opens_a_terminal(home, any_desktop, opencode1):
     said = home.cli("doctor", "--try").stdout
-    assert f"ok   Try a terminal: opened {any_desktop.terminal.split()[0]}. Go to terminal can reach" in said
+    reach = "cannot" if any_desktop.name == "gnome" else "can"
+    assert f"ok   Try a terminal: opened {any_desktop.terminal.split()[0]}. Go to terminal {reach} reach" in said
     assert "ok   Try a banner" in said
     assert wait_for(lambda: any_desktop.notification("This is a test").number)

@@ -80,7 +80,8 @@ def test_it_describes_itself_and_serves_every_property_of_the_specification(serv
     assert "Activate" not in [each.get("name") for each in item.findall("method")]
     assert bus.get(served.name, *ITEM, "ToolTip")[2] == "OpenCode is not running"
     served.show(play(instance(), seen.Exited("1", KILLED))[0])
-    assert served.signals("NewStatus") == [("NeedsAttention",)] == [(bus.get(served.name, *ITEM, "Status"),)]
+    assert bus.get(served.name, *ITEM, "Status") == "NeedsAttention"
+    wait_for(lambda: ("NeedsAttention",) in served.signals("NewStatus"))
     bus.call(served.name, *ITEM, "ProvideXdgActivationToken", "s", ("token",))
     assert (activation.take(), activation.take()) == ({"XDG_ACTIVATION_TOKEN": "token"}, {})
 

@@ -1,11 +1,18 @@
 """The icon on Windows. packaging/wine.sh runs these under Wine."""
 
 import ctypes
+import json
+import os
+import subprocess
+import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import psutil
 import pytest
 
+from opencode_tray.core.service import control
+from opencode_tray.core.system.host import host
 from tests.support.model import run
 from tests.support.waiting import wait_for
 
@@ -62,10 +69,10 @@ def test_the_icon_its_notification_and_a_click_in_its_menu(home, opencode1, tray
     server.prompt(run("echo clicked"))
     running.request()
     open_menu()
-    press(_DOWN, _DOWN, _RIGHT)  # past the headline, to the request
+    press(_DOWN, _DOWN, _RIGHT)  # past the headline, to the session
     wait_for(lambda: len(windows("#32768")) == 2, "the submenu")
     screenshot(home, "windows-menu")
-    press(_ENTER)
+    press(_DOWN, _ENTER)  # past the command
     running.event("SessionFinished")
 
     psutil.Process(server.pid).kill()
@@ -82,9 +89,67 @@ def test_the_icon_its_notification_and_a_click_in_its_menu(home, opencode1, tray
 def test_a_dialog_opens(home, tray):
     running = tray(())
     open_menu()
-    press(_DOWN, _DOWN, _ENTER)
+    press(_DOWN, _DOWN, _DOWN, _RIGHT, _ENTER)
     (window,) = wait_for(lambda: windows("TkTopLevel"), running.diagnosis)
     screenshot(home, "windows-dialog")
     ctypes.windll.user32.PostMessageW(window, 0x10, 0, 0)
     wait_for(lambda: not windows("TkTopLevel"))
     assert running.status()["problems"] == []
+
+
+# In place of WinRT, which Wine lacks. mypy checks our calls against the real stubs.
+_WINRT = """
+import enum, json, os, sys, types
+def note(*words): print(json.dumps(words), file=open(os.path.join(os.environ["USERPROFILE"], "toasts"), "a"))
+class XmlDocument:
+    def load_xml(self, xml): self.xml = xml
+class ToastNotification:
+    def __init__(self, document): self.xml = document.xml
+NotificationSetting = enum.IntEnum("Setting", "ENABLED DISABLED_FOR_APPLICATION DISABLED_FOR_USER DISABLED_BY_GROUP_POLICY")
+def notifier(sender):
+    is_off = os.path.exists(os.path.join(os.environ["USERPROFILE"], "off"))
+    return types.SimpleNamespace(show=lambda toast: note("show", toast.tag, sender, toast.xml), setting=NotificationSetting(1 + is_off))
+history = types.SimpleNamespace(remove=lambda tag, group, sender: note("remove", tag, sender))
+ToastNotificationManager = types.SimpleNamespace(history=history, create_toast_notifier=notifier)
+ApartmentType, init_apartment = types.SimpleNamespace(MULTI_THREADED=1), int
+for name in ("runtime", "windows.data.xml.dom", "windows.ui.notifications"):
+    sys.modules["winrt." + name] = sys.modules[__name__]
+"""
+
+
+def test_a_toasts_button_comes_back_as_a_link_that_works_once(home, fake_server, tray):
+    import winreg
+
+    (home.path / "winrt.py").write_text(_WINRT)
+    (record := home.path / "toasts").touch()
+    home.configure(opencode={"urls": [(server := fake_server()).url]})
+    running = tray((), env={"PYTHONPATH": str(home.path)}, command=[sys.executable, "-P", "-m", "opencode_tray.tray"])
+    running.instance(sight="stream")
+
+    def calls(*words):
+        return [json.loads(line) for line in record.read_text().splitlines() if all(word in line for word in words)]
+
+    wait_for(lambda: calls("OpenCode Tray is running"), running.diagnosis)
+    server.ask("ses_1", "per_1", "git push")
+    ((_, tag, sender, xml),) = wait_for(lambda: calls("git push"), running.diagnosis)
+    with winreg.OpenKey(winreg.HKEY_CURRENT_USER, rf"Software\Classes\AppUserModelId\{sender}") as key:
+        assert winreg.QueryValueEx(key, "DisplayName")[0] == "OpenCode Tray"
+        assert Path(winreg.QueryValueEx(key, "IconUri")[0]).exists()
+    links = {each.get("content"): each.get("arguments") for each in ElementTree.fromstring(xml).iter("action")}
+    os.startfile(links["Allow once"])
+    assert wait_for(server.answered, running.diagnosis) == [("per_1", "once")]
+    wait_for(lambda: calls("remove", tag))
+    assert control.call(control.LINK, {"link": links["Reject"]}, 30) is False
+
+    (home.path / "off").touch()
+    server.finish("ses_2")
+    running.until(lambda: "Turn OpenCode Tray on in Settings" in str(running.status()["problems"]))
+
+
+def test_a_second_launch_with_no_console_says_why_it_has_ended(home, tray):
+    tray(())
+    second = subprocess.Popen(host.own_command(windowed=True), creationflags=subprocess.DETACHED_PROCESS)
+    (box,) = wait_for(lambda: windows("#32770"), "a message box")
+    screenshot(home, "windows-second")
+    ctypes.windll.user32.PostMessageW(box, 0x10, 0, 0)
+    assert second.wait(60) == 1

@@ -134,4 +134,9 @@ def _fields(notice: Notice, daemon: _Daemon) -> tuple[Any, ...]:
         lifetime = _BRIEFLY
     else:
         lifetime = _A_WHILE if daemon.name == "mako" else _THE_DESKTOPS_CHOICE  # its choice is for ever
-    return paths.DISPLAY_NAME, 0, picture_file("working"), notice.title, body, actions, hints, lifetime
+    sender, title = paths.DISPLAY_NAME, notice.title
+    if notice.raises and daemon.name == "gnome-shell":
+        # With no action, a click raises the entry's application, and closes all that have the same sender's name.
+        sender, title, actions = notice.raises, "Click here to go to the terminal", []
+        hints["desktop-entry"] = ("s", notice.raises)
+    return sender, 0, picture_file("working"), title, body, actions, hints, lifetime

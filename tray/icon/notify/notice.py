@@ -30,6 +30,8 @@ class Notice(Struct, frozen=True):
     buttons: tuple[Row, ...] = ()
     on_click: Action = clicks.Acknowledge()
     claims: frozenset[Claim] = frozenset()
+    # A desktop entry. Where the desktop can, a click raises that application instead.
+    raises: str = ""
     # What to show in its place where there is room for only three buttons.
     smaller: "Notice | None" = None
 

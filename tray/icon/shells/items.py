@@ -19,9 +19,9 @@ class Painter:
         self._counter = itertools.count(1)
 
     def paint(self, icon: Any, view: View) -> None:
-        icon.title = view.tooltip  # first, since GNOME reads it out for the new picture
         if icon.icon is not (image := images.draw(view.state)):
             icon.icon = image
+        icon.title = view.tooltip
         icon.menu = self.menu(view.rows)
         icon.visible = True
 

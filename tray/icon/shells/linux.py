@@ -116,7 +116,7 @@ class LinuxShell:
             if not (self._icon and (view := self._view)):
                 return
             self._painter.paint(self._icon, view)
-            self._icon.set_needs_attention(view.state in ("down", "attention"))
+            self._icon.set_needs_attention(view.state == "down")  # waybar paints it red
             if self._x11_icon:
                 self._x11_icon.paint(view)
                 self._x11_icon.visible = not self._icon.is_hosted.is_set()

@@ -8,6 +8,7 @@ from typing import Any
 from jeepney import DBusAddress, message_bus, new_method_call, new_signal
 
 from ....core.base import paths
+from ....core.base.threads import later
 from ....core.system import activation
 from ..dbus.bus import Bus
 from ..dbus.objects import Interface, Method, Properties
@@ -24,6 +25,7 @@ os.environ.update({"PYSTRAY_BACKEND": _chosen} if _chosen else {})
 WATCHER = "org.kde.StatusNotifierWatcher"
 _WATCHER = DBusAddress("/StatusNotifierWatcher", WATCHER, WATCHER)
 _SELF = DBusAddress("/StatusNotifierItem", interface="org.kde.StatusNotifierItem")
+_AGAIN_SECONDS = 0.5
 _SIGNALS = {
     **dict.fromkeys(("NewTitle", "NewIcon", "NewAttentionIcon", "NewOverlayIcon", "NewToolTip"), ""),
     "NewStatus": "s",
@@ -57,10 +59,8 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
         bus.on_owner_change(WATCHER, lambda *_: self._register())
 
     def set_needs_attention(self, needs_it: bool) -> None:
-        """A panel that has tucked the icon away then shows it."""
-        if (status := "NeedsAttention" if needs_it else "Active") != self._status:
-            self._status = status
-            self._bus.send(new_signal(_SELF, "NewStatus", "s", (status,)))
+        """With a change of picture. A panel that has tucked the icon away then shows it."""
+        self._status = "NeedsAttention" if needs_it else "Active"
 
     def _register(self) -> None:
         """Again whenever the panel or the bus comes back."""
@@ -89,8 +89,18 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
     def _update_icon(self) -> None:
         self._pixmaps = [_argb(self.icon.reduce(factor)) for factor in (4, 2, 1)]
         self._icon_valid = True
+        self._announce_the_picture()
+        # GNOME's extension drops a picture that comes while it is loading another, and would keep the wrong colour.
+        # A new status starts such a load, so that waits too.
+        later(_AGAIN_SECONDS, self._announce_it_all)
+
+    def _announce_the_picture(self) -> None:
         for signal in ("NewIcon", "NewAttentionIcon"):
             self._bus.send(new_signal(_SELF, signal))
+
+    def _announce_it_all(self) -> None:
+        self._bus.send(new_signal(_SELF, "NewStatus", "s", (self._status,)))
+        self._announce_the_picture()
 
     def _update_title(self) -> None:
         self._bus.send(new_signal(_SELF, "NewToolTip"))
@@ -100,7 +110,7 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
 
     def _properties(self) -> Properties:
         unused = ("IconName", "IconThemePath", "OverlayIconName", "AttentionIconName", "AttentionMovieName")
-        described = ("IconAccessibleDesc", "AttentionAccessibleDesc")  # GNOME's own
+        only_for_gnome = ("IconAccessibleDesc", "AttentionAccessibleDesc", "XAyatanaLabel")
         return {
             "Category": ("s", "ApplicationStatus"),
             "Id": ("s", self.name),
@@ -113,6 +123,5 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
             "ToolTip": ("(sa(iiay)ss)", ("", [], self.title, "")),
             "ItemIsMenu": ("b", True),
             "Menu": ("o", dbusmenu.PATH),
-            **dict.fromkeys((*unused, "XAyatanaLabel"), ("s", "")),
-            **dict.fromkeys(described, ("s", self.title)),
+            **dict.fromkeys((*unused, *only_for_gnome), ("s", "")),
         }
