@@ -17,7 +17,7 @@ COLOURS: dict[IconState, tuple[int, int, int]] = {
     "off": (138, 143, 152),
 }
 _WHITE, _DARK, _AMBER_EDGE = (255, 255, 255), (40, 30, 0), (178, 116, 0)
-_SHADE = (20, 22, 26, 110)  # sets grey off from a panel of middling brightness
+_SHADE = (20, 22, 26, 190)  # sets grey off from a panel of middling brightness
 _OVERSAMPLING = 4
 
 
@@ -56,8 +56,8 @@ def draw(state: IconState, size: int = 64) -> "Image":
         pen.rounded_rectangle(at(1, 1, 15, 15), 3 * unit, colour)
         stroke(_WHITE, 2, 4.6, 8.3, 7, 10.7, 11.4, 5.4)
     else:
-        pen.rounded_rectangle(at(0.2, 0.2, 15.8, 15.8), 3.8 * unit, outline=_SHADE, width=round(3.6 * unit))
+        pen.rounded_rectangle(at(0.5, 0.5, 15.5, 15.5), 3.5 * unit, outline=_SHADE, width=round(3 * unit))
         pen.rounded_rectangle(at(1, 1, 15, 15), 3 * unit, outline=colour, width=round(2 * unit))
-        stroke(_SHADE, 3.4, 6, 8, 10, 8)
+        stroke(_SHADE, 3, 6, 8, 10, 8)
         stroke(colour, 2, 6, 8, 10, 8)
     return image.reduce(_OVERSAMPLING)

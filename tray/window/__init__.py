@@ -25,7 +25,7 @@ def _require_tk() -> str:
         importlib.import_module("tkinter")
     except ImportError:
         raise TrayError(
-            f"Dialogs need Tk. {host.how_to_get_tk} Quick teammate and the command line work without it."
+            f"Dialogs need Tk. {host.how_to_get_tk} The rest of the menu and the command line work without it."
         ) from None
     return "Tk is there"
 

@@ -10,7 +10,7 @@ from . import top_windows
 
 assert sys.platform == "win32"
 
-import msvcrt  # noqa: E402
+import _winapi  # noqa: E402
 
 _kernel = ctypes.WinDLL("kernel32")
 _kernel.GetConsoleWindow.restype = wintypes.HWND
@@ -41,6 +41,9 @@ def title() -> str:
 
 def reset() -> None:
     """Undoes what a full-screen program has switched on."""
-    with contextlib.suppress(OSError), open("CONOUT$", "r+b", buffering=0) as screen:  # noqa: PTH123
-        if _kernel.SetConsoleMode(wintypes.HANDLE(msvcrt.get_osfhandle(screen.fileno())), _PROCESSED_WRAPPED_VT):
-            screen.write(_RESET)
+    rights, shared = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE, 0x1 | 0x2
+    with contextlib.suppress(OSError), contextlib.ExitStack() as handles:
+        screen = _winapi.CreateFile("CONOUT$", rights, shared, 0, _winapi.OPEN_EXISTING, 0, 0)
+        handles.callback(_winapi.CloseHandle, screen)
+        if _kernel.SetConsoleMode(wintypes.HANDLE(screen), _PROCESSED_WRAPPED_VT):
+            _winapi.WriteFile(screen, _RESET)

@@ -130,7 +130,7 @@ class WindowsHost(Host):
         top_windows.let_others_take_the_front()
 
     def show_message(self, text: str) -> None:
-        if not sys.__stderr__:
+        if Path(sys.executable).stem.endswith("w"):
             top_windows.show_message(paths.DISPLAY_NAME, text)
 
     def starts_at_login(self) -> bool:

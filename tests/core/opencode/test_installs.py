@@ -5,6 +5,7 @@ import json
 import os
 import sqlite3
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -56,7 +57,7 @@ def test_a_channels_own_service_file_and_database_are_found():
         stored.execute(f"CREATE TABLE session ({columns})")
         stored.execute("INSERT INTO session VALUES ('ses_1', NULL, 'Fix', 'C:/work/api', 'build', 0, 1, 2, 3)")
     found = database.describe(database.path_for(os.environ), "ses_1")
-    assert (found.title, found.directory) == ("Fix", os.sep.join(["C:", "work", "api"]))
+    assert (found.title, found.directory) == ("Fix", str(Path("C:/work/api")))
 
 
 @pytest.mark.only_on("linux", "darwin")

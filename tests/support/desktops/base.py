@@ -1,6 +1,8 @@
 """What every desktop can do for a test."""
 
 import contextlib
+import itertools
+import math
 import os
 import subprocess
 from pathlib import Path
@@ -133,17 +135,17 @@ class Desktop:
 
         return wait_for(lambda: self.shows(text), instead, timeout)[0]
 
+    def see_banner(self, text):
+        """GNOME keeps an earlier banner up for as long as the user seems to be away."""
+        wait_for(lambda: self.hover(10, HEIGHT // 2) or self.shows(text), f"a banner with {text!r}")
+        return self.see(text)
+
     def _icon_at(self, state):
         left, top, _, _ = self.panel_box
         panel = self.screenshot().crop(self.panel_box)
-        pixels, (red, green, blue) = panel.load(), COLOURS[state]
-        places = [(x, y) for x in range(panel.width) for y in range(panel.height)]
-        # GNOME dims its icons a little.
-        near = [
-            at
-            for at in places
-            if max(abs(pixels[at][0] - red), abs(pixels[at][1] - green), abs(pixels[at][2] - blue)) < 17
-        ]
+        pixels, places = panel.load(), itertools.product(range(panel.width), range(panel.height))
+        shades = COLOURS[state], [part * 240 / 255 for part in COLOURS[state]]  # GNOME dims its icons
+        near = [at for at in places if min(math.dist(pixels[at], shade) for shade in shades) < 6]
         if len(near) < 12:
             return None
         x, y = (sorted(each)[len(near) // 2] for each in zip(*near, strict=True))

@@ -78,7 +78,10 @@ class SessionBus:
         daemon = self.home.start(["dbus-daemon", "--nofork", f"--config-file={self.folder}/bus.conf"])
         wait_for(lambda: is_owned(BUS), "the bus")
         listener = open_dbus_connection()
-        rules = [f"interface={NOTIFICATIONS}", f"type=method_return,sender={NOTIFICATIONS}"]
+        rules = [
+            f"destination={NOTIFICATIONS}",
+            *(f"type={kind},sender={NOTIFICATIONS}" for kind in ("signal", "method_return")),
+        ]
         listener.send_and_get_reply(new_method_call(Monitoring(), "BecomeMonitor", "asu", (rules, 0)))
         threading.Thread(target=self._record, args=(listener,), daemon=True).start()
         return daemon
@@ -91,8 +94,7 @@ class SessionBus:
             while message := listener.receive():
                 fields = message.header.fields
                 member = fields.get(Field.member)
-                # GNOME passes each one on to its shell, under another name.
-                if member == "Notify" and fields[Field.destination] == NOTIFICATIONS:
+                if member == "Notify":
                     self.notifications.append(_notification(*message.body))
                     unanswered[fields[Field.sender], message.header.serial] = self.notifications[-1]
                 elif member == "NotificationClosed":

@@ -35,7 +35,6 @@ def test_the_icon_follows_the_state_and_each_kind_of_exit_has_a_banner(home, any
     desktop.press_button("api was killed", "Restart and resume")
     desktop.notification("api finished")
     desktop.icon_is("healthy")
-    desktop.hover(300, 500)
 
     for project, ending, words in (
         ("billing", "SIGSEGV", "billing crashed"),
@@ -43,7 +42,7 @@ def test_the_icon_follows_the_state_and_each_kind_of_exit_has_a_banner(home, any
     ):
         running.instance(pid=(child := standins.mortal(project)).pid)
         mortals.end(child.pid, ending)
-        desktop.see(words)
+        desktop.see_banner(words)
         desktop.screenshot(project)
         home.cli("dismiss")
         gone(desktop.notification(words))
@@ -166,7 +165,7 @@ def test_a_click_on_a_merged_notice_opens_the_events(home, any_desktop, asking):
     for number in (1, 2, 3):
         server.finish(f"ses_{number}")
     desktop.notification("2 more OpenCode events")
-    desktop.click_at(*desktop.see("more OpenCode events"))
+    desktop.click_at(*desktop.see_banner("more OpenCode events"))
     desktop.see("Recent events")
 
 

@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -105,10 +104,12 @@ class XmlDocument:
     def load_xml(self, xml): self.xml = xml
 class ToastNotification:
     def __init__(self, document): self.xml = document.xml
-NotificationSetting = enum.IntEnum("Setting", "ENABLED DISABLED_FOR_APPLICATION DISABLED_FOR_USER DISABLED_BY_GROUP_POLICY")
+settings = "ENABLED DISABLED_FOR_APPLICATION DISABLED_FOR_USER DISABLED_BY_GROUP_POLICY"
+NotificationSetting = enum.IntEnum("NotificationSetting", settings)
 def notifier(sender):
     is_off = os.path.exists(os.path.join(os.environ["USERPROFILE"], "off"))
-    return types.SimpleNamespace(show=lambda toast: note("show", toast.tag, sender, toast.xml), setting=NotificationSetting(1 + is_off))
+    def show(toast): note("show", toast.tag, sender, toast.xml)
+    return types.SimpleNamespace(show=show, setting=NotificationSetting(1 + is_off))
 history = types.SimpleNamespace(remove=lambda tag, group, sender: note("remove", tag, sender))
 ToastNotificationManager = types.SimpleNamespace(history=history, create_toast_notifier=notifier)
 ApartmentType, init_apartment = types.SimpleNamespace(MULTI_THREADED=1), int
@@ -136,7 +137,9 @@ def test_a_toasts_button_comes_back_as_a_link_that_works_once(home, fake_server,
         assert winreg.QueryValueEx(key, "DisplayName")[0] == "OpenCode Tray"
         assert Path(winreg.QueryValueEx(key, "IconUri")[0]).exists()
     links = {each.get("content"): each.get("arguments") for each in ElementTree.fromstring(xml).iter("action")}
-    os.startfile(links["Allow once"])
+    # Not through the shell, which under Wine knows only the links that are registered for every user.
+    handler = winreg.QueryValue(winreg.HKEY_CURRENT_USER, r"Software\Classes\opencode-tray\shell\open\command")
+    subprocess.run(handler.replace("%1", links["Allow once"]), check=True)
     assert wait_for(server.answered, running.diagnosis) == [("per_1", "once")]
     wait_for(lambda: calls("remove", tag))
     assert control.call(control.LINK, {"link": links["Reject"]}, 30) is False

@@ -27,6 +27,8 @@ class Bus:
 
     def __init__(self, report: Report) -> None:
         self._guard = Guard("Talking to the desktop", report, blinding=False)
+        default = f"unix:path={os.environ.get('XDG_RUNTIME_DIR', '/nonexistent')}/bus"
+        self._address = os.environ.get("DBUS_SESSION_BUS_ADDRESS") or default
         self._failures = 0
         self._lock = threading.Lock()  # for the two below
         self._connection: Any = None
@@ -99,7 +101,7 @@ class Bus:
             return False
 
     def _connect_and_listen(self) -> None:
-        if connection := _connect():
+        if connection := _connect(self._address):
             self._failures = 0
             with contextlib.suppress(OSError), connection:  # the bus has gone
                 self._use(connection)
@@ -145,8 +147,7 @@ class Bus:
                 on_reply(None if kind == MessageType.error else message)
 
 
-def _connect() -> Any:
-    default = f"unix:path={os.environ.get('XDG_RUNTIME_DIR', '/nonexistent')}/bus"
+def _connect(address: str) -> Any:
     with contextlib.suppress(Exception):  # jeepney raises many kinds for a bus that is not there
-        return open_dbus_connection(os.environ.get("DBUS_SESSION_BUS_ADDRESS") or default)
+        return open_dbus_connection(address)
     return None

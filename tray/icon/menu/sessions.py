@@ -1,6 +1,6 @@
 """The entries of sessions. Each also stands for the process that the user sees it in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ....core.base.text import folder_name
 from ....core.service import commands
@@ -65,6 +65,12 @@ def _entry(host: Instance, seen_in: Instance, tree: Tree, rank: Rank) -> Entry:
     )
 
 
+def _in_order(oldest_first: Sequence[Tree]) -> list[Tree]:
+    """A new request comes below the others, so that it moves none of their rows. Of the idle, the newest leads."""
+    busy = sorted((tree for tree in oldest_first if tree.state != "idle"), key=lambda tree: RANKS[tree.state])
+    return [*busy, *(tree for tree in reversed(oldest_first) if tree.state == "idle")]
+
+
 def live_entries(state: Snapshot) -> Iterator[Entry]:
     """For every instance outside the teams: its sessions, or itself if it has none to show."""
     everyone = views.outside_teams(state)
@@ -72,8 +78,7 @@ def live_entries(state: Snapshot) -> Iterator[Entry]:
     stood_for: set[str] = set()
     for host in everyone:
         idle_ones = 0
-        newest_first = views.trees_of(state, host)[::-1]
-        for tree in sorted(newest_first, key=lambda tree: RANKS[tree.state]):
+        for tree in _in_order(views.trees_of(state, host)):
             is_shared = host.supervisor in ("service", "parent")
             seen_in = clients.get(tree.info.directory, host) if is_shared else host
             rank = RANKS[tree.state]

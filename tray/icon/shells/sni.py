@@ -66,13 +66,15 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
         """Again whenever the panel or the bus comes back."""
 
         def with_owners(watcher: Any, shell: Any) -> None:
-            self._host_is_gnome = bool(watcher and shell and watcher.body == shell.body)
-            self._on_host_change()
+            if (is_gnome := bool(watcher and shell and watcher.body == shell.body)) != self._host_is_gnome:
+                self._host_is_gnome = is_gnome
+                self._on_host_change()
             self._bus.send(new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.name,)), registered)
 
         def registered(reply: Any) -> None:
-            (self.is_hosted.set if reply else self.is_hosted.clear)()
-            self._on_host_change()
+            if bool(reply) != self.is_hosted.is_set():
+                (self.is_hosted.set if reply else self.is_hosted.clear)()
+                self._on_host_change()
 
         def with_watcher(watcher: Any) -> None:
             self._bus.send(message_bus.GetNameOwner("org.gnome.Shell"), lambda shell: with_owners(watcher, shell))
