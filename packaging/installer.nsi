@@ -1,5 +1,10 @@
 ; The Windows installer: for one user, with no need for an administrator. build.py gives VERSION, DIST and WORK.
-Target amd64-unicode
+; NSIS's own builds make only 32-bit installers, and a 64-bit Wine runs none.
+!ifdef FOR_WINE
+  Target amd64-unicode
+!else
+  Unicode true
+!endif
 !include LogicLib.nsh
 
 !define NAME "OpenCode Tray"
@@ -81,7 +86,7 @@ Section
   Call ChooseAFolderOfOurOwn
   !insertmacro RemoveProgram
   SetOutPath "$INSTDIR"
-  File /r "${DIST}/opencode-tray/*"
+  File /r "${DIST}\opencode-tray\*"
   WriteUninstaller "$INSTDIR\uninstall.exe"
   Call ChooseAShortcut
   CreateShortcut /NoWorkingDir $2 "$INSTDIR\opencode-trayw.exe"

@@ -72,7 +72,7 @@ installer)
   install_project
   in_wine 'wine python packaging/build.py'
   version=$(sed -n 's/^__version__ = "\(.*\)"/\1/p' "$checkout/core/__init__.py")
-  makensis -V2 -DVERSION="$version" -DDIST="$LAB/work/dist" -DWORK="$LAB/work/build" "$checkout/packaging/installer.nsi"
+  makensis -V2 -DFOR_WINE -DVERSION="$version" -DDIST="$LAB/work/dist" -DWORK="$LAB/work/build" "$checkout/packaging/installer.nsi"
   in_wine 'wine python -m pytest -p no:cacheprovider tests/packaged'
   install -D -t "$checkout/dist" "$LAB"/work/dist/*-setup.exe
   ;;

@@ -9,6 +9,10 @@ class BadInput(TrayError):
     exit_code = 2
 
 
+class NotAllowed(TrayError):
+    """By a setting or a permission that the user can change."""
+
+
 def explain(error: BaseException) -> str:
     if isinstance(error, TrayError):
         return str(error)

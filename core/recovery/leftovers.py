@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 
-import psutil
 from msgspec import Struct
 
 from ..base import markers
@@ -16,7 +15,7 @@ from ..state.events import name_of
 from ..state.model import Ended, Leftover
 from ..state.private import Private
 from ..system import process
-from ..system.inspection import environment_of
+from ..system.inspection import UNREADABLE, environment_of
 from ..watch.engine import Engine
 
 # Most notice within this time that their input has closed, and end by themselves.
@@ -86,7 +85,7 @@ class Leftovers:
         for descendant in dead.private.descendants | self._engine.private(key).descendants:
             if descendant.key in self._engine.snapshot.instances:
                 continue
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(*UNREADABLE):
                 found = process.handle(descendant)
                 # With another token, it is something that we started on the instance's behalf and that should live on.
                 token = environment_of(descendant.pid).get(markers.LAUNCH)

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import psutil
-
 from ..base.errors import BadInput, TrayError
 from ..base.text import count
 from ..opencode.api import Api
@@ -13,7 +11,7 @@ from ..state import observations as seen
 from ..state import outcomes
 from ..state.model import Question, Request
 from ..state.views import find_request
-from ..system.inspection import ancestry, environment_of
+from ..system.inspection import UNREADABLE, ancestry, environment_of
 from ..watch.engine import Engine
 from .commands import Answer, Decide
 
@@ -25,7 +23,7 @@ def refuse_agents(caller: int | None, instance_pids: Sequence[int | None]) -> No
     try:
         family = ancestry(caller) if caller else []
         below_opencode = any(each.pid in instance_pids or is_cli_name(each.name()) for each in family)
-    except psutil.Error:
+    except UNREADABLE:
         family, below_opencode = [], False
     # A tool that has detached itself from its parents still carries what OpenCode gave it.
     if (

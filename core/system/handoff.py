@@ -8,9 +8,12 @@ folder and its environment over a private channel.
 import contextlib
 import os
 import select
+import socket
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from urllib.parse import quote
 
 from ..base import helpers, markers, paths
 from ..base.errors import TrayError
@@ -59,4 +62,7 @@ def take_over(address: str) -> int:
     if folder:
         os.chdir(folder)
         environment["PWD"] = folder
+        if host.is_posix and sys.stdout.isatty():
+            # As a shell would tell the terminal. Ghostty can find a tab by nothing else.
+            print(f"\x1b]7;file://{socket.gethostname()}{quote(os.fsencode(folder))}\x1b\\", end="", flush=True)
     return host.become(command, environment)

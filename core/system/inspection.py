@@ -2,6 +2,9 @@
 
 import psutil
 
+# psutil 7 raises the last on macOS, for a process that ends while its arguments or variables are read.
+UNREADABLE = (psutil.Error, OSError, SystemError)
+
 
 def ancestry(pid: int) -> list[psutil.Process]:
     """The process, then its parent, and so on."""
@@ -15,5 +18,5 @@ def ancestry(pid: int) -> list[psutil.Process]:
 def environment_of(pid: int) -> dict[str, str]:
     try:
         return psutil.Process(pid).environ()
-    except (psutil.Error, OSError):
+    except UNREADABLE:
         return {}

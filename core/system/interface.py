@@ -187,7 +187,7 @@ class Host(ABC):
         return None
 
     def pass_on_the_right_to_raise_windows(self) -> None:  # noqa: B027
-        """For a process that a click has started, and that only tells the tray of it."""
+        """For a process that has got the user's click, and leaves the raising to another."""
 
     def show_message(self, text: str) -> None:  # noqa: B027
         """For a program that was started with no terminal, and has no icon to speak through."""

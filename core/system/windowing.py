@@ -65,6 +65,7 @@ def open_terminal(launch: Launch) -> tuple[str, ProcessId | None]:
 
 def bring_up(pid: int, title: str = "") -> Arrival:
     """None if the process has no terminal. `title` is what its tab may be called."""
+    host.pass_on_the_right_to_raise_windows()
     arrival: Arrival = msgspec.convert(run_helper.ask(helpers.GoToTerminal(pid), title, _GOING_SECONDS), Arrival)
     if isinstance(arrival, outcomes.NoTmuxClient) and terminal_choice.any_can_open():
         attach = tmux.command(arrival.socket, "attach-session", "-t", arrival.pane)

@@ -18,10 +18,9 @@ def test_every_module_is_in_a_room_of_the_layers_contract():
 
 
 def test_the_system_is_chosen_in_one_place():
-    """An `assert`, or a test that only raises, tells mypy which system some code is for."""
-    choice = re.compile(
-        r"(?<!assert )(sys\.platform [=!]=(?!.*:\s+raise )|sys\.platform in|os\.name|psutil\.[A-Z]+\b(?!_))"
-    )
+    """An `assert`, or a test that only gives up, tells mypy which system some code is for."""
+    gives_up = r"(?!.*:\s+(raise|return False)\b)"
+    choice = re.compile(rf"(?<!assert )(sys\.platform ([=!]=|in){gives_up}|os\.name|psutil\.(LINUX|WINDOWS|MACOS))")
     choosers = {
         path.relative_to(ROOT).as_posix() for path in SOURCES if choice.search(path.read_text(encoding="utf-8"))
     }

@@ -208,7 +208,9 @@ class NotificationCentre:
             "getNotificationCategoriesWithCompletionHandler:": lambda _, done: later(done, None),
             "setNotificationCategories:": set_categories,
             "addNotificationRequest:withCompletionHandler:": add,
-            "removeDeliveredNotificationsWithIdentifiers:": lambda _, keys: [self.delivered.pop(each) for each in keys],
+            "removeDeliveredNotificationsWithIdentifiers:": lambda _, keys: [
+                self.delivered.pop(each, None) for each in keys
+            ],
         }
 
     def buttons(self, key):

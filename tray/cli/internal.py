@@ -10,6 +10,7 @@ from typing import assert_never
 import msgspec
 
 from ...core.base import helpers
+from ...core.base.errors import TrayError
 
 _HELLO_SECONDS = 4
 
@@ -81,12 +82,15 @@ def _about_a_terminal(helper: helpers.GoToTerminal | helpers.AskIfFocused | help
 
 
 def _follow(link: str) -> None:
-    """One that is not good is dropped in silence, since any web page can send one."""
     from ...core.service import control
     from ...core.system.host import host
 
     host.pass_on_the_right_to_raise_windows()
-    control.call(control.LINK, {"link": link}, timeout=15)
+    try:
+        control.call(control.LINK, {"link": link}, timeout=15)
+    except TrayError as error:
+        host.show_message(f"Nothing was done. {error}")
+        raise
 
 
 def _serve_mcp() -> None:

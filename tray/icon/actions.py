@@ -95,6 +95,8 @@ class Actions:
                 pass
             case clicks.Misplaced():
                 self._tell(plain("Nothing was approved", "The menu changed just as you clicked. Choose again."))
+            case clicks.Outdated():
+                self._tell(plain("Nothing was done", "That notification is out of date. Use the menu.", "brief"))
             case clicks.NewTeammate():
                 return dialogs.show(dialogs.TeammateForm(self._service.snapshot.recent_projects)).spawned
             case clicks.PopUpMenu():

@@ -18,6 +18,7 @@ from ...core.state.model import Event, Snapshot
 from ...core.system.host import host
 from . import shells
 from .actions import Actions
+from .menu import clicks
 from .menu.build import View, view_of
 from .notify import routes
 from .notify.links import Links
@@ -85,8 +86,8 @@ class App:
         self._changed.set()
 
     def _follow(self, link: str) -> bool:
-        if action := self._links.redeem(link):
-            self._act(action)
+        action = self._links.redeem(link)
+        self._act(action or clicks.Outdated())
         return action is not None
 
     def quit(self) -> None:

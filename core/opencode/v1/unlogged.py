@@ -4,10 +4,9 @@ import contextlib
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import psutil
-
 from ...state import observations as seen
 from ...state.model import ProcessId
+from ...system.inspection import UNREADABLE
 from ...system.process import handle
 from . import database
 from .log_runs import Run
@@ -26,7 +25,7 @@ def unlogged_answers(run: Run, database_path: Path, descendants: Collection[Proc
 def _one_runs(descendants: Collection[ProcessId], command: str, since: float) -> bool:
     first_part = command.partition(" ; ")[0]
     for descendant in descendants:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*UNREADABLE):
             process = handle(descendant)
             if process.create_time() > since - 1 and first_part in " ".join(process.cmdline()):
                 return True

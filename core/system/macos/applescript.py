@@ -2,7 +2,7 @@
 
 import subprocess
 
-from ...base.errors import TrayError
+from ...base.errors import NotAllowed, TrayError
 from ...base.text import clip, one_line
 from .. import programs
 
@@ -25,7 +25,8 @@ def run(script: str, *arguments: str) -> str:
     except subprocess.TimeoutExpired:
         raise TrayError("macOS may be waiting for your permission. Answer its question, and try again.") from None
     if done.returncode:
-        is_refused = "(-1743)" in done.stderr  # errAEEventNotPermitted
-        remedy = " Allow it in System Settings, Privacy & Security, Automation." if is_refused else ""
-        raise TrayError(f"{clip(one_line(done.stderr), 200)}{remedy}")
+        said = clip(one_line(done.stderr), 200)
+        if "(-1743)" in done.stderr:  # errAEEventNotPermitted; osascript has no other way to tell
+            raise NotAllowed(f"{said} Allow it in System Settings, Privacy & Security, Automation.")
+        raise TrayError(said)
     return done.stdout.strip()

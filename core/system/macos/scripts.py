@@ -28,8 +28,9 @@ tell application id "{ITERM}"
 end tell
 """
 
+# It runs the command with `exec -l`, and with a dash before its name Python would lose its environment.
 OPEN_IN_GHOSTTY = f"""
-set commandLine to item 1 of argv
+set commandLine to "/usr/bin/env " & (item 1 of argv)
 tell application id "{GHOSTTY}"
     set newSettings to new surface configuration
     set command of newSettings to commandLine
@@ -49,7 +50,7 @@ tell application id "{TERMINAL}"
                     set miniaturized of window id windowId to false
                     set index of window id windowId to 1
                     activate
-                    return true
+                    return (tty of selected tab of front window) is wantedTty
                 end if
             end repeat
         end try
@@ -107,6 +108,10 @@ tell application id "{GHOSTTY}"
         end if
     end try
     if (count of foundOnes) is not 1 then return false
+    set foundId to id of (item 1 of foundOnes)
+    repeat with eachWindow in windows
+        if (id of every terminal of eachWindow) contains foundId then activate window eachWindow
+    end repeat
     focus (item 1 of foundOnes)
     activate
 end tell

@@ -33,6 +33,7 @@ class Tab(Struct, frozen=True):
 
     is_in_front: bool = False  # its terminal has raised the window as well
     window_title: str = ""
+    windows: int = 1  # how many its terminal has, if that says
 
 
 class Terminal(Struct, frozen=True):
@@ -41,7 +42,7 @@ class Terminal(Struct, frozen=True):
     select: Callable[[Seat], Tab | None] = unknown
     # Whether it is the current tab and pane of the terminal's current window. None if that cannot be told.
     is_current: Callable[[Seat], bool | None] = unknown
-    # What is in the way if `select` raises.
+    # What is in the way if `select` raises NotAllowed.
     obstacle: Obstacle | None = None
     # Its desktop entry. GNOME raises no window for us, but raises an application for a click on a notification.
     application: str = ""

@@ -8,7 +8,7 @@ from ...base.errors import TrayError
 from ...state.outcomes import NoTmuxClient
 from .. import tmux
 from ..host import host
-from ..inspection import environment_of
+from ..inspection import UNREADABLE, environment_of
 from .entries import Client
 from .seat import Seat
 
@@ -50,9 +50,9 @@ def look_in_zellij(seat: Seat) -> Client:
 def _zellij_client(seat: Seat) -> int | None:
     """zellij does not say. It is the one that names the session, or the only one."""
     clients = {}
-    for process in psutil.process_iter(["name"]):
-        with contextlib.suppress(psutil.Error):
-            if process.info["name"] == "zellij" and host.is_the_users(process) and host.tty_of(process):
+    for process in psutil.process_iter():
+        with contextlib.suppress(*UNREADABLE):
+            if process.name() == "zellij" and host.is_the_users(process) and host.tty_of(process):
                 clients[process.pid] = process.cmdline()
     named = [pid for pid, words in clients.items() if seat.environment.get("ZELLIJ_SESSION_NAME") in words]
     return next(iter(named or (clients if len(clients) == 1 else ())), None)

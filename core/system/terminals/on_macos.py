@@ -49,9 +49,18 @@ def applications(seat: Seat) -> list[Window]:
     own = [each for each in regular if each.processIdentifier() in seat.owners]
     # iTerm2's shells descend from a server outside the application.
     own = own or [each for each in regular if each.bundleIdentifier() == seat.environment.get("__CFBundleIdentifier")]
-    return [Window(str(each.bundleURL().path()), seat.pid, "", bool(each.isActive())) for each in own[:1]]
+    return [Window(str(each.processIdentifier()), seat.pid, "", bool(each.isActive())) for each in own[:1]]
 
 
-def activate(_seat: Seat, application: Window) -> None:
-    if programs.run(["/usr/bin/open", "-a", application.id]).returncode:
-        raise TrayError(f"{application.id} did not come to the front.")
+def activate(_seat: Seat, window: Window) -> None:
+    """`open` is the surer way, but cannot choose among several processes of one application."""
+    import AppKit
+
+    running = AppKit.NSRunningApplication
+    application = running.runningApplicationWithProcessIdentifier_(int(window.id))
+    if application and len(running.runningApplicationsWithBundleIdentifier_(application.bundleIdentifier())) > 1:
+        has_come = application.activateWithOptions_(AppKit.NSApplicationActivateIgnoringOtherApps)
+    else:
+        has_come = application and not programs.run(["/usr/bin/open", "-a", application.bundleURL().path()]).returncode
+    if not has_come:
+        raise TrayError("The application did not come to the front.")

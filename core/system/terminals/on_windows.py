@@ -20,6 +20,15 @@ def _look(seat: Seat) -> tuple[list[Window], str]:
     return [Window(str(handle), pid, top_windows.title(handle), handle == front) for handle, pid in found], title
 
 
+def is_in_windows_terminal(seat: Seat) -> bool:
+    """Where it is the default terminal, Windows hands it consoles that lack its variable."""
+    if sys.platform != "win32":
+        return False
+    from ..windows import top_windows
+
+    return any(top_windows.is_windows_terminals(int(each.id)) for each in windows(seat) if each.pid == seat.pid)
+
+
 def windows(seat: Seat) -> list[Window]:
     return _look(seat)[0]
 

@@ -1,13 +1,14 @@
 """Walking the table from a process outwards: its pane, its tab, its window."""
 
 import contextlib
+import logging
 from collections.abc import Sequence
 
 import psutil
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...base.errors import TrayError
+from ...base.errors import NotAllowed, TrayError
 from ...base.text import folder_name
 from ...state import outcomes
 from ...state.outcomes import Arrival
@@ -19,6 +20,7 @@ from .seat import Seat, seat_of
 
 # tmux in an editor's terminal in tmux, and so on.
 _DEPTH = 6
+log = logging.getLogger(__name__)
 
 
 class _Found(Struct, frozen=True):
@@ -112,8 +114,10 @@ def _go_to_window(seat: Seat, panes: Sequence[Client]) -> Arrival:
     terminal, tab, obstacle = _terminal_of(seat), None, None
     try:
         tab = terminal.select(seat)
-    except TrayError:
+    except NotAllowed:
         obstacle = terminal.obstacle
+    except TrayError as error:
+        log.warning("%s did not select the tab: %s", terminal.name, error)
     found = None if tab and tab.is_in_front else _find_window(seat, [tab.window_title] if tab else [])
     if found:
         try:
@@ -139,7 +143,8 @@ def _how_far(seat: Seat, tab: Tab | None, found: _Found | None) -> outcomes.Reac
     if not found:
         return "pane" if tab else "nothing"
     has_tabs = seat.neighbours() >= found.among or (not seat.tty and _is_listed(seat))
-    return None if len(found.likeliest) == 1 and (tab or not has_tabs) else "window"
+    is_the_only_fit = len(found.likeliest) == 1 and (not tab or tab.windows <= found.among)
+    return None if is_the_only_fit and (tab or not has_tabs) else "window"
 
 
 def _whereabouts(seat: Seat, terminal: str, reached: outcomes.Reached) -> outcomes.Whereabouts:

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ...base.errors import TrayError
+from ...base.errors import NotAllowed, TrayError
 from ..host import host
 from . import session_bus
 from .entries import Tab
@@ -29,6 +29,7 @@ class _KittyWindow(Struct):
 class _WezTermPane(Struct):
     pane_id: int
     title: str
+    window_id: int = 0
 
 
 class _WezTermClient(Struct):
@@ -37,7 +38,7 @@ class _WezTermClient(Struct):
 
 def _kitty(seat: Seat, *arguments: str) -> str:
     if not (socket := seat.environment.get("KITTY_LISTEN_ON")):
-        raise TrayError("kitty's remote control is off.")
+        raise NotAllowed("kitty's remote control is off.")
     return seat.run("kitty", "@", "--to", socket, *arguments)
 
 
@@ -68,7 +69,8 @@ def select_in_wezterm(seat: Seat) -> Tab:
     own = seat.environment.get("WEZTERM_PANE", "")
     _wezterm(seat, "activate-pane", "--pane-id", own)
     panes = parsed(_wezterm(seat, "list", "--format", "json"), list[_WezTermPane])
-    return Tab(window_title=next((pane.title for pane in panes if str(pane.pane_id) == own), ""))
+    title = next((pane.title for pane in panes if str(pane.pane_id) == own), "")
+    return Tab(window_title=title, windows=len({pane.window_id for pane in panes}))
 
 
 def wezterm_is_on(seat: Seat) -> bool:

@@ -1,6 +1,7 @@
 """Where a process sits: its terminal device, and the program that provides it."""
 
 import contextlib
+import itertools
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -12,7 +13,7 @@ from ...base.errors import TrayError
 from .. import finding, programs
 from ..environment import clean_environment
 from ..host import host
-from ..inspection import ancestry, environment_of
+from ..inspection import UNREADABLE, ancestry, environment_of
 
 # A terminal may keep its shells in a helper process or two of its own.
 _OWNERS_HELPERS = 3
@@ -56,13 +57,15 @@ class Seat(Struct, frozen=True):
 
 
 def seat_of(pid: int, titles: Sequence[str] = ()) -> Seat | None:
-    with contextlib.suppress(psutil.Error, IndexError):
+    with contextlib.suppress(*UNREADABLE, IndexError):
         family = ancestry(pid)
         tty = host.tty_of(family[0])
         inside = next((n for n, each in enumerate(family) if host.tty_of(each) != tty), len(family)) if tty else 1
         owners = family[inside:]
         if tty:
             owners = [each for each in owners[:_OWNERS_HELPERS] if host.tty_of(each) == host.tty_of(owners[0])]
+        else:  # Explorer starts most things, and its folder windows are nobody's terminal
+            owners = list(itertools.takewhile(lambda each: each.name().lower() != "explorer.exe", owners))
         return Seat(
             pid,
             tty,
@@ -71,7 +74,7 @@ def seat_of(pid: int, titles: Sequence[str] = ()) -> Seat | None:
             tuple(filter(None, titles)),
             tuple(each.pid for each in family[:inside]),
             tuple(each.pid for each in owners),
-            owners[0].name() if owners else "",
+            (None if host.is_posix else host.terminal_around(pid)) or (owners[0].name() if owners else ""),
         )
     return None
 

@@ -22,10 +22,6 @@ def _says(variable: str, value: str = "") -> Callable[[Seat], bool]:
     return lambda seat: bool(found := seat.environment.get(variable)) and value in ("", found)
 
 
-def _is_in_windows_terminal(seat: Seat) -> bool:
-    return host.name == "windows" and "WT_SESSION" in seat.environment
-
-
 def _is_in_kde(seat: Seat) -> bool:
     return "KDE" in seat.environment.get("XDG_CURRENT_DESKTOP", "").split(":") and _says("WAYLAND_DISPLAY")(seat)
 
@@ -60,7 +56,7 @@ TERMINALS = (
     # These go by a variable, which another terminal may have inherited, so they come last.
     Terminal("Warp", _says("TERM_PROGRAM", "WarpTerminal"), remote.select_in_warp),
     Terminal("your editor", _says("TERM_PROGRAM", "vscode")),
-    Terminal("Windows Terminal", _is_in_windows_terminal, on_windows.select, on_windows.is_current),
+    Terminal("Windows Terminal", on_windows.is_in_windows_terminal, on_windows.select, on_windows.is_current),
 )
 # Each that is here is asked in turn, until one has the window.
 DESKTOPS = (

@@ -33,6 +33,12 @@ def title(handle: int) -> str:
     return text.value
 
 
+def is_windows_terminals(handle: int) -> bool:
+    name = ctypes.create_unicode_buffer(256)
+    _user.GetClassNameW(wintypes.HWND(handle), name, len(name))
+    return name.value == "CASCADIA_HOSTING_WINDOW_CLASS"
+
+
 def visible() -> list[tuple[int, int]]:
     """Each application window, with its PID. The desktop and the taskbar, which are Explorer's, are not among them."""
     found = []
@@ -59,5 +65,6 @@ def let_others_take_the_front() -> None:
 
 
 def show_message(caption: str, text: str) -> None:
+    declare_dpi_awareness()
     information_in_front = 0x40 | 0x10000
     _user.MessageBoxW(None, text, caption, information_in_front)

@@ -130,6 +130,8 @@ def in_iterm(cocoa, commands, monkeypatch):
     facts = {"activationPolicy": 0, "processIdentifier": 9, "bundleIdentifier": scripts.ITERM, "isActive": True}
     application = cocoa.new("NSRunningApplication", bundleURL=place, **facts)
     cocoa.behaviours["runningApplications"] = lambda _: [application]
+    cocoa.behaviours["runningApplicationsWithBundleIdentifier:"] = lambda *_: [application]
+    cocoa.behaviours["runningApplicationWithProcessIdentifier:"] = lambda *_: application
     return application
 
 
@@ -150,6 +152,17 @@ def test_without_the_permission_the_application_is_raised_and_the_tab_is_named(i
         "window", "iTerm2", "/work/api", "/dev/ttys004", "Fix login", "automation"
     )
     assert commands[-1] == ["/usr/bin/open", "-a", "/Applications/iTerm.app"]
+
+
+@on_fakes
+def test_one_of_two_processes_of_an_application_is_raised_and_a_scripts_fault_is_not_blamed_on_a_permission(
+    in_iterm, cocoa, commands
+):
+    commands.fails_with = "Expected end of line (-2741)"
+    cocoa.behaviours["runningApplicationsWithBundleIdentifier:"] = lambda *_: [in_iterm] * 2
+    in_iterm.values["activateWithOptions:"] = True
+    arrival = reaching.go_to(1, "")
+    assert (arrival.reached, arrival.obstacle, len(commands)) == ("window", None, 1)
 
 
 def test_desktop_is_opened_through_open_so_that_it_shows_a_window(home, commands):

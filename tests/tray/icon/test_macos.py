@@ -21,7 +21,7 @@ from opencode_tray.core.service import commands
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.system import programs
 from opencode_tray.tray.icon.menu.build import view_of
-from opencode_tray.tray.icon.notify import routes
+from opencode_tray.tray.icon.notify import centre_route, routes
 from opencode_tray.tray.icon.notify.centre_route import CentreRoute, InAHelper
 from opencode_tray.tray.icon.notify.from_events import notice_for
 from opencode_tray.tray.icon.notify.links import Links
@@ -160,6 +160,24 @@ def test_a_refusal_is_shown_and_only_the_users_own_is_final(cocoa, options, word
     with pytest.raises(TrayError, match=words):
         routes.choose("auto", [in_process_route(), lambda *given: tried.append(given)])(a_request(), print)
     assert len(tried) == fallbacks
+
+
+@on_fakes
+def test_what_is_withdrawn_while_macos_asks_the_user_never_appears(cocoa, monkeypatch):
+    centre, questions = NotificationCentre(cocoa), []
+    cocoa.behaviours["requestAuthorizationWithOptions:completionHandler:"] = lambda _, __, done: questions.append(done)
+    monkeypatch.setattr(centre_route, "_SECONDS", 0)
+    route, undecided = in_process_route(), []
+    for _ in range(2):
+        with pytest.raises(routes.Undecided) as raised:
+            route(a_request(), print)
+        undecided.append(raised.value)
+    undecided[0].withdraw()
+    for answer in questions:
+        answer(True, None)
+    assert len(wait_for(lambda: centre.delivered)) == 1
+    undecided[1].withdraw()
+    assert not centre.delivered
 
 
 @pytest.fixture

@@ -47,7 +47,9 @@ def test_every_notice_is_safe_to_show_and_no_stray_key_or_click_does_harm(histor
                 assert action.decision != "always" or "Always allow covers" in notice.body
             toast = ElementTree.fromstring(toast_xml(notice, Links().issue("tag", notice.actions)))
             assert "\n".join(each.text or "" for each in toast.iter("text")) == f"{notice.title}\n{notice.body}"
-            assert [each.get("content") for each in toast.iter("action")] == labels(notice)
+            assert [each.get("content") for each in toast.iterfind("actions/*[@activationType='protocol']")] == labels(
+                notice
+            )
 
 
 def test_each_notification_shows_and_answers_its_own_request():

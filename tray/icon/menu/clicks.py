@@ -34,6 +34,10 @@ class Misplaced(Struct, frozen=True):
     """A click on an approval that had only just moved under the pointer."""
 
 
+class Outdated(Struct, frozen=True):
+    """A click on a notification that has been used, or that an earlier tray has left behind."""
+
+
 class NewTeammate(Struct, frozen=True):
     pass
 
@@ -59,6 +63,7 @@ Action = (
     | MoveUp
     | Acknowledge
     | Misplaced
+    | Outdated
     | NewTeammate
     | WriteMessage
     | PopUpMenu

@@ -44,6 +44,7 @@ class Centre:
         self._tell = tell
         self._lock = threading.Lock()
         self._categories: dict[str, Any] = {}
+        self._unposted: set[str] = set()  # macOS may first ask the user, and by then one may have been withdrawn
         self._centre: Any = None
         if Foundation.NSBundle.mainBundle().bundleIdentifier():  # with none, asking for the centre aborts the process
             self._delegate = OpenCodeTrayCentreDelegate.alloc().init()  # the centre does not keep it alive
@@ -55,12 +56,27 @@ class Centre:
         if not self._centre:
             self._tell(Report(order.id, "failed", "this program is not in an application bundle"))
         elif order.title is None:
+            with self._lock:
+                self._unposted.discard(order.id)
             self._centre.removeDeliveredNotificationsWithIdentifiers_([order.id])
         else:
+            with self._lock:
+                self._unposted.add(order.id)
             wanted = notifications.UNAuthorizationOptionAlert | notifications.UNAuthorizationOptionSound
             self._centre.requestAuthorizationWithOptions_completionHandler_(
-                wanted, lambda is_granted, error: self._post(order) if is_granted else self._say_why_not(order, error)
+                wanted, lambda is_granted, error: self._authorised(order, is_granted, error)
             )
+
+    def _authorised(self, order: Order, is_granted: bool, error: Any) -> None:
+        with self._lock:
+            is_wanted = order.id in self._unposted
+            self._unposted.discard(order.id)
+        if not is_granted:
+            self._say_why_not(order, error)
+        elif is_wanted:
+            self._post(order)
+        else:
+            self._tell(Report(order.id, "shown"))
 
     def _say_why_not(self, order: Order, error: Any) -> None:
         """The error is the same whether the user has said no, or macOS will not take this bundle."""

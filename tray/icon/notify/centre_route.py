@@ -19,6 +19,7 @@ from ....core.base.errors import TrayError
 from ....core.base.threads import start_thread
 from ....core.system.environment import BUNDLE, clean_environment
 from ....core.system.host import host
+from ..menu import clicks
 from ..menu.clicks import Act
 from ..menu.rows import approves
 from .notice import Notice, picture_file
@@ -53,6 +54,7 @@ class CentreRoute:
         self._act = act
         self._lock = threading.Lock()
         self._up: dict[str, tuple[Notice, queue.SimpleQueue[Report]]] = {}
+        self._patience = _SECONDS
         self._send = connect(self._hear)
 
     def __call__(self, notice: Notice, _on_gone: OnGone) -> Withdraw:
@@ -63,10 +65,18 @@ class CentreRoute:
                 del self._up[min(self._up, key=lambda each: bool(self._up[each][0].buttons))]
         buttons = tuple((button.label, approves(button.action)) for button in notice.buttons)
         self._send(Order(key, notice.title, notice.body, buttons, notice.urgency == "brief"))
+
+        def withdraw() -> None:
+            with self._lock:
+                self._up.pop(key, None)
+            self._send(Order(key))
+
         try:
-            report = reports.get(timeout=_SECONDS)
+            report = reports.get(timeout=self._patience)
         except queue.Empty:
-            raise Undecided("macOS is asking whether OpenCode Tray may send notifications. Choose Allow.") from None
+            self._patience = 0  # until macOS has its answer
+            text = "macOS is asking whether OpenCode Tray may send notifications. Choose Allow."
+            raise Undecided(text, withdraw) from None
         if report.what == "denied":
             raise TurnedOff("macOS has ours turned off. Allow OpenCode Tray in System Settings, Notifications.")
         if report.what == "failed":
@@ -74,22 +84,15 @@ class CentreRoute:
                 f"The notification centre failed ({report.detail}), so notifications come from Script Editor, "
                 "with no buttons. Allow that in System Settings, Notifications."
             )
-
-        def withdraw() -> None:
-            with self._lock:
-                self._up.pop(key, None)
-            self._send(Order(key))
-
         return withdraw
 
     def _hear(self, report: Report) -> None:
         with self._lock:
-            if not (found := self._up.get(report.id)):
-                return
-        if report.what != "pressed":
+            self._patience, found = _SECONDS, self._up.get(report.id)
+        if report.what == "pressed":
+            self._act((found[0].actions.get(report.detail) if found else None) or clicks.Outdated())
+        elif found:
             found[1].put(report)
-        elif action := found[0].actions.get(report.detail):
-            self._act(action)
 
 
 class InAHelper:

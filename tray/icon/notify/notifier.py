@@ -109,7 +109,8 @@ class Notifier:
                 withdraw = self._route()(
                     posting.notice, lambda why: self._jobs.put(lambda: self._standing.gone(posting, why))
                 )
-            except Undecided:
+            except Undecided as undecided:
+                self._standing.shown(posting, undecided.withdraw)
                 raise
             except Exception:
                 self._standing.not_shown(posting)

@@ -26,6 +26,10 @@ _PLYER_SECONDS = 12
 class Undecided(TrayError):
     """It may yet appear, so trying another route could show it twice."""
 
+    def __init__(self, text: str, withdraw: Withdraw | None = None) -> None:
+        super().__init__(text)
+        self.withdraw = withdraw
+
 
 class TurnedOff(TrayError):
     """By the user, whom another route must not get round."""

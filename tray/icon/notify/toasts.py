@@ -39,6 +39,8 @@ def toast_xml(notice: Notice, links: Mapping[str, str]) -> str:
         f'<action activationType="protocol" content="{escape(button.label)}" arguments="{links[str(number)]}"/>'
         for number, button in enumerate(notice.buttons)
     )
+    if stays:  # Windows may not keep up a reminder whose buttons are all links
+        buttons += '<action activationType="system" arguments="dismiss" content=""/>'
     # Each in an element of its own, which Windows gives two lines.
     texts = "".join(f"<text>{escape(text)}</text>" for text in (notice.title, *notice.body.split("\n", 1)))
     picture = f'<image placement="appLogoOverride" src="{escape(Path(notice.picture_file).as_uri())}"/>'
