@@ -2,7 +2,9 @@
 
 from ..state.model import Generation
 
-FIRST = Generation(1, terminal_runs_sessions=True, lists_by_folder=True, waits_for_tools=True)
+FIRST = Generation(
+    1, terminal_runs_sessions=True, lists_by_folder=True, waits_for_tools=True, viewer_misses_waiting_requests=True
+)
 SECOND = Generation(2, terminal_is_client=True, invents_password=True, links_to_sessions=True)
 # Its events might mean something else. So its process and health are watched, and it can be stopped and
 # restarted; but its sessions are hidden, and it cannot be a teammate.

@@ -47,11 +47,14 @@ def _terminal() -> str:
 
 
 def _open_a_terminal() -> str:
-    name, process = windowing.open_terminal(Launch(host.own_command(helpers.SayHello()), None, clean_environment()))
+    failures: list[str] = []
+    hello = Launch(host.own_command(helpers.SayHello()), None, clean_environment())
+    name, process = windowing.open_terminal(hello, failures.append)
     arrival = windowing.bring_up(process.pid) if process else None
-    if isinstance(arrival, outcomes.WindowShown):
-        return f"opened {name}. Go to terminal can reach its windows."
-    return f"opened {name}. Go to terminal cannot reach all of its windows, and will say where an agent is."
+    reach = "can reach its windows"
+    if not isinstance(arrival, outcomes.WindowShown):
+        reach = "cannot reach all of its windows, and will say where an agent is"
+    return " ".join([f"opened {name}. Go to terminal {reach}.", *failures])
 
 
 def _opencode() -> str:

@@ -25,7 +25,11 @@ def focus(engine: Engine, instance: Instance, session: str | None) -> outcomes.A
     title = trees[-1].info.title or "" if trees else ""
     if pids := views.windowed_pids(engine.snapshot, instance, directory):
         shown = windowing.bring_up(pids[-1], title)
-        is_out_of_reach = isinstance(shown, outcomes.Whereabouts) and shown.reached == "nothing"
+        if isinstance(shown, outcomes.WindowShown) and len(pids) > 1:
+            return outcomes.WindowShown("guessed")
+        is_out_of_reach = (
+            isinstance(shown, outcomes.Whereabouts) and shown.reached == "nothing" and not shown.application
+        )
         if shown and not (is_out_of_reach and engine.api(instance.key) and instance.url):
             return shown
     elif session and instance.supervisor == "service" and _desktop_shows_the_service(engine):
@@ -35,8 +39,11 @@ def focus(engine: Engine, instance: Instance, session: str | None) -> outcomes.A
         window = _open_viewer(engine, instance, session, directory)
         engine.post(seen.ViewerOpened(instance.key, session, viewer := window.process))
         engine.settled()
-        if not window.pane:
-            return outcomes.WindowShown("opened")
+        shown = windowing.bring_up(viewer.pid, title) if window.pane and viewer else outcomes.WindowShown("opened")
+        is_too_late = trees and trees[-1].requests and instance.generation.viewer_misses_waiting_requests
+        if isinstance(shown, outcomes.WindowShown) and is_too_late:
+            return outcomes.WindowShown("without_the_request")
+        return shown or outcomes.WindowShown("left_open")
     return (windowing.bring_up(viewer.pid, title) if viewer else None) or outcomes.WindowShown("left_open")
 
 
@@ -56,4 +63,4 @@ def _open_viewer(engine: Engine, instance: Instance, session: str | None, direct
     secret = credentials.as_environment(api.endpoint.password, api.endpoint.username)
     command = [str(program), *api.viewer_arguments(session, directory)]
     launch = Launch(command, instance.directory, {**finding.environment_for(program), **secret})
-    return windowing.open_window(launch, windowing.best_place(), "opencode", name_of(instance, directory))
+    return windowing.open_window(launch, windowing.place_in_view(), "opencode", name_of(instance, directory))

@@ -72,6 +72,8 @@ def verb_of(event: Event) -> str:
         return "was stopped"
     if event.ambiguous:
         return "failed or was ended"
+    if event.event == EventName.TEAMMATE_ENDED and event.reason in ("Crash", "Signal"):
+        return _HEADLINES[EventName.CRASHED if event.reason == "Crash" else EventName.KILLED]
     return _HEADLINES[event.event]
 
 

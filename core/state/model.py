@@ -52,6 +52,8 @@ class Generation(Struct, frozen=True):
     invents_password: bool = False
     # It holds a turn back until its MCP servers have connected.
     waits_for_tools: bool = False
+    # A viewer shows only the requests that are raised after it has opened.
+    viewer_misses_waiting_requests: bool = False
     # Its Desktop follows links to a session, and no longer those to a folder.
     links_to_sessions: bool = False
 
@@ -77,6 +79,7 @@ class Request(Struct, frozen=True):
     questions: tuple[Question, ...] = ()
     tool_call: tuple[str, str] | None = None  # message id, call id
     answerable: bool = True
+    first_seen: float = 0.0
 
     @property
     def is_command(self) -> bool:

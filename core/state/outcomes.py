@@ -41,7 +41,7 @@ class Resumption(Outcome, frozen=True):
 
 
 class WindowShown(Outcome, frozen=True):
-    how: Literal["raised", "switched_pane", "attached_pane", "left_open", "opened"]
+    how: Literal["raised", "switched_pane", "attached_pane", "left_open", "opened", "guessed", "without_the_request"]
 
 
 # "pane": it is selected, but its window is not raised. "window": the other way round, or we cannot tell which it is.
@@ -59,6 +59,7 @@ class Whereabouts(Outcome, frozen=True):
     title: str = ""
     obstacle: Obstacle | None = None
     application: str = ""  # the terminal's desktop entry, if its window is still to be raised
+    zellij_session: str = ""  # if it is in one that does not show its pane
 
 
 class NoTmuxClient(Outcome, frozen=True):

@@ -25,7 +25,7 @@ class News(Struct, frozen=True):
 
 
 def reduce_sessions(
-    before: Mapping[str, Session], report: seen.SessionsChanged
+    before: Mapping[str, Session], report: seen.SessionsChanged, now: float = 0.0
 ) -> tuple[Mapping[str, Session], list[News]]:
     after = dict(before)
     changes = [*_what_is_over(before, report.changes), *report.changes] if report.complete else report.changes
@@ -36,7 +36,7 @@ def reduce_sessions(
         elif session or len(after) < MAX_SESSIONS:
             if isinstance(change, seen.TurnStarted) and session and not session.is_active:
                 del after[change.session]  # the order of the keys is the order of last use
-            after[change.session] = _apply(session or Session(change.session), change)
+            after[change.session] = _apply(session or Session(change.session), change, now)
     old_families, new_families = families(before), families(after)
     news: list[News] = []
     for root, family in new_families.items():
@@ -57,7 +57,7 @@ def _what_is_over(
         yield from (seen.Answered(session.id, each.id) for each in session.requests if each.id not in waiting)
 
 
-def _apply(session: Session, change: seen.SessionChange) -> Session:
+def _apply(session: Session, change: seen.SessionChange, now: float) -> Session:
     match change:
         case seen.Described(info=info):
             pairs = zip(astuple(info), astuple(session.info), strict=True)
@@ -81,7 +81,8 @@ def _apply(session: Session, change: seen.SessionChange) -> Session:
             return replace(session, activity="idle", trouble="", aborted=aborted, requests=())
         case seen.Asked(request=request):
             others = tuple(each for each in session.requests if each.id != request.id)
-            requests = (*others, request)[:MAX_REQUESTS]
+            first_seen = next((each.first_seen for each in session.requests if each.id == request.id), now)
+            requests = (*others, replace(request, first_seen=first_seen))[:MAX_REQUESTS]
             return replace(session, activity="working", trouble="", aborted=False, requests=requests)
         case seen.Answered(request=answered):
             return replace(session, requests=tuple(each for each in session.requests if each.id != answered))

@@ -155,7 +155,7 @@ def _measured(state: Snapshot, instance: Instance, size: int, now: float) -> Ste
 
 
 def _sessions_changed(state: Snapshot, instance: Instance, report: seen.SessionsChanged, now: float) -> Step:
-    sessions, news = reduce_sessions(instance.sessions, report)
+    sessions, news = reduce_sessions(instance.sessions, report, now)
     state = _with(state, replace(instance, sessions=sessions))
     for change in report.changes:
         if isinstance(change, seen.TurnStarted | seen.Deleted) and state.interrupted:

@@ -76,6 +76,10 @@ def _inside() -> bool:
     return bool(os.environ.get("TMUX") and os.environ.get("TMUX_PANE"))
 
 
+def has_a_client() -> bool:
+    return bool(_rows(None, "list-clients"))
+
+
 def is_ours(pane: Pane) -> bool:
     return [pane.id, pane.tag] in _rows(pane.socket, "list-panes", "-a", "-F", f"#{{pane_id}} #{{{_TAG}}}")
 

@@ -1,6 +1,8 @@
 """Giving a terminal program a window, and bringing up the window of one that has it."""
 
 import contextlib
+import logging
+from collections.abc import Callable
 from typing import Literal
 
 import msgspec
@@ -18,6 +20,7 @@ from .interface import Launch
 
 # macOS may stop to ask the user for a permission.
 _GOING_SECONDS = 150
+log = logging.getLogger(__name__)
 WindowKind = Literal["tmux", "terminal"]
 
 
@@ -30,6 +33,13 @@ def best_place() -> WindowKind | None:
     if host.is_posix and tmux.is_installed():
         return "tmux"
     return "terminal" if terminal_choice.any_can_open() else None
+
+
+def place_in_view() -> WindowKind | None:
+    """A viewer in a tmux that nobody looks at would outlive its window unseen."""
+    if terminal_choice.any_can_open() and not (host.is_posix and tmux.has_a_client()):
+        return "terminal"
+    return best_place()
 
 
 def open_window(launch: Launch, place: WindowKind | None, session: str, title: str) -> Window:
@@ -47,7 +57,7 @@ def open_window(launch: Launch, place: WindowKind | None, session: str, title: s
     return Window(process, panes[0])
 
 
-def open_terminal(launch: Launch) -> tuple[str, ProcessId | None]:
+def open_terminal(launch: Launch, on_failure: Callable[[str], object] = log.info) -> tuple[str, ProcessId | None]:
     """In the first terminal that works. Returns its name, and the process in it."""
     failures = []
     for terminal in terminal_choice.candidates():
@@ -55,6 +65,7 @@ def open_terminal(launch: Launch) -> tuple[str, ProcessId | None]:
             return terminal.name, hand_off(launch, terminal.open)
         except TrayError as error:
             failures.append(f"{terminal.name} did not open: {error}")
+            on_failure(failures[-1])
             if isinstance(error, NoWindow):
                 break  # it has kept the user waiting long enough
     raise TrayError(

@@ -2,9 +2,8 @@
 
 from argparse import Namespace
 
-from ...core.base.errors import TrayError
 from ...core.service import client, commands, control
-from ...core.state.outcomes import AnyOutcome, Whereabouts
+from ...core.state.outcomes import AnyOutcome
 from ...core.state.status import InstanceStatus, TeammateStatus
 from ..wording.sentences import sentence
 from . import output
@@ -13,10 +12,7 @@ from . import output
 def run(options: Namespace) -> int:
     if options.command in ("stop", "restart") and output.can_ask(options.yes):
         _confirm_if_busy(options.pid, options.command.capitalize())
-    outcome = client.send(_command(options))
-    if isinstance(outcome, Whereabouts) and outcome.reached == "nothing":
-        raise TrayError(sentence(outcome))
-    output.say(sentence(outcome))
+    output.say(sentence(client.send(_command(options))))
     return 0
 
 

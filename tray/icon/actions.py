@@ -94,7 +94,13 @@ class Actions:
             case clicks.Acknowledge():
                 pass
             case clicks.Misplaced():
-                self._tell(plain("Nothing was approved", "The menu changed just as you clicked. Choose again."))
+                self._tell(
+                    plain(
+                        "Nothing was done",
+                        "What was under the pointer changed just as you clicked. Choose again.",
+                        "brief",
+                    )
+                )
             case clicks.Outdated():
                 self._tell(plain("Nothing was done", "That notification is out of date. Use the menu.", "brief"))
             case clicks.NewTeammate():
@@ -140,6 +146,8 @@ def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
             return True
         case outcomes.Restarted(sessions=sessions, window=window):
             return any(each.result != "resumed" for each in sessions) or isinstance(window, outcomes.NoTmuxClient)
+        case outcomes.WindowShown(how):
+            return how in ("guessed", "without_the_request")
         case outcomes.DesktopOpened(folder):
             return folder is not None
         case outcomes.TeammateLeft():

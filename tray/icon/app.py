@@ -47,7 +47,7 @@ class App:
         service = self._service = ResidentService()
         self._notifier = Notifier(service, self._route)
         self._act, self._links = Actions(service, self._notifier.tell, self._move_up, self.quit), Links()
-        wiring = shells.Wiring(self._act, service.report, self._links, self._notifier.service_is_back, self._clean_up)
+        wiring = shells.Wiring(self._act, service.report, self._links, self._notifier.try_again, self._clean_up)
         self._shell = shells.choose(wiring, with_icon)
         service.take_links_with(self._follow)
         self._printer = Worker("Printing an event", print_event, service.report) if print_event else None

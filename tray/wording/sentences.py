@@ -19,6 +19,8 @@ _WINDOWS = {
     "attached_pane": "Opened its tmux pane in a new terminal.",
     "left_open": "Its window is open.",
     "opened": "Opened it in a new terminal.",
+    "guessed": "This may be the wrong terminal: that project has several, and OpenCode does not say which has it.",
+    "without_the_request": "Opened a viewer. It misses a request that was already waiting, so answer in the menu.",
 }
 _OBSTACLES = {
     "automation": "To reach the tab, allow it in System Settings, Privacy & Security, Automation.",
@@ -81,9 +83,13 @@ def _whereabouts(where: outcomes.Whereabouts) -> str:
     device = f" ({where.tty.removeprefix('/dev/')})" if where.tty else ""
     folder = f" for {folder_name(where.directory)}" if where.directory else ""
     tab = f"the tab{called}{folder}{device}"
+    if session := where.zellij_session:
+        attach = f" Run `zellij attach {session}`." if where.reached == "nothing" else ""
+        return f"It is in the zellij session {session}, in the pane{called}{folder}.{attach}"
+    cannot = "" if where.application else " The tray cannot raise that window."
     said = {
-        "nothing": f"It is in {where.terminal or 'a terminal'}, in {tab}. The tray cannot raise that window.",
-        "pane": f"It is now showing in {where.terminal}. The tray cannot raise that window.",
+        "nothing": f"It is in {where.terminal or 'a terminal'}, in {tab}.{cannot}",
+        "pane": f"It is now showing in {where.terminal}.{cannot}",
         "window": f"{where.terminal} is in front. Choose {tab}.",
     }[where.reached]
     return f"{said} {_OBSTACLES[where.obstacle]}" if where.obstacle else said

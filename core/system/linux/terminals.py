@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import shlex
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -51,6 +52,7 @@ _ENDED = "opencode-tray: the terminal ended with code"
 _REPORTING = ("/bin/sh", "-c", f'"$@"; printf "\\n{_ENDED} %s\\n" $?', "opencode-tray")
 # Some hand the window to a server and end at once, with 0 whether or not that worked.
 _SERVER_SECONDS = 15
+_COMPLAINT = re.compile(r"\b(err|error|bad|unknown|invalid|cannot|can't|failed)\b", re.IGNORECASE)
 
 
 def has_a_screen() -> bool:
@@ -98,6 +100,12 @@ def _open(host: Host, words: Sequence[str], command: Sequence[str]) -> Callable[
     def check() -> None:
         said, has_ended, code = without_colours(output_files.last_lines(token)).rpartition(_ENDED)
         if has_ended and code.strip() and (code.strip() != "0" or time.monotonic() > patience):
-            raise TrayError(clip(one_line(said[-600:]), 600) or f"It ended with code {code.strip()}.")
+            raise TrayError(_gist_of(said) or f"It ended with code {code.strip()}.")
 
     return check
+
+
+def _gist_of(said: str) -> str:
+    """Some bury it in their usage text, or after lines of chatter."""
+    complaints = [line for line in said.splitlines() if _COMPLAINT.search(line)]
+    return clip(one_line(complaints[0] if complaints else said[-300:]), 300)

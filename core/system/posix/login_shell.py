@@ -24,8 +24,10 @@ _KEPT_SECONDS, _FAILURE_KEPT_SECONDS = 60, 15
 _MARK = "OPENCODE_TRAY_ENVIRONMENT"
 _PRINT = f"echo {_MARK}; /usr/bin/env -0"
 # The first is what a terminal has: the profile's variables, then those of an interactive shell's file, such as
-# .bashrc, which a login shell may not read. The second is for a file that starts tmux, and the third for tcsh.
+# .bashrc, which a login shell may not read. The second is for a file that exits, and the third for tcsh.
 _WAYS = (("-lc", f"exec \"$SHELL\" -ic '{_PRINT}'"), ("-lc", _PRINT), ("-c", _PRINT))
+# A file that starts one does so only outside it.
+_AS_IF_IN_A_MULTIPLEXER = {"TMUX": os.devnull, "ZELLIJ": "0"}
 _THE_SHELLS_OWN = ("_", "SHLVL", "PWD", "OLDPWD", "PS1", "GPG_TTY")
 
 _lock = threading.Lock()
@@ -54,6 +56,7 @@ def _ask_each_way() -> dict[str, str]:
         try:
             if found := _ask(arguments):
                 return found
+            log.warning("the shell printed no variables for %s, so some may be missing", arguments)
         except subprocess.TimeoutExpired:
             log.warning("the login shell took over %d s, so its variables are missing", _SECONDS)
             break
@@ -64,19 +67,19 @@ def _ask(arguments: tuple[str, str]) -> dict[str, str]:
     import tempfile
 
     shell = os.environ.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell
-    environment = {**clean_environment(), "SHELL": shell}
+    environment = {**clean_environment(), "SHELL": shell, **_AS_IF_IN_A_MULTIPLEXER}
     # Into a file, since a program that the profile leaves running would hold a pipe open.
     with contextlib.suppress(OSError), tempfile.TemporaryFile() as printed:
         child = subprocess.Popen(
             [shell, *arguments],
             env=environment,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=printed,
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
         try:
-            child.wait(_SECONDS)
+            child.communicate(f"{_PRINT}\n".encode(), _SECONDS)  # for a file that ends by starting another shell
         except subprocess.TimeoutExpired:
             os.killpg(child.pid, signal.SIGKILL)
             child.wait()

@@ -19,6 +19,7 @@ class Client(Struct, frozen=True):
     shows_the_pane: bool
     # For a desktop that does not tell, what its terminal has told it.
     has_focus: bool | None = None
+    session: str = ""
 
 
 class Multiplexer(Struct, frozen=True):

@@ -44,7 +44,11 @@ def select_in_zellij(seat: Seat) -> Client:
 def look_in_zellij(seat: Seat) -> Client:
     panes = [line.split()[1:2] for line in _zellij(seat, "list-clients").splitlines()[1:]]
     pid = _zellij_client(seat) if panes else None
-    return Client(pid, [f"terminal_{seat.environment.get('ZELLIJ_PANE_ID')}"] in panes)
+    return Client(
+        pid,
+        [f"terminal_{seat.environment.get('ZELLIJ_PANE_ID')}"] in panes,
+        session=seat.environment.get("ZELLIJ_SESSION_NAME", ""),
+    )
 
 
 def _zellij_client(seat: Seat) -> int | None:

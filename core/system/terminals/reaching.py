@@ -8,6 +8,7 @@ import psutil
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...base import markers
 from ...base.errors import NotAllowed, TrayError
 from ...base.text import folder_name
 from ...state import outcomes
@@ -15,7 +16,7 @@ from ...state.outcomes import Arrival
 from .. import terminal_choice
 from ..host import host
 from . import table
-from .entries import Client, Desktop, Tab, Terminal, Window
+from .entries import Desktop, Tab, Terminal, Window
 from .seat import Seat, seat_of
 
 # tmux in an editor's terminal in tmux, and so on.
@@ -32,7 +33,7 @@ class _Found(Struct, frozen=True):
 def go_to(pid: int, title: str) -> Arrival:
     """None if the process has no terminal at all."""
     seat = first = seat_of(pid, [title])
-    panes: list[Client] = []
+    has_switched = False
     for _ in range(_DEPTH):
         if not seat or not first:
             break
@@ -40,14 +41,18 @@ def go_to(pid: int, title: str) -> Arrival:
             client = multiplexer.select(seat)
             if isinstance(client, outcomes.NoTmuxClient):
                 return client
-            panes.append(client)
+            if not client.shows_the_pane:
+                is_raised = client.pid and isinstance(go_to(client.pid, ""), outcomes.WindowShown)
+                where = _whereabouts(first, multiplexer.name, "window" if is_raised else "nothing")
+                return replace(where, zellij_session=client.session)
             if not client.pid:
-                return _whereabouts(first, multiplexer.name, "pane" if client.shows_the_pane else "nothing")
+                return _whereabouts(first, multiplexer.name, "pane")
+            has_switched = True
             seat = seat_of(client.pid, seat.titles)
         elif outer := _seat_around(seat):
             seat = outer
         else:
-            return _go_to_window(replace(seat, directory=first.directory), panes)
+            return _go_to_window(replace(seat, directory=first.directory), has_switched)
     return None
 
 
@@ -110,7 +115,7 @@ def _likeliest(windows: list[Window], seat: Seat, more_titles: Sequence[str]) ->
     return next((narrowed for narrowed in narrowings if len(narrowed) == 1), windows)
 
 
-def _go_to_window(seat: Seat, panes: Sequence[Client]) -> Arrival:
+def _go_to_window(seat: Seat, has_switched: bool) -> Arrival:
     terminal, tab, obstacle = _terminal_of(seat), None, None
     try:
         tab = terminal.select(seat)
@@ -124,15 +129,16 @@ def _go_to_window(seat: Seat, panes: Sequence[Client]) -> Arrival:
             found.desktop.activate(seat, found.likeliest[0])
         except TrayError:
             found = None
-    terminal_choice.note_the_terminal_of(seat.pid)
+    if markers.LAUNCH not in seat.environment:  # one that we opened was not the user's choice
+        terminal_choice.note_the_terminal_of(seat.pid)
     reached = _how_far(seat, tab, found)
-    if reached is None and all(pane.shows_the_pane for pane in panes):
-        return outcomes.WindowShown("switched_pane" if panes else "raised")
-    if reached == "nothing" and panes and panes[0].shows_the_pane:
+    if reached is None:
+        return outcomes.WindowShown("switched_pane" if has_switched else "raised")
+    if reached == "nothing" and has_switched:
         reached = "pane"
     if reached == "nothing" and not seat.tty and not _is_listed(seat):
         return None
-    where = _whereabouts(seat, terminal.name, reached or "window")
+    where = _whereabouts(seat, terminal.name, reached)
     return replace(where, obstacle=obstacle, application="" if found else terminal.application)
 
 

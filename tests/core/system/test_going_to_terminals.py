@@ -112,8 +112,11 @@ def test_on_gnome_a_sentence_names_the_tab_and_a_click_on_it_raises_the_terminal
     home.start([needs.need("foot"), *other.command])
     other.has_the_keyboard(any_desktop)
     tray(())
-    assert "It is in GNOME Terminal, in the tab for api (pts/" in home.cli("focus", agent.pid, code=1).stderr
-    any_desktop.click("api · ", "Go to terminal")
+    assert "It is in GNOME Terminal, in the tab for api (pts/" in home.cli("focus", agent.pid).stdout
+    any_desktop.point_at("api · ", "Go to terminal")
+    any_desktop.xdotool("click", 1)
+    assert wait_for(lambda: any_desktop.notification("Click here to go to the terminal").number)
+    any_desktop.hover(640, 75)  # which keeps the banner up
     place = any_desktop.see("Click here to go to the terminal")
     any_desktop.screenshot("whereabouts")
     any_desktop.click_at(*place)
@@ -206,6 +209,15 @@ def test_zellij_is_asked_for_the_pane(scripted):
     }
     ran = scripted("zellij", {"ZELLIJ_SESSION_NAME": "work", "ZELLIJ_PANE_ID": "3"}, "zellij", answers)
     assert reaching.go_to(1, "").reached == "pane" and "focus-pane-id" in ran()[0]
+
+
+def test_a_detached_zellij_session_is_named_with_the_way_back(scripted):
+    answers = {"--session work action list-clients": "CLIENT_ID ZELLIJ_PANE_ID RUNNING_COMMAND"}
+    scripted("zellij", {"ZELLIJ_SESSION_NAME": "work", "ZELLIJ_PANE_ID": "3"}, "zellij", answers)
+    assert (
+        sentence(reaching.go_to(1, ""))
+        == "It is in the zellij session work, in the pane for api. Run `zellij attach work`."
+    )
 
 
 @pytest.mark.parametrize(("link", "is_followed"), [("warp://session/1", True), ("file:///etc/passwd", False)])

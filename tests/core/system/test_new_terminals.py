@@ -113,7 +113,9 @@ def login_shell(home, monkeypatch):
     [
         {".bashrc": "case $- in *i*) ;; *) return;; esac\nexport KEY='a=b\nc'"},
         {".bash_profile": "echo Welcome; export KEY='a=b\nc'; sleep 600 &"},
-        {".bash_profile": "export KEY='a=b\nc'", ".bashrc": "exec false  # as tmux fails with no terminal"},
+        {".bash_profile": "export KEY='a=b\nc'", ".bashrc": "exit"},
+        {".bashrc": "export KEY='a=b\nc'; [ -z \"$TMUX\" ] && exec tmux"},
+        {".bashrc": "export KEY='a=b\nc'; exec dash"},
         {".bashrc": "printf 'no line end'; read answer; export KEY='a=b\nc'"},
     ],
 )

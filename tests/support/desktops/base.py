@@ -4,9 +4,11 @@ import contextlib
 import itertools
 import math
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
+from jeepney import DBusErrorResponse
 from PIL import ImageGrab
 
 from opencode_tray.tray.icon.images import COLOURS
@@ -16,6 +18,7 @@ from tests.support.needs import need
 from tests.support.waiting import wait_for
 
 WIDTH, HEIGHT = 1280, 800
+NOTIFICATIONS_PATH = "/org/freedesktop/Notifications"
 
 
 class Desktop:
@@ -61,6 +64,19 @@ class Desktop:
         self.parts[part].wait()
         if name := {"notifications": NOTIFICATIONS, "bus": BUS}.get(part):
             wait_for(lambda: not bus.is_owned(name), f"{part} to go")
+
+    def account_for_the_compositor(self):
+        """The options with which to start it. It is not to be run as root."""
+        if os.getuid() != 0:
+            return {}
+        self.home.path.chmod(0o755)
+        for folder in (
+            self.folder / "run",
+            *self.home.path.glob(".config/glib-2.0/*"),
+            *self.home.path.glob(".local/share/*"),
+        ):
+            shutil.chown(folder, "nobody")
+        return {"user": "nobody", "group": "nogroup", "extra_groups": []}
 
     def write(self, path, text):
         (self.home.path / path).parent.mkdir(parents=True, exist_ok=True)
@@ -136,8 +152,13 @@ class Desktop:
         return wait_for(lambda: self.shows(text), instead, timeout)[0]
 
     def see_banner(self, text):
-        """GNOME keeps an earlier banner up for as long as the user seems to be away."""
-        wait_for(lambda: self.hover(10, HEIGHT // 2) or self.shows(text), f"a banner with {text!r}")
+        """GNOME shows one at a time, and keeps it up for as long as the user seems to be away."""
+        wanted = self.notification(text)
+        wait_for(lambda: wanted.number)
+        for each in self.notifications:
+            if each.number and each.number != wanted.number and not each.closed_because:
+                with contextlib.suppress(DBusErrorResponse):  # it has gone by itself
+                    bus.call(NOTIFICATIONS, NOTIFICATIONS_PATH, NOTIFICATIONS, "CloseNotification", "u", (each.number,))
         return self.see(text)
 
     def _icon_at(self, state):

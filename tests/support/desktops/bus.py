@@ -61,7 +61,9 @@ class SessionBus:
         (folder / "services").mkdir(parents=True)
         for name in services:
             (folder / f"services/{name}.service").symlink_to(f"/usr/share/dbus-1/services/{name}.service")
-        rules = '<allow own="*"/><allow send_destination="*" eavesdrop="true"/><allow eavesdrop="true"/>'
+        rules = (
+            '<allow user="*"/><allow own="*"/><allow send_destination="*" eavesdrop="true"/><allow eavesdrop="true"/>'
+        )
         (folder / "bus.conf").write_text(
             f"<busconfig><type>session</type><listen>unix:path={folder}/bus</listen>"
             f'<servicedir>{folder}/services</servicedir><policy context="default">{rules}</policy></busconfig>'

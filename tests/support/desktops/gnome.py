@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.desktops import bus, reading
+from tests.support.desktops import bus
 from tests.support.desktops.base import HEIGHT, WIDTH, Desktop
 from tests.support.desktops.bus import BUS, NOTIFICATIONS, WATCHER
 from tests.support.waiting import wait_for
@@ -35,8 +35,11 @@ class Gnome(Desktop):
         os.environ.update(XDG_CURRENT_DESKTOP="GNOME", XDG_SESSION_TYPE="wayland")
         self.write(".config/glib-2.0/settings/keyfile", _SETTINGS)
         self.write(".local/share/gnome-shell/lock-warning-shown", "")
+        account = self.account_for_the_compositor()  # as root, a warning would hold back our banners
         command = ["gnome-shell", "--nested", "--wayland", "--sm-disable"]
-        log = self.run_part("shell", command, env={"MUTTER_DEBUG_DUMMY_MODE_SPECS": f"{WIDTH}x{HEIGHT}"}).output
+        log = self.run_part(
+            "shell", command, env={"MUTTER_DEBUG_DUMMY_MODE_SPECS": f"{WIDTH}x{HEIGHT}"}, **account
+        ).output
         wait_for(lambda: "GNOME Shell started" in log.read_text(), log.read_text, timeout=120)
         (authority,) = (self.folder / "run").glob(".mutter-Xwaylandauth.*")
         inside = {"WAYLAND_DISPLAY": "wayland-0", "XAUTHORITY": str(authority)}
@@ -45,25 +48,6 @@ class Gnome(Desktop):
         self.start_notifications()
         bus.call(*_SHELL, f"{BUS}.Properties", "Set", "ssv", ("org.gnome.Shell", "OverviewActive", ("b", False)))
         self.xdotool("search", "--name", "^gnome-shell$", "windowfocus")
-        if os.getuid() == 0:
-            self._clear_the_warning_to_root()
-
-    def _clear_the_warning_to_root(self):
-        """It would hold back our banners. One that comes after it shows when it has gone."""
-        service = (NOTIFICATIONS, "/org/freedesktop/Notifications", NOTIFICATIONS)
-        fields = ("tests", 0, "", "The desktop is ready", "", [], {}, -1)
-        number = bus.call(*service, "Notify", "susssasa{sv}i", fields)[0]
-
-        def is_clear():
-            lines = reading.lines_of(self.screenshot().crop((0, 0, WIDTH, 150)))
-            for place in reading.places_of("privileged user", lines)[:1]:
-                self.click_at(*place)
-                self.hover(10, HEIGHT - 10)
-            return reading.places_of("desktop is ready", lines)
-
-        wait_for(is_clear, "a banner to show")
-        bus.call(*service, "CloseNotification", "u", (number,))
-        self.notifications.clear()
 
     def start_notifications(self):
         self.run_part("notifications", ["gjs", "/usr/share/gnome-shell/org.gnome.Shell.Notifications"], NOTIFICATIONS)

@@ -1,7 +1,6 @@
 """sway, nested in the screen, with waybar and mako."""
 
 import os
-import shutil
 import subprocess
 
 from tests.support.desktops import bus
@@ -19,11 +18,7 @@ class Sway(Desktop):
     def start_session(self):
         os.environ.update(XDG_CURRENT_DESKTOP="sway", XDG_SESSION_TYPE="wayland")
         settings = self.write("desktop/sway.conf", f"output X11-1 mode {WIDTH}x{HEIGHT}\nxwayland disable\n")
-        sockets, account = self.folder / "run", {}
-        if os.getuid() == 0:  # sway is not to be run as root
-            self.home.path.chmod(0o711)
-            shutil.chown(sockets, "nobody")
-            account = {"user": "nobody", "group": "nogroup", "extra_groups": []}
+        sockets, account = self.folder / "run", self.account_for_the_compositor()
         variables = {"WLR_BACKENDS": "x11", "WLR_RENDERER": "pixman"}
         log = self.run_part("sway", ["sway", "-c", settings], env=variables, **account).output
         control = wait_for(lambda: list(sockets.glob("sway-ipc.*")), log.read_text)[0]

@@ -46,8 +46,8 @@ def test_a_click_in_the_panel_lets_a_real_command_run(home, desktop, opencode, t
     server.prompt(run("touch clicked"))
     desktop.icon_is("attention")
     alert = desktop.notification("api needs a permission")
-    assert alert.body == 'run "touch clicked"\nAlways allow covers: touch *'
-    assert alert.buttons == ["Go to terminal", "Allow once", "Reject", "Always allow"]
+    assert alert.body == 'run "touch clicked"\nAlways allow covers: touch *\nIn: Fix login'
+    assert alert.buttons == ["Review…", "Allow once", "Reject", "Always allow"]
     desktop.point_at('api · Fix login · run "touch clicked"', "Allow once")
     desktop.screenshot("permission")
     desktop.xdotool("key", "Return")

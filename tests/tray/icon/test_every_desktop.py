@@ -1,5 +1,7 @@
 """The main job on each real desktop, seen and clicked as a user would. `--desktops all` runs them all."""
 
+import itertools
+
 import pytest
 
 from tests.support import needs
@@ -147,15 +149,63 @@ def test_a_dismissed_crash_does_not_hold_back_a_request_which_no_stray_key_answe
 
 
 @pytest.mark.on("gnome")
-def test_a_request_that_was_evicted_is_shown_again(home, any_desktop, asking):
+def test_finishes_do_not_evict_requests_and_a_third_request_waits_its_turn(any_desktop, asking):
     desktop, server = any_desktop, asking()
-    server.ask("ses_0", "per_0", "git push")
-    request = desktop.notification("git push")
     for number in (1, 2, 3):
-        server.finish(f"ses_{number}")
-        wait_for(lambda number=number: len(desktop.notices("finished")) == number)
-    gone(request)
-    wait_for(lambda: desktop.notification("git push") is not request)
+        server.ask(f"ses_{number}", f"per_{number}", f"git push {number}")
+    first, second = (desktop.notification(f"git push {number}") for number in (1, 2))
+    for number in (1, 2, 3):
+        server.finish(f"ses_done_{number}")
+        desktop.notification(f"Task ses_done_{number}")
+    gone(desktop.notification("Task ses_done_2"))
+    assert (first.closed_because, second.closed_because, desktop.notices("git push 3")) == (None, None, [])
+    server.emit("permission.replied", sessionID="ses_1", requestID="per_1", reply="once")
+    desktop.notification("git push 3")
+
+
+@pytest.mark.on("gnome")
+def test_a_session_that_begins_to_wait_moves_to_the_top_of_the_screen(home, any_desktop, asking):
+    desktop, server = any_desktop, asking()
+    for name in ("apples", "bananas"):
+        server.turn(f"ses_{name}", True)
+    desktop.row("bananas")
+    desktop.open_menu()
+    assert desktop.see("ses_apples")[1] < desktop.see("ses_bananas")[1]
+    server.ask("ses_bananas", "per_1", "git push")
+    wait_for(lambda: desktop.see("ses_bananas")[1] < desktop.see("ses_apples")[1], "the rows to change places")
+
+
+@pytest.mark.on("xfce")
+def test_a_second_click_does_not_approve_the_request_that_has_slid_into_its_place(any_desktop, asking):
+    from jeepney import DBusAddress, message_bus, new_method_return, new_signal
+    from jeepney.io.blocking import open_dbus_connection
+
+    any_desktop.stop("notifications")
+    address = DBusAddress("/org/freedesktop/Notifications", interface=bus.NOTIFICATIONS)
+    with open_dbus_connection() as daemon:
+        daemon.send_and_get_reply(message_bus.RequestName(bus.NOTIFICATIONS))
+        server, numbers = asking(), itertools.count(1)
+
+        def next_notification():
+            replies = {"GetCapabilities": ("as", (["actions"],)), "GetServerInformation": ("ssss", ("",) * 4)}
+            while True:
+                call = daemon.receive(timeout=60)
+                if (member := call.header.fields.get(3)) == "Notify":
+                    daemon.send(new_method_return(call, "u", (next(numbers),)))
+                    return call.body[3] + call.body[4]
+                if member in replies:
+                    daemon.send(new_method_return(call, *replies[member]))
+
+        for number in (1, 2):
+            server.ask(f"ses_{number}", f"per_{number}", f"touch {number}")
+            assert f"touch {number}" in next_notification()
+        server.finish("ses_3")
+        next_notification()
+        for number in (1, 2):
+            daemon.send(new_signal(address, "ActionInvoked", "us", (number, "1")))
+            daemon.send(new_signal(address, "NotificationClosed", "uu", (number, 2)))
+        assert "Nothing was done" in next_notification() and "touch 2" in next_notification()
+    assert wait_for(server.answered) == [("per_1", "once")]
 
 
 @pytest.mark.on("gnome")
@@ -164,7 +214,6 @@ def test_a_click_on_a_merged_notice_opens_the_events(home, any_desktop, asking):
     desktop, server = any_desktop, asking()
     for number in (1, 2, 3):
         server.finish(f"ses_{number}")
-    desktop.notification("2 more OpenCode events")
     desktop.click_at(*desktop.see_banner("more OpenCode events"))
     desktop.see("Recent events")
 

@@ -114,7 +114,7 @@ def test_logging_out_cleans_up_and_quit_ends_the_loop(mac, cocoa):
 
 
 def a_request():
-    state, (event,) = play(instance(), changed(asked()))
+    state, (event,) = play(instance(kind="tui"), changed(asked()))
     return notice_for(event, state)
 
 

@@ -10,13 +10,14 @@ from opencode_tray.core.service import commands
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state import views
 from opencode_tray.core.state.model import Member, Question, SessionInfo, Teammate
+from opencode_tray.core.state.reducer import reduce_snapshot
 from opencode_tray.tray.icon import images
 from opencode_tray.tray.icon.menu import clicks
 from opencode_tray.tray.icon.menu.build import view_of
 from opencode_tray.tray.icon.menu.listing import list_rows
 from opencode_tray.tray.icon.menu.requests import choices
 from opencode_tray.tray.icon.notify.notice import picture_file
-from tests.support.states import KILLED, asked, changed, histories, instance, play
+from tests.support.states import KILLED, NOW, asked, changed, histories, instance, play
 
 ALICE = Teammate("docs", "alice")
 IN_A_TEAM = seen.MembersRead((Member(ALICE, "tmux", "/work", "running", role="reviewer"),))
@@ -116,6 +117,20 @@ def test_a_2x_session_is_shown_under_its_project_and_stands_for_its_terminal():
     assert "Restart service (cuts off 1 session)" in rows["OpenCode service · running"]
 
 
+def test_two_2x_terminals_in_one_project_keep_their_own_rows():
+    terminals = [instance(pid, "tui", "/work/shop", generation=SECOND, sight="hidden") for pid in (2, 3)]
+    service = instance(1, directory="/home/me", supervisor="service", generation=SECOND)
+    rows = listed(service, *terminals, session(1, "Checkout", seen.TurnStarted, directory="/work/shop"))
+    assert ["Stop terminal" in each for each in rows.values()] == [False, True, True]
+
+
+def test_the_request_that_has_waited_longest_leads_whatever_its_instance():
+    state, _ = play(instance(1), instance(2, directory="/work/web"), changed(asked("first"), key="2"))
+    later = changed(*(asked(request=f"per_{n}", session=f"ses_{n}") for n in range(7)))
+    labels = [row.label for row in list_rows(reduce_snapshot(state, later, NOW + 1)[0], None)]
+    assert (labels[0], labels[-1]) == ('web · New session · run "first"', "3 more · 3 waiting")
+
+
 def test_a_teammate_has_one_row_whether_it_waits_or_has_died():
     waiting = (instance(teammate=ALICE), IN_A_TEAM, changed(asked()))
     ((label, rows),) = listed(*waiting).items()
@@ -181,6 +196,7 @@ def question(*options, **more):
         (question("Red"), ["Red", "Other…", "Reject"]),
         (question("Red", free_text=False), ["Red", "Reject"]),
         (question("Red", free_text=False, multiple=True), ["Answer…", "Reject"]),
+        ({"questions": (Question("0", "Why? " * 40, {"Drop": "Drop"}),)}, ["Answer…", "Reject"]),
         (question(*"abcdefghijklm"), ["Answer…", "Reject"]),
         ({"questions": question("Red")["questions"] * 2}, ["Answer…", "Reject"]),
     ],

@@ -75,7 +75,7 @@ def test_each_notification_shows_and_answers_its_own_request():
 )
 def test_a_notification_offers_all_of_a_questions_options_or_none(options, with_room_for_four, with_room_for_three):
     question = Question("0", "Which?", {option: option for option in options}, free_text=False)
-    _, notice = first_notice([instance()], changed(asked("Which?", questions=(question,))))
+    _, notice = first_notice([instance(kind="tui")], changed(asked("Which?", questions=(question,))))
     assert (labels(notice), notice.smaller and labels(notice.smaller)) == (with_room_for_four, with_room_for_three)
 
 
@@ -113,6 +113,8 @@ BUSY = [instance(), changed(asked())]
         ([instance(supervisor="systemd")], seen.Probed("1", "unresponsive"), "critical", ["Dismiss"]),
         (BUSY, seen.Probed("1", "unresponsive"), "critical", ["Dismiss"]),
         ([instance()], changed(asked(preview="+a")), "normal", ["Review…", "Allow once", "Reject", "Always allow"]),
+        ([instance()], changed(asked(always=())), "normal", ["Review…", "Allow once", "Reject"]),
+        ([instance(kind="tui")], changed(asked(always=())), "normal", ["Go to terminal", "Allow once", "Reject"]),
         ([instance()], changed(asked(answerable=False)), "normal", ["Go to terminal"]),
     ],
 )

@@ -128,5 +128,5 @@ def test_a_desktop_that_expires_everything_gets_only_two_reminders(standing):
 def test_a_request_that_found_no_service_is_shown_once_there_is_one(standing):
     standing.not_shown(standing.postings[0])
     assert standing.after(600) is None
-    standing.service_is_back()
+    standing.try_again()
     assert standing.after(10) is standing.postings[0]

@@ -127,24 +127,23 @@ def test_a_host_that_fetches_one_level_at_a_time_hears_of_each_submenu(served):
     assert served.menu("AboutToShowGroup", "ai", [0, mute, 9999]) == ([mute], [9999])
 
 
-def test_an_approval_that_has_just_moved_under_the_pointer_is_not_taken(served, monkeypatch):
+def test_a_weighty_row_that_has_just_moved_under_the_pointer_is_not_taken(served, monkeypatch):
     from opencode_tray.tray.icon.shells import dbusmenu
 
     def event(number, name):
         served.menu("Event", "isvu", number, name, ("i", 0), 0)
 
-    monkeypatch.setattr(dbusmenu, "_SETTLE_SECONDS", 600)
     monkeypatch.setattr(dbusmenu, "time", types.SimpleNamespace(monotonic=lambda: now))
-    now, (state, _) = 1000, play(instance(), changed(asked()))
+    now, (state, _) = 1000, play(instance(), changed(asked(), asked("ls", "per_2")))
     served.show(state)
-    allow, reject = (served.row(text, served.row("git push")) for text in ("Allow once", "Reject"))
-    event(0, "opened")
-    served.show(play(instance(2, directory="/other"), state=state)[0])
+    event(session := served.row("git push"), "opened")
+    served.show(play(changed(seen.Answered("ses_1", "per_1")), state=state)[0])
+    allow, stop, go = (served.row(text, session) for text in ("Allow once", "Stop", "Go to terminal"))
+    for number in (allow, stop, go):
+        event(number, "clicked")
+    now += 2
     event(allow, "clicked")
-    event(reject, "clicked")
-    now += 600
-    event(allow, "clicked")
-    assert served.acted == [clicks.Misplaced(), commands.Decide("per_1", "reject"), commands.Decide("per_1", "once")]
+    assert served.acted == [*[clicks.Misplaced()] * 2, commands.Focus("1", "ses_1"), commands.Decide("per_2", "once")]
 
 
 @given(st.text("_ab", max_size=8))

@@ -9,5 +9,5 @@ from opencode_tray.tray import window
 
 def test_a_missing_tk_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "tkinter", None)
-    with pytest.raises(TrayError, match=r"Dialogs need Tk.*Quick teammate"):
+    with pytest.raises(TrayError, match=r"Dialogs need Tk.*the command line"):
         window.show(TeammateForm(()))

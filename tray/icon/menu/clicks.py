@@ -7,6 +7,9 @@ from msgspec import Struct
 from ....core.service.commands import Command
 from ....core.state.outcomes import AnyOutcome
 
+# About as long as it takes to see that a row or a banner has moved, and not to click.
+SETTLE_SECONDS = 1.0
+
 
 class Review(Struct, frozen=True):
     request_id: str
@@ -31,7 +34,7 @@ class Acknowledge(Struct, frozen=True):
 
 
 class Misplaced(Struct, frozen=True):
-    """A click on an approval that had only just moved under the pointer."""
+    """A click on something weighty that had only just moved under the pointer."""
 
 
 class Outdated(Struct, frozen=True):

@@ -57,7 +57,7 @@ def _what_is_hidden(instance: Instance) -> str:
     if instance.version and instance.generation.number is None:
         return "This version's sessions are hidden. Upgrade opencode-tray."
     if instance.kind == "tui" and instance.generation.terminal_is_client:
-        return "Its sessions show under the server that it uses."
+        return "The sessions of this project have rows of their own."
     if instance.kind == "tui" and instance.generation.terminal_runs_sessions:
         return (
             "Its sessions are hidden until its log lines can be told apart. `opencode-tray plugin install` shows them."
@@ -81,7 +81,11 @@ def process_rows(instance: Instance) -> list[Row]:
     return rows
 
 
-def fact_rows(instance: Instance) -> list[Row]:
+def hidden_rows(instance: Instance) -> list[Row]:
+    return paragraph("hidden", _what_is_hidden(instance))
+
+
+def facts_row(instance: Instance) -> Row:
     facts = joined(
         KIND_NAMES[instance.kind].capitalize(),
         f"PID {instance.pid}" if instance.pid else "",
@@ -89,7 +93,7 @@ def fact_rows(instance: Instance) -> list[Row]:
         instance.version,
         megabytes(instance.rss_bytes) if instance.rss_bytes else "",
     )
-    return [note("facts", facts), *paragraph("hidden", _what_is_hidden(instance))]
+    return note("facts", facts)
 
 
 def instance_entry(instance: Instance) -> Entry:
@@ -102,7 +106,7 @@ def instance_entry(instance: Instance) -> Entry:
         instance.key,
         rank_of(instance, Rank.BACKGROUND if is_service else Rank.IDLE),
         joined(name, doing, memory_warning(instance)),
-        lambda: ([go], [*process_rows(instance), *fact_rows(instance)]),
+        lambda: ([go], [*process_rows(instance), facts_row(instance), *hidden_rows(instance)]),
         marks_of(instance, instance.directory),
     )
 

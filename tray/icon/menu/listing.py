@@ -20,7 +20,7 @@ _PAGE = 12
 
 
 def list_rows(state: Snapshot, moved_up: str | None) -> list[Row]:
-    entries = _told_apart(sorted(_entries(state), key=lambda entry: entry.rank))
+    entries = _told_apart(sorted(_entries(state), key=lambda entry: (entry.rank, entry.waits_since)))
     if len(entries) <= ROOM:
         return list(map(_row, entries))
     shown, rest = entries[: ROOM - 1], entries[ROOM - 1 :]
@@ -30,9 +30,10 @@ def list_rows(state: Snapshot, moved_up: str | None) -> list[Row]:
     if place is not None:
         listed = [shown[-1], *(entry for entry in listed if entry.key != moved_up)]
         shown[-1] = rest[place]
+    waiting = sum(entry.rank == Rank.WAITING for entry in rest)
     more = submenu(
         "more",
-        f"{len(rest)} more",
+        joined(f"{len(rest)} more", f"{waiting} waiting" if waiting else ""),
         [note("how", "Choose one to move it up into the menu")],
         [item(entry.label, clicks.MoveUp(entry.key)) for entry in listed],
         [item("List the next ones", clicks.MoveUp(following[0].key))] if len(rest) > _PAGE else [],

@@ -10,6 +10,7 @@ from .rows import Row, item, note, paragraph
 
 _REQUESTS_SHOWN = 3
 _WHOLE_AT_MOST = 60
+_QUESTION_AT_MOST = 160
 _OPTIONS_AT_MOST = 12
 
 
@@ -34,7 +35,8 @@ def choices(request: Request) -> list[Row]:
     reject = item("Reject", commands.Decide(request.id, "reject"))
     if request.questions:
         question = request.questions[0]
-        is_simple = len(request.questions) == 1 and not question.multiple and len(question.options) <= _OPTIONS_AT_MOST
+        is_whole = len(request.questions) == 1 and len(one_line(question.text)) <= _QUESTION_AT_MOST
+        is_simple = is_whole and not question.multiple and len(question.options) <= _OPTIONS_AT_MOST
         options = (
             [item(each, commands.Answer(request.id, ((each,),))) for each in question.options] if is_simple else []
         )
@@ -56,7 +58,11 @@ def choices(request: Request) -> list[Row]:
 def request_groups(requests: Sequence[Request]) -> Iterator[list[Row]]:
     for request in requests[:_REQUESTS_SHOWN]:
         text = wording(request)
-        whole = [note(request.id, text)] if shows_whole(request.text) else paragraph(request.id, text, 3)
+        whole = (
+            [note(request.id, text)]
+            if shows_whole(request.text)
+            else paragraph(request.id, text, 6 if request.questions else 3)
+        )
         yield [*whole, *choices(request)]
     if requests[_REQUESTS_SHOWN:]:
         yield [note("later requests", f"{len(requests) - _REQUESTS_SHOWN} more after these")]

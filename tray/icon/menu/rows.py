@@ -7,7 +7,8 @@ from enum import IntEnum, auto
 from msgspec import Struct
 
 from ....core.base.text import clip, one_line
-from ....core.service.commands import Answer, Decide
+from ....core.service.commands import Answer, CleanUp, Decide, Restart, Stop
+from ....core.service.team_commands import KillTeammate, RestartTeammate, ShutDownTeammate
 from .clicks import Action
 
 LABEL_LIMIT = 110
@@ -26,6 +27,12 @@ class Row(Struct, frozen=True):
 
 def approves(action: Action | None) -> bool:
     return isinstance(action, Answer) or (isinstance(action, Decide) and action.decision != "reject")
+
+
+def is_weighty(action: Action | None) -> bool:
+    """It cannot be taken back."""
+    on_a_teammate = KillTeammate | RestartTeammate | ShutDownTeammate
+    return isinstance(action, Answer | Decide | Stop | Restart | CleanUp | on_a_teammate)
 
 
 def label(text: str) -> str:
@@ -88,3 +95,4 @@ class Entry(Struct, frozen=True):
     groups: Callable[[], Iterable[Sequence[Row]]]
     # What to add, one after another, for as long as another entry reads alike.
     marks: tuple[str, ...] = ()
+    waits_since: float = 0.0

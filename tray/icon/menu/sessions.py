@@ -1,12 +1,13 @@
 """The entries of sessions. Each also stands for the process that the user sees it in."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from ....core.base.text import folder_name
 from ....core.service import commands
 from ....core.state import views
 from ....core.state.events import name_of
-from ....core.state.model import Instance, Interrupted, Snapshot
+from ....core.state.model import Instance, Interrupted, Request, Snapshot
 from ....core.state.trees import SessionState, Tree
 from . import instances
 from .instances import NAME_LIMIT
@@ -31,6 +32,10 @@ def doing(instance: Instance, tree: Tree) -> str:
     return instances.trouble_of(instance) or (short(wording(tree.requests[0]), 36) if tree.requests else tree.state)
 
 
+def waits_since(requests: Iterable[Request]) -> float:
+    return min((request.first_seen for request in requests), default=0.0)
+
+
 def trouble_rows(tree: Tree) -> list[Row]:
     rows = paragraph(f"trouble {tree.id}", tree.trouble, 4)
     if tree.state == "interrupted":
@@ -53,7 +58,12 @@ def _entry(host: Instance, seen_in: Instance, tree: Tree, rank: Rank) -> Entry:
         if host.sight == "log" and not all(request.answerable for request in tree.requests):
             rows.append(note("plugin", "To answer from here: opencode-tray plugin install"))
         yield rows
-        yield [*instances.process_rows(seen_in), *instances.fact_rows(seen_in), *cost_rows(tree)]
+        yield [
+            *instances.process_rows(seen_in),
+            instances.facts_row(seen_in),
+            *instances.hidden_rows(host),
+            *cost_rows(tree),
+        ]
 
     name, title = short(name_of(host, tree.info.directory), NAME_LIMIT), short(tree.title, _TITLE_LIMIT)
     return Entry(
@@ -62,6 +72,7 @@ def _entry(host: Instance, seen_in: Instance, tree: Tree, rank: Rank) -> Entry:
         joined(name, title, doing(host, tree), instances.memory_warning(seen_in)),
         groups,
         instances.marks_of(seen_in, tree.info.directory or host.directory),
+        waits_since(tree.requests),
     )
 
 
@@ -74,7 +85,10 @@ def _in_order(oldest_first: Sequence[Tree]) -> list[Tree]:
 def live_entries(state: Snapshot) -> Iterator[Entry]:
     """For every instance outside the teams: its sessions, or itself if it has none to show."""
     everyone = views.outside_teams(state)
-    clients = {each.directory: each for each in everyone if each.kind == "tui" and each.generation.terminal_is_client}
+    terminals = [each for each in everyone if each.kind == "tui" and each.generation.terminal_is_client]
+    # With two in one folder, nothing says which shows which session.
+    folders = Counter(each.directory for each in terminals)
+    clients = {each.directory: each for each in terminals if folders[each.directory] == 1}
     stood_for: set[str] = set()
     for host in everyone:
         idle_ones = 0

@@ -30,6 +30,7 @@ def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
     cut_off = [views.interrupted_tree(each) for each in views.unhosted(state) if each.teammate == who and not ended]
     trees = sorted([*hosted, *cut_off], key=lambda tree: sessions.RANKS[tree.state])
     rank = sessions.RANKS[trees[0].state] if trees else Rank.IDLE
+    requests = [request for tree in trees for request in tree.requests]
     if ended:
         doing, rank = instances.how_it_ended(ended), Rank.DOWN if ended.alarm == "down" else Rank.TROUBLED
     elif instance:
@@ -37,7 +38,7 @@ def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
         rank = instances.rank_of(instance, rank)
 
     def groups() -> Iterator[list[Row]]:
-        yield from request_groups([request for tree in trees for request in tree.requests])
+        yield from request_groups(requests)
         yield from map(sessions.trouble_rows, trees)
         actions = _actions(member, health, instance)
         if ended:
@@ -46,4 +47,11 @@ def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
         yield [*actions, note("team", f"In team {who.team}"), *(sessions.cost_rows(trees[0]) if trees else [])]
 
     text = joined(short(who.name, instances.NAME_LIMIT), member.role, doing)
-    return Entry(f"member {who.team} {who.name}", rank, text, groups, (f"team {short(who.team, 20)}",))
+    return Entry(
+        f"member {who.team} {who.name}",
+        rank,
+        text,
+        groups,
+        (f"team {short(who.team, 20)}",),
+        sessions.waits_since(requests),
+    )

@@ -1,7 +1,9 @@
 """Linux's own route: org.freedesktop.Notifications, with buttons."""
 
 import html
+import math
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +14,11 @@ from ....core.base import paths
 from ....core.base.errors import TrayError
 from ....core.system import activation
 from ..dbus.bus import Bus, BusError
+from ..menu import clicks
 from ..menu.clicks import Act
+from ..menu.rows import is_weighty
 from .notice import Notice, picture_file
-from .routes import Gone, OnGone, Undecided, Withdraw
+from .routes import Gone, NoRoom, OnGone, Undecided, Withdraw
 
 NAME = "org.freedesktop.Notifications"
 _SERVICE = DBusAddress("/org/freedesktop/Notifications", NAME, NAME)
@@ -23,22 +27,32 @@ _NORMAL, _CRITICAL = 1, 2
 # Milliseconds on screen.
 _UNTIL_CLOSED, _THE_DESKTOPS_CHOICE, _BRIEFLY, _A_WHILE = 0, -1, 4000, 20_000
 _DISMISSED, _CLOSED_BY_A_CALL = 2, 3
+_GNOME_KEEPS, _KEEPS_MORE_FROM = 3, 46
 _REMEMBERED = 200
 
 
 class _Daemon(Struct, frozen=True):
     name: str
     abilities: list[str]
+    version: str = ""
+
+    @property
+    def evicts(self) -> bool:
+        """Past _GNOME_KEEPS, the oldest goes, even while the user is reading it."""
+        major = self.version.partition(".")[0]
+        return self.name == "gnome-shell" and not (major.isdecimal() and int(major) >= _KEEPS_MORE_FROM)
 
 
-class _Up(Struct):
+class _Up(Struct, eq=False):
     notice: Notice
     on_gone: OnGone | None  # None once it has been called
+    withdraw: Withdraw
+    moved_at: float = -math.inf
 
 
 class FreedesktopRoute:
-    def __init__(self, bus: Bus, act: Act, on_service_back: Callable[[], None]) -> None:
-        self._bus, self._act, self._on_service_back = bus, act, on_service_back
+    def __init__(self, bus: Bus, act: Act, on_room: Callable[[], None]) -> None:
+        self._bus, self._act, self._on_room = bus, act, on_room
         self._lock = threading.Lock()  # the notifier adds, and the bus looks up
         # By daemon and id, since a restarted daemon hands out the same ids again. One that has left the
         # screen stays here: some daemons keep its buttons in their history.
@@ -55,6 +69,8 @@ class FreedesktopRoute:
             daemon = self._daemon = self._daemon or self._ask_the_daemon()
             # GNOME drops a fourth button, and mako draws none.
             notice = (notice.smaller if daemon.name in ("gnome-shell", "cinnamon", "mako") else None) or notice
+            if daemon.evicts:
+                self._make_room_for(notice)
             reply = self._bus.call(new_method_call(_SERVICE, "Notify", "susssasa{sv}i", _fields(notice, daemon)))
         except TimeoutError:
             raise Undecided(
@@ -63,29 +79,47 @@ class FreedesktopRoute:
         except BusError:
             raise TrayError("No notification service is running. Start one, such as dunst.") from None
         sender, number = reply.header.fields[HeaderFields.sender], reply.body[0]
+        closing = new_method_call(DBusAddress(_SERVICE.object_path, sender, NAME), "CloseNotification", "u", (number,))
+        up = _Up(notice, on_gone, lambda: self._bus.send(closing))
         with self._lock:
-            self._up[sender, number] = _Up(notice, on_gone)
+            self._up[sender, number] = up
             if len(self._up) > _REMEMBERED:
                 del self._up[
                     min(self._up, key=lambda key: bool(self._up[key].on_gone and self._up[key].notice.buttons))
                 ]
-        same_daemon = DBusAddress(_SERVICE.object_path, sender, NAME)
-        return lambda: self._bus.send(new_method_call(same_daemon, "CloseNotification", "u", (number,)))
+        return up.withdraw
+
+    def _make_room_for(self, notice: Notice) -> None:
+        """Requests leave one place for other news, and the oldest of that goes first."""
+        with self._lock:
+            kept = [up for up in self._up.values() if up.on_gone and not up.notice.raises]
+        asking = [up for up in kept if up.notice.waits_for_an_answer]
+        if notice.waits_for_an_answer and len(asking) >= _GNOME_KEEPS - 1:
+            raise NoRoom
+        others = sorted((up for up in kept if up not in asking), key=lambda up: up.notice.urgency == "critical")
+        for up in others[: max(0, len(kept) + 1 - _GNOME_KEEPS)]:
+            up.withdraw()
 
     def _ask_the_daemon(self) -> _Daemon:
         abilities = self._bus.call(new_method_call(_SERVICE, "GetCapabilities")).body[0]
         try:
-            return _Daemon(self._bus.call(new_method_call(_SERVICE, "GetServerInformation")).body[0], abilities)
+            name, _vendor, version, _ = self._bus.call(new_method_call(_SERVICE, "GetServerInformation")).body
         except BusError:
             return _Daemon("", abilities)
+        return _Daemon(name, abilities, version)
 
     def _find(self, signal: Any) -> _Up | None:
         with self._lock:
             return self._up.get((signal.header.fields[HeaderFields.sender], signal.body[0]))
 
     def _clicked(self, signal: Any) -> None:
-        if (up := self._find(signal)) and (action := up.notice.actions.get(signal.body[1])):
-            self._act(action)
+        if not (up := self._find(signal)) or not (action := up.notice.actions.get(signal.body[1])):
+            return
+        if is_weighty(action) and time.monotonic() - up.moved_at < clicks.SETTLE_SECONDS:
+            _end(up, "service_ended")  # the click closes it, and it is to be shown again
+            up.withdraw()
+            action = clicks.Misplaced()
+        self._act(action)
 
     def _token_given(self, signal: Any) -> None:
         if self._find(signal):
@@ -94,6 +128,11 @@ class FreedesktopRoute:
     def _closed(self, signal: Any) -> None:
         if up := self._find(signal):
             _end(up, "dismissed" if signal.body[1] in (_DISMISSED, _CLOSED_BY_A_CALL) else "expired")
+            with self._lock:
+                for other in self._up.values():  # it may slide into the place that has come free
+                    other.moved_at = other.moved_at if other is up else time.monotonic()
+            if up.notice.waits_for_an_answer:
+                self._on_room()
 
     def _daemon_changed(self, old: str, new: str) -> None:
         with self._lock:
@@ -102,14 +141,14 @@ class FreedesktopRoute:
         for up in lost:
             _end(up, "service_ended")
         if new:
-            self._on_service_back()
+            self._on_room()
 
     def _reconnected(self) -> None:
         with self._lock:
             self._daemon, lost, self._up = None, self._up, {}
         for up in lost.values():
             _end(up, "service_ended")
-        self._on_service_back()
+        self._on_room()
 
 
 def _end(up: _Up, why: Gone) -> None:

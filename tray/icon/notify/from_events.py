@@ -2,15 +2,17 @@
 
 from msgspec.structs import replace
 
+from ....core.base.text import clip
 from ....core.service import commands
 from ....core.state import views
 from ....core.state.events import subject_of, verb_of
 from ....core.state.model import Event, EventName, Instance, Request, Snapshot
-from ....core.state.trees import SessionState
+from ....core.state.trees import SessionState, Tree
 from ..menu import clicks, requests
+from ..menu.clicks import Action
 from ..menu.rows import Row, item, short
 from . import claims
-from .notice import Notice, plain
+from .notice import BODY_LIMIT, Notice, plain
 from .switches import is_wanted
 
 _BRIEF = (EventName.STARTED, EventName.RESTARTED, EventName.HEALTH_RECOVERED, EventName.TEAMMATE_SPAWNED)
@@ -29,7 +31,7 @@ def notice_for(event: Event, state: Snapshot) -> Notice | None:
     notice = plain(f"{short(subject_of(event), 36)} {verb_of(event)}", event.text, on_click=clicks.ShowEvents())
     live = next((each for each in state.instances.values() if (each.pid or each.url) == (event.pid or event.url)), None)
     if event.request:
-        return _for_request(notice, event.request, state)
+        return _for_request(notice, event, state)
     if event.reason or event.event in (EventName.RECOVERY_GAVE_UP, EventName.SESSION_INTERRUPTED):
         return _for_exit(notice, event, state)
     return _for_the_living(notice, event, live) if live else notice
@@ -39,6 +41,12 @@ def _claiming(notice: Notice, claim: claims.Claim) -> Notice:
     return replace(notice, picture="attention", claims=frozenset([claim]))
 
 
+def _naming_the_session(notice: Notice, title: str | None) -> Notice:
+    """Last, and only if there is room, so that it pushes nothing out."""
+    body = f"{notice.body}\nIn: {short(title or '')}"
+    return replace(notice, body=body) if title and clip(body, BODY_LIMIT) == body else notice
+
+
 def _for_the_living(notice: Notice, event: Event, live: Instance) -> Notice:
     if event.event == EventName.HEALTH_CHECK_FAILED:
         buttons = [item("Dismiss", commands.Dismiss(live.key))]
@@ -46,6 +54,8 @@ def _for_the_living(notice: Notice, event: Event, live: Instance) -> Notice:
             buttons.append(item("Restart", commands.Restart(live.key)))
         notice = _claiming(notice, claims.IsSilent(live.key))
         return replace(notice, urgency="critical", picture="down", buttons=tuple(buttons))
+    if event.event in _SESSION_STATES:
+        notice = _naming_the_session(notice, event.title)
     notice = replace(notice, picture="healthy", on_click=commands.Focus(live.key, event.session))
     if event.event == EventName.MEMORY_HIGH:
         return _claiming(notice, claims.IsHighOnMemory(live.key))
@@ -73,24 +83,33 @@ def _for_exit(notice: Notice, event: Event, state: Snapshot) -> Notice:
     return replace(notice, urgency="critical", picture="down") if is_alarm else notice
 
 
-def _for_request(notice: Notice, request_id: str, state: Snapshot) -> Notice | None:
-    if not (found := views.find_request(state, request_id)):
+def _for_request(notice: Notice, event: Event, state: Snapshot) -> Notice | None:
+    if not (found := views.find_request(state, event.request or "")):
         return None
     instance, tree, request = found
     notice = replace(
         _claiming(notice, claims.Waits(instance.key, request.session, request.id)),
         body=plain("", requests.wording(request)).body,
-        on_click=commands.Focus(instance.key, tree.id),
+        on_click=_way_to(request, instance, tree, state),
     )
-    full, small = (_with_buttons(notice, request, room) for room in (_ROOM, _LEAST_ROOM))
+    full, small = (
+        _naming_the_session(_with_buttons(notice, request, room), event.title) for room in (_ROOM, _LEAST_ROOM)
+    )
     return full if full == small else replace(full, smaller=small)
+
+
+def _way_to(request: Request, instance: Instance, tree: Tree, state: Snapshot) -> Action:
+    """A viewer that is opened now does not show a request that already waits."""
+    has_window = instance.teammate or views.windowed_pids(state, instance, tree.info.directory)
+    return commands.Focus(instance.key, tree.id) if has_window or not request.answerable else clicks.Review(request.id)
 
 
 def _with_buttons(notice: Notice, request: Request, room: int) -> Notice:
     offered = {row.action: row for row in requests.choices(request)}
     review = offered.pop(clicks.Review(request.id), None)
     always = offered.pop(commands.Decide(request.id, "always"), None)
-    buttons = [review or item("Go to terminal", notice.on_click), *offered.values()]
+    first = "Review…" if isinstance(notice.on_click, clicks.Review) else "Go to terminal"
+    buttons = [review or item(first, notice.on_click), *offered.values()]
     if request.questions and len(buttons) > room:
         # All of the options or none. Reject, which is the last, may go.
         answer = item("Answer…", clicks.Review(request.id))

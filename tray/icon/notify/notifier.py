@@ -13,7 +13,7 @@ from ....core.service.resident import Live
 from ....core.state.model import SCRIPTED_KINDS, Event, Snapshot
 from .from_events import notice_for
 from .notice import Notice, merged
-from .routes import Route, Undecided
+from .routes import NoRoom, Route, Undecided
 from .standing import REQUESTS_AT_ONCE, Posting, Standing
 
 BURST_SECONDS = 2.0
@@ -43,8 +43,8 @@ class Notifier:
         """The answer to a click: at once, muted or not."""
         self._jobs.put(lambda: self._show(Posting(notice)))
 
-    def service_is_back(self) -> None:
-        self._jobs.put(self._standing.service_is_back)
+    def try_again(self) -> None:
+        self._jobs.put(self._standing.try_again)
 
     def silence(self) -> None:
         """We are going, perhaps because the user is logging out and everything else is going too."""
@@ -109,6 +109,9 @@ class Notifier:
                 withdraw = self._route()(
                     posting.notice, lambda why: self._jobs.put(lambda: self._standing.gone(posting, why))
                 )
+            except NoRoom:
+                self._standing.not_shown(posting)
+                return
             except Undecided as undecided:
                 self._standing.shown(posting, undecided.withdraw)
                 raise

@@ -31,6 +31,10 @@ class Undecided(TrayError):
         self.withdraw = withdraw
 
 
+class NoRoom(Exception):
+    """For another request, until one of those that are up has gone. It is no fault."""
+
+
 class TurnedOff(TrayError):
     """By the user, whom another route must not get round."""
 

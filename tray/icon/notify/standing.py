@@ -11,7 +11,7 @@ from ....core.state.model import Snapshot
 from .notice import Notice
 from .routes import Gone, Withdraw
 
-# GNOME 43 keeps no more than this for one application, so a further one would only evict another.
+# More than this, and those that are shown again might only evict one another.
 REQUESTS_AT_ONCE = 3
 _AGAIN_SECONDS = 1.0
 # One that goes this soon after another was shown has made room for it.
@@ -57,7 +57,7 @@ class Standing:
         if posting.expiries <= _EXPIRIES:
             self._owed[posting] = time.monotonic() + _AGAIN_SECONDS
 
-    def service_is_back(self) -> None:
+    def try_again(self) -> None:
         self._owed = dict.fromkeys(self._owed, time.monotonic() + _AGAIN_SECONDS)
 
     def next_due(self) -> float:

@@ -22,7 +22,8 @@ class Wiring(Struct, frozen=True):
     act: Act
     report: Report
     links: Links
-    notifications_are_back: Callable[[], None]
+    # A notification that could not be shown may now be.
+    try_notifications_again: Callable[[], None]
     # For a system that ends the process without letting `run` return, as at logout.
     clean_up: Callable[[], None]
 

@@ -1,5 +1,6 @@
 """A pystray menu, served as com.canonical.dbusmenu."""
 
+import math
 import re
 import threading
 import time
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from ..dbus.bus import Bus
 from ..dbus.objects import Interface, Method, Properties, Refusal
+from ..menu.clicks import SETTLE_SECONDS
 
 PATH, _NAME = "/Menu", "com.canonical.dbusmenu"
 _SELF = DBusAddress(PATH, interface=_NAME)
@@ -23,8 +25,6 @@ _PROPERTIES: Properties = {
 _SIGNALS = {"ItemsPropertiesUpdated": "a(ia{sv}) a(ias)", "LayoutUpdated": "u i", "ItemActivationRequested": "i u"}
 _ROOT = 0
 _SEPARATOR_IDS = 2**30
-# About as long as it takes to see that a row has moved, and not to click.
-_SETTLE_SECONDS = 1.0
 
 
 class _Node(Struct, frozen=True):
@@ -47,7 +47,7 @@ class DbusMenu:
         self._revision = 1
         self._unfetched: set[int] = set()  # parents whose children have changed since the host last asked
         self._open: set[int] = set()
-        self._moved_at = 0.0
+        self._moved_at: dict[int, float] = {}  # of the items that were in view when their place may have changed
         methods = {
             "GetLayout": Method("i i as", "u (ia{sv}av)", self._get_layout),
             "GetGroupProperties": Method("ai as", "a(ia{sv})", self._get_group_properties),
@@ -70,8 +70,10 @@ class DbusMenu:
             new_parents = (number for number in nodes if number not in old and nodes[number].children)
             self._unfetched = {*parents, *new_parents, *(self._unfetched & nodes.keys())}
             self._open &= nodes.keys()
-            if self._open and (_ROOT in parents or self._open.intersection(parents)):
-                self._moved_at = time.monotonic()
+            # On GNOME a submenu unfolds in place, and so moves with the rows above it.
+            shifted = self._open if for_gnome and _ROOT in parents else self._open.intersection(parents)
+            self._moved_at = {number: moment for number, moment in self._moved_at.items() if number in nodes}
+            self._moved_at.update({child: time.monotonic() for parent in shifted for child in nodes[parent].children})
         changed = [number for number in kept if nodes[number].properties != old[number].properties]
         if changed:
             updated = [(number, nodes[number].properties) for number in changed]
@@ -118,7 +120,8 @@ class DbusMenu:
 
     def _event(self, number: int, event: str, _data: object, _time: int) -> None:
         with self._lock:
-            node, has_just_moved = self._nodes.get(number), time.monotonic() - self._moved_at < _SETTLE_SECONDS
+            node = self._nodes.get(number)
+            has_just_moved = time.monotonic() - self._moved_at.get(number, -math.inf) < SETTLE_SECONDS
             if event == "opened":
                 self._open.add(number)
             elif event == "closed":

@@ -1,6 +1,7 @@
 """Our view as pystray's objects."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -18,16 +19,29 @@ class Painter:
         self._numbers: dict[tuple[str, ...], int] = {}
         self._counter = itertools.count(1)
 
-    def paint(self, icon: Any, view: View) -> None:
+    def paint(self, icon: Any, view: View, can_move_rows: bool = True) -> None:
         if icon.icon is not (image := images.draw(view.state)):
             icon.icon = image
         icon.title = view.tooltip
+        if not can_move_rows:
+            self._forget_those_that_move(view.rows)
         icon.menu = self.menu(view.rows)
         icon.visible = True
 
     def menu(self, rows: Sequence[Row]) -> Any:
         earlier, self._numbers = self._numbers, {}
         return self._menu(rows, (), earlier)
+
+    def _forget_those_that_move(self, rows: Sequence[Row]) -> None:
+        """GNOME's extension leaves a top row where it was, so one that has passed another must seem new to it."""
+        places = {path[0]: place for place, path in enumerate(self._numbers) if len(path) == 1}
+        below, moved = math.inf, set()
+        for key in (row.key for row in reversed(rows) if row.key in places):
+            if places[key] < below:
+                below = places[key]
+            else:
+                moved.add(key)
+        self._numbers = {path: number for path, number in self._numbers.items() if path[0] not in moved}
 
     def _menu(self, rows: Iterable[Row], above: tuple[str, ...], earlier: dict[tuple[str, ...], int]) -> Any:
         from pystray import Menu, MenuItem

@@ -13,7 +13,7 @@ from ....core.system import run_helper
 from ..dbus.bus import Bus
 from ..menu import clicks
 from ..menu.build import View
-from ..menu.rows import approves
+from ..menu.rows import is_weighty
 from ..notify import freedesktop
 from ..notify.freedesktop import FreedesktopRoute
 from ..notify.notice import Notice
@@ -60,7 +60,7 @@ def desktop_checks() -> Iterator[Check]:
 class LinuxShell:
     def __init__(self, wiring: Wiring, with_icon: bool) -> None:
         bus = self._bus = Bus(wiring.report)
-        self.notify = FreedesktopRoute(bus, wiring.act, wiring.notifications_are_back)
+        self.notify = FreedesktopRoute(bus, wiring.act, wiring.try_notifications_again)
         self._act, self._painter = wiring.act, Painter(wiring.act)
         self._icon = SniIcon(bus, self._clicked, self._paint) if with_icon else None
         self._lock = threading.RLock()  # for the two below and both icons, which the bus also repaints
@@ -75,7 +75,7 @@ class LinuxShell:
         return self.notify(notice, on_gone) if self._icon or self._bus.is_connected() else None
 
     def _clicked(self, item: Any, has_just_moved: bool) -> None:
-        if has_just_moved and approves(item.meaning):
+        if has_just_moved and is_weighty(item.meaning):
             self._act(clicks.Misplaced())
         elif item.meaning:
             self._act(item.meaning)
@@ -115,11 +115,13 @@ class LinuxShell:
         with self._lock:
             if not (self._icon and (view := self._view)):
                 return
-            self._painter.paint(self._icon, view)
+            self._painter.paint(self._icon, view, can_move_rows=not self._icon.host_is_gnome)
             self._icon.set_needs_attention(view.state == "down")  # waybar paints it red
             if self._x11_icon:
-                self._x11_icon.paint(view)
-                self._x11_icon.visible = not self._icon.is_hosted.is_set()
+                is_needed = not self._icon.is_hosted.is_set()
+                if is_needed:  # painting asks the tray to take it, which could come after hiding it
+                    self._x11_icon.paint(view)
+                self._x11_icon.visible = is_needed
 
     def stop(self) -> None:
         self._stopped.set()

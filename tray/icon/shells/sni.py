@@ -47,7 +47,7 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
         self._served_menu = dbusmenu.DbusMenu(bus, click)
         self._pixmaps: list[tuple[int, int, bytes]] = []
         self._status = "Active"
-        self._host_is_gnome = False
+        self.host_is_gnome = False
         # Activate and ContextMenu are left out, which is how panels learn to open the menu themselves.
         methods = {
             "SecondaryActivate": Method("i i", "", lambda *_: None),
@@ -66,8 +66,8 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
         """Again whenever the panel or the bus comes back."""
 
         def with_owners(watcher: Any, shell: Any) -> None:
-            if (is_gnome := bool(watcher and shell and watcher.body == shell.body)) != self._host_is_gnome:
-                self._host_is_gnome = is_gnome
+            if (is_gnome := bool(watcher and shell and watcher.body == shell.body)) != self.host_is_gnome:
+                self.host_is_gnome = is_gnome
                 self._on_host_change()
             self._bus.send(new_method_call(_WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.name,)), registered)
 
@@ -108,7 +108,7 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
         self._bus.send(new_signal(_SELF, "NewToolTip"))
 
     def _update_menu(self) -> None:
-        self._served_menu.update(self.menu, self._host_is_gnome)
+        self._served_menu.update(self.menu, self.host_is_gnome)
 
     def _properties(self) -> Properties:
         unused = ("IconName", "IconThemePath", "OverlayIconName", "AttentionIconName", "AttentionMovieName")
