@@ -8,7 +8,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from jeepney import DBusErrorResponse
 from PIL import ImageGrab
 
 from opencode_tray.tray.icon.images import COLOURS
@@ -18,7 +17,6 @@ from tests.support.needs import need
 from tests.support.waiting import wait_for
 
 WIDTH, HEIGHT = 1280, 800
-NOTIFICATIONS_PATH = "/org/freedesktop/Notifications"
 
 
 class Desktop:
@@ -152,13 +150,6 @@ class Desktop:
         return wait_for(lambda: self.shows(text), instead, timeout)[0]
 
     def see_banner(self, text):
-        """GNOME shows one at a time, and keeps it up for as long as the user seems to be away."""
-        wanted = self.notification(text)
-        wait_for(lambda: wanted.number)
-        for each in self.notifications:
-            if each.number and each.number != wanted.number and not each.closed_because:
-                with contextlib.suppress(DBusErrorResponse):  # it has gone by itself
-                    bus.call(NOTIFICATIONS, NOTIFICATIONS_PATH, NOTIFICATIONS, "CloseNotification", "u", (each.number,))
         return self.see(text)
 
     def _icon_at(self, state):

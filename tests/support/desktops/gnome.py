@@ -60,5 +60,18 @@ class Gnome(Desktop):
         bus.call(*_SHELL, "org.gnome.Shell.Extensions", "DisableExtension", "s", (_EXTENSION,))
         wait_for(lambda: not bus.is_owned(WATCHER), "the extension to go")
 
+    def see_banner(self, text):
+        """It shows one at a time, and keeps that up for as long as the user seems to be away."""
+        wanted = self.notification(text)
+        wait_for(lambda: wanted.number)
+        shell = (_SHELL[0], "/org/freedesktop/Notifications", NOTIFICATIONS)  # the public name obeys only the sender
+        for each in self.notifications:
+            if each.number and each.number != wanted.number and not each.closed_because:
+                bus.call(*shell, "CloseNotification", "u", (each.number,))
+        # Its queue stands still after that, until something joins it.
+        nudge = bus.call(*shell, "Notify", "susssasa{sv}i", ("Nudge", 0, "", "Nudge", "", [], {}, -1))
+        bus.call(*shell, "CloseNotification", "u", nudge)
+        return self.see(text)
+
     def log(self):
         return self.parts["shell"].output.read_text()

@@ -209,6 +209,17 @@ def test_a_second_click_does_not_approve_the_request_that_has_slid_into_its_plac
 
 
 @pytest.mark.on("gnome")
+def test_a_request_that_waits_behind_a_withdrawn_banner_comes_forward(any_desktop, asking):
+    desktop, server = any_desktop, asking()
+    server.ask("ses_1", "per_1", "touch apples")
+    desktop.see("apples")
+    server.ask("ses_2", "per_2", "touch bananas")
+    wait_for(lambda: desktop.notification("bananas").number)
+    server.emit("permission.replied", sessionID="ses_1", requestID="per_1", reply="once")
+    desktop.see("bananas")
+
+
+@pytest.mark.on("gnome")
 def test_a_click_on_a_merged_notice_opens_the_events(home, any_desktop, asking):
     pytest.importorskip("tkinter", reason="install python3-tk")
     desktop, server = any_desktop, asking()

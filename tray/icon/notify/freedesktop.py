@@ -1,13 +1,14 @@
 """Linux's own route: org.freedesktop.Notifications, with buttons."""
 
 import html
+import itertools
 import math
 import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
-from jeepney import DBusAddress, HeaderFields, new_method_call
+from jeepney import DBusAddress, HeaderFields, Message, new_method_call
 from msgspec import Struct
 
 from ....core.base import paths
@@ -48,6 +49,7 @@ class _Up(Struct, eq=False):
     on_gone: OnGone | None  # None once it has been called
     withdraw: Withdraw
     moved_at: float = -math.inf
+    was_repeated: bool = False
 
 
 class FreedesktopRoute:
@@ -71,7 +73,7 @@ class FreedesktopRoute:
             notice = (notice.smaller if daemon.name in ("gnome-shell", "cinnamon", "mako") else None) or notice
             if daemon.evicts:
                 self._make_room_for(notice)
-            reply = self._bus.call(new_method_call(_SERVICE, "Notify", "susssasa{sv}i", _fields(notice, daemon)))
+            reply = self._bus.call(_showing(notice, daemon))
         except TimeoutError:
             raise Undecided(
                 "The notification service does not answer. Restart it; see Recent events meanwhile."
@@ -127,12 +129,30 @@ class FreedesktopRoute:
 
     def _closed(self, signal: Any) -> None:
         if up := self._find(signal):
+            if signal.body[1] == _CLOSED_BY_A_CALL:
+                self._bring_forward_the_one_behind(up)
             _end(up, "dismissed" if signal.body[1] in (_DISMISSED, _CLOSED_BY_A_CALL) else "expired")
             with self._lock:
                 for other in self._up.values():  # it may slide into the place that has come free
                     other.moved_at = other.moved_at if other is up else time.monotonic()
             if up.notice.waits_for_an_answer:
                 self._on_room()
+
+    def _bring_forward_the_one_behind(self, gone: _Up) -> None:
+        """GNOME's queue stands still once its banner is withdrawn. Sending what waits there again moves it on."""
+        if not (daemon := self._daemon) or daemon.name != "gnome-shell":
+            return
+        with self._lock:
+            behind = list(itertools.dropwhile(lambda each: each[1] is not gone, self._up.items()))[1:]
+        for (_, number), up in behind:
+            if (
+                up.on_gone
+                and not up.was_repeated
+                and (up.notice.waits_for_an_answer or up.notice.urgency == "critical")
+            ):
+                up.was_repeated = True
+                self._bus.send(_showing(up.notice, daemon, replaces=number))
+                return
 
     def _daemon_changed(self, old: str, new: str) -> None:
         with self._lock:
@@ -157,7 +177,7 @@ def _end(up: _Up, why: Gone) -> None:
         on_gone(why)
 
 
-def _fields(notice: Notice, daemon: _Daemon) -> tuple[Any, ...]:
+def _showing(notice: Notice, daemon: _Daemon, replaces: int = 0) -> Message:
     body = html.escape(notice.body, quote=False) if "body-markup" in daemon.abilities else notice.body
     labels = [word for number, button in enumerate(notice.buttons) for word in (str(number), button.label)]
     actions = [*labels, "default", "Open"] if "actions" in daemon.abilities else []
@@ -178,4 +198,5 @@ def _fields(notice: Notice, daemon: _Daemon) -> tuple[Any, ...]:
         # With no action, a click raises the entry's application, and closes all that have the same sender's name.
         sender, title, actions = notice.raises, "Click here to go to the terminal", []
         hints["desktop-entry"] = ("s", notice.raises)
-    return sender, 0, picture_file("working"), title, body, actions, hints, lifetime
+    fields = sender, replaces, picture_file("working"), title, body, actions, hints, lifetime
+    return new_method_call(_SERVICE, "Notify", "susssasa{sv}i", fields)
