@@ -47,6 +47,7 @@ def test_the_icon_follows_the_state_and_each_kind_of_exit_has_a_banner(home, any
         desktop.see_banner(words)
         desktop.screenshot(project)
         home.cli("dismiss")
+        desktop.hover(400, 500)  # GNOME keeps even a brief one up while the user seems to be away
         gone(desktop.notification(words))
     assert running.status()["problems"] == []
     if desktop.name == "gnome":
