@@ -12,7 +12,7 @@ def try_lock(path: Path) -> int | None:
     descriptor = os.open(private_dir(path.parent) / path.name, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         host.lock(descriptor)
-    except (BlockingIOError, PermissionError):
+    except BlockingIOError:
         os.close(descriptor)
         return None
     return descriptor

@@ -98,7 +98,10 @@ class WindowsHost(Host):
         return subprocess.call(command, env=environment)
 
     def lock(self, descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except OSError as error:  # Wine gives no error number
+            raise BlockingIOError from error
 
     def is_reserved_file_name(self, name: str) -> bool:
         return bool(_DEVICES.fullmatch(name))
