@@ -1,5 +1,6 @@
 """Reading config.toml. A mistake costs only its own setting, and the file is never rewritten."""
 
+import contextlib
 import json
 import re
 import tomllib
@@ -28,19 +29,20 @@ _KEY_TYPES: dict[str, dict[str, Any]] = {
 _DEFAULTS: dict[str, dict[str, Any]] = msgspec.to_builtins(Settings())
 
 
-def load() -> tuple[Settings, list[Problem]]:
-    """The settings in force, and each mistake in the file."""
+def load(last_good: Settings | None = None) -> tuple[Settings, list[Problem]]:
+    """The settings in force, and each mistake in the file. A file that is not TOML leaves `last_good` in force."""
     path = paths.config_file()
+    instead = "The settings stay as they were." if last_good else "Using the default settings."
     try:
-        settings, mistakes = parse(read_text(path, MAX_BYTES))
+        text = read_text(path, MAX_BYTES)
     except FileNotFoundError:
         return Settings(), []
     except (OSError, BadInput) as error:
-        return Settings(), [
-            Problem(
-                f"{explain(error)} Using the default settings.", remedy="edit_settings", gist="the file cannot be read"
-            )
-        ]
+        problem = Problem(f"{explain(error)} {instead}", remedy="edit_settings", gist="the file cannot be read")
+        return last_good or Settings(), [problem]
+    settings, mistakes = parse(text)
+    if last_good and (broken := _parse_toml(text)[1]):
+        settings, mistakes = last_good, [f"{mistake} {instead}" for mistake in broken]
     return settings, [Problem(f"{path}: {mistake}", remedy="edit_settings", gist=mistake) for mistake in mistakes]
 
 
@@ -78,7 +80,11 @@ def _parse_toml(text: str) -> tuple[dict[str, Any], list[str]]:
         except (RecursionError, ValueError) as error:
             place = re.search(r" \(at line (\d+).*", str(error))
             if not place or int(place[1]) > len(lines):
-                return {}, [f"not valid TOML: {clip(str(error), 80)}. Correct it. Using the defaults."]
+                document, count = _longest_valid_start(lines)
+                return document, [
+                    *mistakes,
+                    f"line {count + 1} opens something that is never closed, so the rest is ignored. Close it.",
+                ]
             index = int(place[1]) - 1
             if index not in mended:
                 mended.add(index)
@@ -88,7 +94,16 @@ def _parse_toml(text: str) -> tuple[dict[str, Any], list[str]]:
             reason = str(error).removesuffix(place[0])
             mistakes.append(f"line {index + 1} ({key}) is ignored: {reason}. Write it once, as key = value.")
             lines[index] = ""
-    return {}, [*mistakes[:3], "too many lines are not TOML. Correct or delete it. Using the defaults."]
+    return {}, [*mistakes[:3], "too many lines are not TOML. Correct or delete the file."]
+
+
+def _longest_valid_start(lines: list[str]) -> tuple[dict[str, Any], int]:
+    """What the first lines say, and how many they are. Only a line that opens a list or a text can be the next."""
+    suspects = [count for count, line in enumerate(lines) if re.search(r"=\s*(\[|\{|\"{3}|'{3})", line)]
+    for count in reversed(suspects[-_MAX_MENDED_LINES:]):
+        with contextlib.suppress(RecursionError, ValueError):
+            return tomllib.loads("\n".join(lines[:count])), count
+    return {}, 0
 
 
 def _mend(line: str) -> str:

@@ -15,6 +15,9 @@ _PATTERNS = [
         r"(\b(?:bearer|basic) +)[\w.~+/=-]{8,}",
         rf"""((?:{_SECRET_WORD}|authorization|[?&]key)\\?["']? ?[=:] *)(?:{_VALUE})""",
         rf"((?:--[\w-]{{0,30}}{_SECRET_WORD}|server password) +)(?:{_VALUE})",
+        r"(\bcurl\b[^\n|;&]{0,500}? (?:-u ?|--(?:proxy-)?user[ =])['\"]?[^\s:]{0,100}:)[^\s'\"]+",
+        rf"(\b(?:mysql|mariadb)\w*\b[^\n|;&]{{0,500}}? (?-i:-p))(?:{_VALUE})",
+        rf"(\b(?:sshpass -p|redis-cli\b[^\n|;&]{{0,500}}? -a|login\b[^\n|;&]{{0,500}}? (?-i:-p)) ?)(?:{_VALUE})",
         r"()\b(?:sk|pk|rk|ghp|gho|ghs|ghu|github_pat|glpat|xox[a-z]|hf|npm|gsk|xai)[-_][\w-]{16,}",
         r"()\b(?-i:AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
     )

@@ -33,11 +33,13 @@ class LastMessage(Struct, frozen=True):
     # Neither is set if its turn goes on, was aborted or was cut off.
     finished_its_turn: bool = False
     failure: str | None = None
+    was_cut_short: bool = False  # by a rejection or an abort, if its turn is over
 
 
 class Api(ABC):
     health_path: ClassVar[str]
     stream_path: ClassVar[str]
+    says_why_a_turn_ended: ClassVar[bool]
 
     def __init__(self, endpoint: Endpoint, timeout: float = 30) -> None:
         self.endpoint, self._timeout = endpoint, timeout

@@ -19,7 +19,11 @@ _VALUE_FLAGS = {
     *("--prompt", "--agent", "--replay-limit", "--server", "--attach", "--dir", "--cwd", "--format", "--title"),
     *("--command", "--variant", "-f", "--file", "-p", "--password", "-u", "--username"),
 }
-_BINARY = re.compile(r"\.?opencode(2|-cli)?(-wrapped)?(\.exe)?", re.IGNORECASE)
+_SERVER_FLAGS = {
+    *("--port", "--hostname", "--mdns", "--mdns-domain", "--cors", "--print-logs", "--log-level", "--pure"),
+    *("--service", "--stdio"),
+}
+_BINARY = re.compile(r"\.?opencode(2|-cli)?(-wrapped_*)?(\.exe)?", re.IGNORECASE)
 
 
 class CommandLine(Struct, frozen=True):
@@ -52,6 +56,15 @@ class CommandLine(Struct, frozen=True):
         if self.kind == "tui":
             return self.has("--port", "--hostname", "--mdns")
         return self.kind in ("serve", "web", "acp")
+
+    @property
+    def may_be_mistyped(self) -> bool:
+        """With a port and only flags that we know, a failure to start is more likely that the port is taken."""
+        if self.kind == "tui" and not self.may_listen:
+            return True
+        return self.kind in ("tui", "serve", "web") and any(
+            name not in _SERVER_FLAGS | _VALUE_FLAGS for name, _ in self.flags
+        )
 
     def without(self, *names: str) -> list[str]:
         """The other flags, as arguments."""

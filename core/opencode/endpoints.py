@@ -27,8 +27,10 @@ class EndpointFinder:
 
     def candidates(self, url: str) -> list[Endpoint]:
         """The likeliest first."""
-        username = self._environment.get(credentials.USERNAME_VARIABLE) or "opencode"
-        return [Endpoint(url, password, username, self._process) for password in self.passwords() or [""]]
+        # 1.x takes the name in its environment, and 2.x only the default.
+        usernames = dict.fromkeys([self._environment.get(credentials.USERNAME_VARIABLE) or "opencode", "opencode"])
+        passwords = self.passwords() or [""]
+        return [Endpoint(url, password, username, self._process) for password in passwords for username in usernames]
 
     def find(self, timeout: float) -> tuple[Endpoint, ProbeResult]:
         """It may also listen for something else, such as a sign-in's callback."""

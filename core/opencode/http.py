@@ -3,8 +3,10 @@
 import contextlib
 import functools
 import json
+import math
 import socket
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import TrayError
@@ -27,6 +29,14 @@ class ApiError(TrayError):
 class Unreachable(ApiError):
     def __init__(self, url: str, reason: object) -> None:
         super().__init__(f"OpenCode at {url} did not answer ({reason}). Try again, or restart it.")
+
+
+class Untrusted(ApiError):
+    def __init__(self, url: str, reason: str) -> None:
+        super().__init__(
+            f"The certificate of {url} is not trusted ({reason}). "
+            "Add it to this system's certificates, or start the tray with SSL_CERT_FILE naming it."
+        )
 
 
 class Unexpected(ApiError):
@@ -54,14 +64,35 @@ def _client(secure: bool) -> "httpx.Client":
         # Loading the certificates costs 20 ms and 2 MB, which plain HTTP has no use for.
         verify=ssl.create_default_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         trust_env=False,
-        # OpenCode closes a connection after 5 idle seconds. With no cap, a slow server delays no other.
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=8, keepalive_expiry=2),
+        # With no cap, a slow server delays no other. No connection is kept, since each gets its request's deadline.
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
         headers={"Accept-Encoding": "identity"},
     )
 
 
+class _Deadline:
+    """httpx's own timeout is for each read, which a reply that trickles in never meets."""
+
+    def __init__(self, seconds: float) -> None:
+        self.moment = time.monotonic() + seconds
+
+    def __call__(self, step: str, details: Mapping[str, Any]) -> None:
+        if step.endswith(("connect_tcp.complete", "start_tls.complete")):
+            stream = details["return_value"]
+            stream.read = functools.partial(self._read, stream.read)
+
+    def _read(self, read: Callable[[int, float], bytes], max_bytes: int, timeout: float) -> bytes:
+        import httpx
+
+        if (left := self.moment - time.monotonic()) <= 0:
+            raise httpx.ReadTimeout("timed out")
+        return read(max_bytes, min(timeout, left))
+
+
 @contextlib.contextmanager
-def _open(endpoint: Endpoint, method: str, path: str, **options: Any) -> Iterator["httpx.Response"]:
+def _open(
+    endpoint: Endpoint, method: str, path: str, deadline: _Deadline, **options: Any
+) -> Iterator["httpx.Response"]:
     client = _client(endpoint.url.startswith("https:"))
     import httpx
 
@@ -69,13 +100,27 @@ def _open(endpoint: Endpoint, method: str, path: str, **options: Any) -> Iterato
         raise Unreachable(endpoint.url, "it has ended")
     auth = (endpoint.username, endpoint.password) if endpoint.password else None
     try:
-        with client.stream(method, endpoint.url + path, auth=auth, **options) as response:
+        with client.stream(
+            method, endpoint.url + path, auth=auth, extensions={"trace": deadline}, **options
+        ) as response:
             if not response.is_success:
                 body = next(response.iter_bytes(), b"")
                 raise Refused(response.status_code, body, response.headers.get("www-authenticate", ""))
             yield response
     except (httpx.HTTPError, httpx.InvalidURL) as error:
+        if reason := _certificate_fault(error):
+            raise Untrusted(endpoint.url, reason) from None
         raise Unreachable(endpoint.url, error or type(error).__name__) from None
+
+
+def _certificate_fault(error: BaseException | None) -> str | None:
+    import ssl
+
+    while error:
+        if isinstance(error, ssl.SSLCertVerificationError):
+            return error.verify_message
+        error = error.__cause__ or error.__context__
+    return None
 
 
 def request(
@@ -90,7 +135,7 @@ def request(
     content = None if body is None else json.dumps(body).encode()
     headers = {"Content-Type": "application/json"} if content else None
     options = {"params": query, "content": content, "headers": headers, "timeout": timeout}
-    with _open(endpoint, method, path, **options) as response:
+    with _open(endpoint, method, path, _Deadline(timeout), **options) as response:
         if response.status_code == 204:
             return None
         if "json" not in response.headers.get("content-type", ""):
@@ -120,7 +165,9 @@ class Stream:
 
 @contextlib.contextmanager
 def stream(endpoint: Endpoint, path: str) -> Iterator[Stream]:
-    with _open(endpoint, "GET", path, timeout=_STREAM_SILENCE_SECONDS) as response:
+    deadline = _Deadline(_STREAM_SILENCE_SECONDS)
+    with _open(endpoint, "GET", path, deadline, timeout=_STREAM_SILENCE_SECONDS) as response:
+        deadline.moment = math.inf
         if "event-stream" not in response.headers.get("content-type", ""):
             raise Unexpected(path)
         yield Stream(response)

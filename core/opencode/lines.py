@@ -6,6 +6,7 @@ httpx-sse is not used because it buffers a line of any length.
 from collections.abc import Iterable, Iterator
 
 MAX_EVENT_BYTES = 4 * 1024 * 1024
+HEARTBEAT = b":"
 
 
 class LineSplitter:
@@ -31,7 +32,7 @@ class LineSplitter:
 
 
 def server_events(chunks: Iterable[bytes], limit: int = MAX_EVENT_BYTES) -> Iterator[bytes | None]:
-    """Each event's data. None stands, once, for an event over the limit."""
+    """Each event's data. None stands, once, for an event over the limit, and HEARTBEAT for a comment."""
     splitter = LineSplitter(limit)
     data = bytearray()
     dropping = False
@@ -48,3 +49,7 @@ def server_events(chunks: Iterable[bytes], limit: int = MAX_EVENT_BYTES) -> Iter
                 yield None
             elif line.startswith(b"data:"):
                 data += line[5:].removeprefix(b" ") + b"\n"
+            elif line.startswith(b":"):
+                yield HEARTBEAT
+            elif not line.startswith((b"event:", b"id:", b"retry:")):
+                yield line  # to be found malformed

@@ -105,7 +105,8 @@ class AutoRecovery:
                     try:
                         self._restarter.restart(ended.instance)
                         cause = ""
-                    except (TrayError, OSError) as error:
+                    except Exception as error:  # whatever it is, the place must not stay in our hands for good
+                        log.warning("a restart failed", exc_info=not isinstance(error, TrayError))
                         cause = explain(error)
 
     def _recent_attempts(self, place: Place) -> int:

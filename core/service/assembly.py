@@ -37,9 +37,10 @@ class Service:
         self._resumer = Resumer(engine, monitor, self._restarter)
         leftovers = Leftovers(engine)
         self.commands = InstanceCommands(engine, monitor, self._restarter, self._resumer, leftovers)
-        settings = SettingsFile(engine, lambda read: monitor.configure(read.opencode))
+        self._settings_guard = Guard("Reading the settings", engine.report, blinding=False)
+        self._settings = SettingsFile(engine, lambda read: monitor.configure(read.opencode))
         self._scan_jobs = [
-            (Guard("Reading the settings", engine.report, blinding=False), settings.poll),
+            (self._settings_guard, self._settings.poll),
             (Guard("Reading the teams", engine.report, blinding=False), TeamFiles(engine).poll),
             (Guard("Looking for OpenCode", engine.report), monitor.scan),
             (Guard("Looking for leftovers", engine.report, blinding=False), leftovers.poll),
@@ -64,7 +65,8 @@ class Service:
     def wait_for_a_full_look(self) -> None:
         def has_seen_all(state: Snapshot) -> bool:
             undecided = any(
-                each.sight == "pending" and each.health != "unresponsive" for each in state.instances.values()
+                each.sight == "pending" and each.health not in ("unresponsive", "suspended")
+                for each in state.instances.values()
             )
             return state.scanned and self._monitor.has_tried_every_address() and not undecided
 
@@ -81,7 +83,17 @@ class Service:
             self.engine.post(seen.Scanned())
         if state.muted_until and state.muted_until <= time.time():
             self.engine.post(seen.Muted(None))
-        time.sleep(state.settings.opencode.poll_interval_ms / 1000)
+        self._wait_for_the_next_scan()
+
+    def _wait_for_the_next_scan(self) -> None:
+        """An edit of the settings does not wait for a long interval to pass."""
+        began = time.monotonic()
+        while (left := began + self.engine.snapshot.settings.opencode.poll_interval_ms / 1000 - time.monotonic()) > 1:
+            if self._stopped.wait(1):
+                return
+            with self._settings_guard:
+                self._settings.poll()
+        time.sleep(max(0, left))
 
 
 def status_once() -> Status:

@@ -9,12 +9,10 @@ import msgspec
 from ..base import paths
 from ..base.files import change_stamp, read_tail
 from ..base.logs import MAX_BYTES, append_line, older
-from ..base.redact import redact
-from ..base.text import clip, printable
+from ..base.text import printable
 from ..state.model import Event
 
 _HEADER = b'{"format":"opencode-tray-history","version":1}\n'
-_MAX_TEXT = 4000
 _FOLLOW_SECONDS = 0.2
 _decoder = msgspec.json.Decoder(Event)
 
@@ -23,14 +21,10 @@ def path() -> Path:
     return paths.state_dir() / "history.jsonl"
 
 
-def safe_text(event: Event) -> str:
-    return redact(clip(event.text, _MAX_TEXT))
-
-
 def encode(event: Event) -> bytes:
     """The event as it leaves the program, for the history, the hook or standard output."""
     fields = msgspec.to_builtins(event)
-    fields["text"] = safe_text(event)
+    fields.setdefault("text", "")
     try:
         return msgspec.json.encode(fields)
     except UnicodeEncodeError:  # a folder name that is not UTF-8

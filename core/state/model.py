@@ -12,7 +12,7 @@ from .endings import Ending
 
 Intent = Literal["stop", "restart", "sleep"]
 Kind = Literal["serve", "tui", "run", "web", "acp", "desktop", "remote"]
-Health = Literal["starting", "healthy", "locked", "no_api", "unresponsive"]
+Health = Literal["starting", "healthy", "locked", "no_api", "unresponsive", "suspended"]
 # Where an instance's sessions come from. "hidden" is by its nature; "lost" is a fault.
 Sight = Literal["pending", "stream", "log", "hidden", "lost"]
 # Who else may restart it. "parent" is the private server of an OpenCode 2 terminal.
@@ -138,6 +138,8 @@ class Instance(Struct, frozen=True):
     memory_high: bool = False
     dismissed: bool = False
     sessions: Mapping[str, Session] = {}
+    # If it fails at once, its user has typed something wrong, and sees that.
+    may_be_mistyped: bool = False
 
     @property
     def pid(self) -> int | None:
@@ -155,9 +157,12 @@ class Ended(Struct, frozen=True):
     intent: Intent | None = None
     alarm: Literal["down", "attention"] | None = None
     successor: str | None = None
+    never_got_going: bool = False
 
     @property
     def deserves_a_report(self) -> bool:
+        if self.never_got_going:
+            return False
         was_busy = any(session.is_active for session in self.instance.sessions.values())
         return not self.intent and (self.ending.is_violent or self.ending.reason == "Unknown" or was_busy)
 
@@ -243,6 +248,8 @@ class Event(Struct, frozen=True, omit_defaults=True):
     oom: bool | None = None
     ambiguous: bool | None = None
     requested: bool | None = None
+    at_start: bool | None = None
+    existing: bool | None = None
     session: str | None = None
     request: str | None = None
     title: str | None = None

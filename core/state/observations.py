@@ -142,6 +142,7 @@ class Found(Observation, frozen=True):
     instance: Instance
     announce: bool = True
     origin: Origin | None = None
+    existing: bool = False  # it ran before we watched
 
 
 class Scanned(Observation, frozen=True):

@@ -2,14 +2,17 @@
 
 from msgspec.structs import replace
 
+from ..base.redact import redact
 from ..base.text import count, megabytes
 from . import observations as seen
+from .endings import Ending
 from .events import describe, make_event
-from .model import SCRIPTED_KINDS, SERVER_KINDS, Ended, Event, EventName, Instance, Interrupted, Snapshot
+from .model import SCRIPTED_KINDS, SERVER_KINDS, Ended, Event, EventName, Instance, Interrupted, SessionInfo, Snapshot
 from .trees import fold
 
 _ENDED_KEPT = 50
 _RESTART_SECONDS = 60
+_START_SECONDS = 20
 _INTERRUPTED_KEPT = 500
 _EVENTS = {
     "NormalExit": EventName.STOPPED,
@@ -30,9 +33,9 @@ def reduce_exit(state: Snapshot, instance: Instance, exited: seen.Exited, now: f
     scripted = instance.kind in SCRIPTED_KINDS
     cut_off = [] if scripted or intent == "stop" else [t for t in fold(instance.sessions) if t.is_active]
 
-    ended = Ended(instance, ending, now, intent)
+    ended = Ended(instance, ending, now, intent, never_got_going=not intent and _was_mistyped(instance, ending, now))
     # A script's own exit code is its own business; a signal that ended it is not.
-    if not intent and ending.is_violent and not (scripted and ending.signal is None):
+    if not intent and ending.is_violent and not (scripted and ending.signal is None) and not ended.never_got_going:
         ended = replace(ended, alarm="down")
     elif not intent and ending.reason == "Unknown" and (cut_off or instance.kind in SERVER_KINDS):
         ended = replace(ended, alarm="attention")
@@ -43,12 +46,24 @@ def reduce_exit(state: Snapshot, instance: Instance, exited: seen.Exited, now: f
         events.append(make_event(EventName.SESSION_INTERRUPTED, instance, now, text=tree.title, **about))
     cut_off_ids = {tree.id for tree in cut_off}
     interrupted = [each for each in state.interrupted if each.id not in cut_off_ids] + [
-        Interrupted(tree.id, tree.info, now, instance.key, instance.pid, instance.version, instance.teammate)
+        Interrupted(
+            tree.id, _fit_to_store(tree.info), now, instance.key, instance.pid, instance.version, instance.teammate
+        )
         for tree in cut_off
     ]
     return replace(
         state, ended=_remembered([*state.ended, ended]), interrupted=tuple(interrupted[-_INTERRUPTED_KEPT:])
     ), events
+
+
+def _fit_to_store(info: SessionInfo) -> SessionInfo:
+    return replace(info, title=info.title and redact(info.title))
+
+
+def _was_mistyped(instance: Instance, ending: Ending, now: float) -> bool:
+    has_got_going = instance.sessions or instance.url or instance.sight in ("log", "stream")
+    is_young = now - instance.started < _START_SECONDS
+    return instance.may_be_mistyped and ending.exit_code == 1 and is_young and not has_got_going
 
 
 def _remembered(ended: list[Ended]) -> tuple[Ended, ...]:
@@ -63,6 +78,8 @@ def _exit_event(ended: Ended, cut_off: int) -> Event:
     how = ending.long
     if ended.intent:
         how = "was stopped as asked"
+    elif ended.never_got_going:
+        how = "refused to start (exit code 1)"
     elif cut_off and ending.reason == "NormalExit":
         how = "ended without finishing" if instance.teammate else "ended while working"
     text = f"{describe(instance)} {how}."
@@ -81,6 +98,7 @@ def _exit_event(ended: Ended, cut_off: int) -> Event:
         oom=ending.oom or None,
         ambiguous=ending.ambiguous or None,
         requested=bool(ended.intent) or None,
+        at_start=ended.never_got_going or None,
         rss_bytes=instance.rss_bytes,
         text=text,
     )

@@ -12,8 +12,9 @@ from .model import EventName, Request, Session, SessionInfo
 from .trees import Tree, families, fold_one
 
 MAX_SESSIONS = 1000
-MAX_REQUESTS = 100
+MAX_REQUESTS = 1000
 _QUIET_TREES_KEPT = 20
+_FAILED_TREES_KEPT = 100
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|\b429\b|quota", re.IGNORECASE)
 
 
@@ -119,7 +120,9 @@ def _news(old_root: Session, old_family: Sequence[Session], root: Session, famil
 
 def _pruned(sessions: dict[str, Session], grouped: Mapping[str, Sequence[Session]]) -> dict[str, Session]:
     quiet = [family for family in grouped.values() if not any(session.is_active for session in family)]
-    dropped = [session for family in quiet[:-_QUIET_TREES_KEPT] for session in family]
+    failed = [family for family in quiet if any(each.activity == "failed" and not each.info.parent for each in family)]
+    idle = [family for family in quiet if not any(family is each for each in failed)]
+    dropped = [session for family in (*idle[:-_QUIET_TREES_KEPT], *failed[:-_FAILED_TREES_KEPT]) for session in family]
     if len(sessions) - len(dropped) > MAX_SESSIONS // 2:
         parents = {session.info.parent for session in sessions.values()}
         spent = (each for each in sessions.values() if each.info.parent and not each.is_active)

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ..base.text import megabytes
 from . import observations as seen
 from .events import describe, make_event
+from .masking import masked
 from .model import Event, EventName, Instance, Snapshot
 from .private import Private, State
 from .reduce_exits import reduce_exit, reduce_succession
@@ -26,18 +27,21 @@ def reduce(state: State, observation: seen.Observation, now: float) -> tuple[Sta
         samples := state.private.get(observation.key, Private()).memory_samples
     ):
         observation = replace(observation, rss_bytes=samples[-1][1])  # the snapshot's may be a few percent off
-    snapshot, events = reduce_snapshot(state.snapshot, observation, now)
+    private = state.private.get(observation.key) if isinstance(observation, seen.About) else None
+    snapshot, events = reduce_snapshot(state.snapshot, observation, now, private)
     hook = observation.settings.hook if isinstance(observation, seen.SettingsRead) else state.hook
     return State(snapshot, hook, reduce_private(state.private, observation, snapshot, now)), events
 
 
-def reduce_snapshot(state: Snapshot, observation: seen.Observation, now: float) -> Step:
+def reduce_snapshot(state: Snapshot, observation: seen.Observation, now: float, private: Private | None = None) -> Step:
+    """Every event leaves through here, and is masked. `private` has the secrets of the instance that it is about."""
     if isinstance(observation, seen.About):
         instance = state.instances.get(observation.key)
         state, events = _reduce_instance(state, instance, observation, now) if instance else (state, [])
     else:
         state, events = _reduce_general(state, observation, now)
     if events:
+        events = masked(events, private)
         state = replace(state, recent_events=(*state.recent_events, *events)[-RECENT_EVENTS:])
     return state, events
 
@@ -112,7 +116,10 @@ def _found(state: Snapshot, found: seen.Found, now: float) -> Step:
     state, events = reduce_succession(_with(state, instance), instance, now)
     if _is_in_a_project(instance) and instance.supervisor != "service":
         state = _with_project(state, instance.directory)
-    if found.announce:
+    if found.existing:
+        text = f"{describe(instance)} was running already."
+        events.insert(0, make_event(EventName.STARTED, instance, now, existing=True, text=text))
+    elif found.announce:
         name = EventName.TEAMMATE_SPAWNED if instance.teammate else EventName.STARTED
         events.insert(0, make_event(name, instance, now, text=f"{describe(instance)} is running."))
     return state, events
@@ -130,7 +137,7 @@ def _probed(state: Snapshot, instance: Instance, probe: seen.Probed, now: float)
         dismissed=instance.dismissed and was_down == is_down,
     )
     events = []
-    if was_down != is_down:
+    if was_down != is_down and probe.health != "suspended":
         name, text = (
             (EventName.HEALTH_CHECK_FAILED, "has stopped answering")
             if is_down

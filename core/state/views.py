@@ -76,14 +76,18 @@ def trees_shown_in(state: Snapshot, terminal: Instance) -> list[Tree]:
 
 def is_blind(state: Snapshot) -> bool:
     return any(problem.blinding for found in state.problems.values() for problem in found) or any(
-        each.sight == "lost" and each.health != "unresponsive" for each in state.instances.values()
+        each.sight == "lost" and each.health not in ("unresponsive", "suspended") for each in state.instances.values()
     )
 
 
 def summarize(state: Snapshot) -> tuple[IconState, str]:
     """The worst state present, and one line that sums it all up."""
     instances = state.instances.values()
-    states = [tree.state for instance in instances for tree in fold(instance.sessions)]
+    states = [
+        "suspended" if instance.health == "suspended" and tree.is_active else tree.state
+        for instance in instances
+        for tree in fold(instance.sessions)
+    ]
     alarms = [each.alarm for each in state.ended]
     heeded = [instance for instance in instances if not instance.dismissed]
     waiting = states.count("needs_permission") + states.count("needs_answer")
@@ -96,6 +100,7 @@ def summarize(state: Snapshot) -> tuple[IconState, str]:
         ("attention", states.count("failed"), "failed"),
         ("attention", states.count("retrying"), "retrying"),
         ("attention", states.count("stalled"), "stalled"),
+        ("attention", states.count("suspended"), "suspended"),
         ("attention", sum(each.memory_high for each in heeded), "high on memory"),
         ("working", states.count("working"), "working"),
     ]

@@ -38,6 +38,8 @@ def replies(address_file: Path, message: Any, timeout: float | None) -> Generato
     Raises FileNotFoundError or ConnectionRefusedError if nobody listens.
     """
     address = json.loads(address_file.read_bytes())
+    if not (isinstance(address, dict) and "token" in address and {"port", "socket"} & set(address)):
+        raise ValueError("not an address")
     if sys.platform == "win32":  # not through the host, whose imports would slow `status`
         family, target = socket.AF_INET, ("127.0.0.1", address["port"])
     else:

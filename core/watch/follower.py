@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ..base.problems import Guard
 from ..base.threads import start_thread
 from ..opencode import http
-from ..opencode.lines import MAX_EVENT_BYTES, server_events
+from ..opencode.api import Frame
+from ..opencode.lines import HEARTBEAT, MAX_EVENT_BYTES, server_events
 from ..opencode.probe import api_for
 from ..state import observations as seen
 from ..state.private import Access
@@ -21,6 +22,7 @@ _LOST_AFTER_SECONDS = 10
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5.0
 _UNKNOWN_SHAPE_PAUSE_SECONDS = 60
 _MAX_DIRECTORIES = 500
+_GARBLED_UNTIL_LOST = 3
 log = logging.getLogger(__name__)
 
 
@@ -38,6 +40,8 @@ class Follower:
         self._guard = Guard(f"Following {api.endpoint.url}", engine.report)
         self._directories: set[str] = set()
         self._seeing_since: float | None = None
+        self._has_seen = False
+        self._garbled = 0  # how many streams in a row have carried nothing but nonsense
         self._complained: dict[str, float] = {}
         self._stopped = threading.Event()
         self._stream_lock = threading.Lock()
@@ -56,12 +60,12 @@ class Follower:
             self._seeing_since, is_understood = None, True
             with self._guard:
                 is_understood = self._follow_until_it_breaks()
-            if not is_understood:
+            if not is_understood and not self._has_seen:
                 self._engine.post(seen.SightChanged(self._key, "hidden"))
                 self._stopped.wait(_UNKNOWN_SHAPE_PAUSE_SECONDS)
                 continue
             # A stream that breaks as soon as it opens is no better than none.
-            if self._seeing_since and time.monotonic() - self._seeing_since > 1:
+            if self._seeing_since and time.monotonic() - self._seeing_since > 1 and not self._garbled:
                 blind_since, pause = time.monotonic(), _FIRST_PAUSE_SECONDS
             if time.monotonic() - blind_since > _LOST_AFTER_SECONDS and not self._stopped.is_set():
                 self._engine.post(seen.SightChanged(self._key, "lost"))
@@ -74,7 +78,9 @@ class Follower:
         try:
             with http.stream(self._api.endpoint, self._api.stream_path) as stream, self._interruptible(stream):
                 self._catch_up()
-                self._engine.post(seen.SightChanged(self._key, "stream"))
+                if self._garbled < _GARBLED_UNTIL_LOST:
+                    self._engine.post(seen.SightChanged(self._key, "stream"))
+                self._has_seen = True
                 self._guard.clear()
                 self._seeing_since = time.monotonic()
                 if not self._stopped.is_set():
@@ -106,15 +112,22 @@ class Follower:
         return not self._lists_by_folder or directory in self._directories
 
     def _read(self, stream: http.Stream) -> None:
-        for data in server_events(stream.chunks):
+        """Returns at whatever cannot be read. It may have been a request, which catching up finds."""
+        for number, data in enumerate(server_events(stream.chunks)):
             if data is None:
                 self._complain("dropped an event over %d bytes", MAX_EVENT_BYTES)
-                return  # it may have been a request, which catching up finds
+                return
             try:
-                frame = self._api.translate(data)
+                frame = Frame() if data == HEARTBEAT else self._api.translate(data)
             except (ValueError, RecursionError) as error:
                 self._complain("dropped a malformed event: %s", error)
-                continue
+                self._garbled += 1
+                if self._garbled >= _GARBLED_UNTIL_LOST:
+                    self._engine.post(seen.SightChanged(self._key, "lost"))
+                return
+            if self._garbled and number:  # the first is only a greeting
+                self._garbled = 0
+                self._engine.post(seen.SightChanged(self._key, "stream"))
             if frame.directory_closed:
                 self._directories.discard(frame.directory or "")
             elif frame.changes:

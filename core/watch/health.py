@@ -33,6 +33,14 @@ class HealthCheck:
         if self.unanswered.is_too_long:
             self._tell(seen.Probed(self._key, "unresponsive"))
 
+    def is_suspended(self) -> None:
+        self.unanswered = Unanswered()
+        self._tell(seen.Probed(self._key, "suspended"))
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.unanswered.is_waiting or (self._last_told is not None and self._last_told.health == "suspended")
+
     def has_no_port(self, version: str | None) -> None:
         self._tell(seen.Probed(self._key, "no_api", version=version, generation=generations.of_version(version)))
 

@@ -17,6 +17,7 @@ from .engine import Engine
 from .watcher import Watcher
 
 _STARTUP_SECONDS = 30
+_SUSPENDED_PAUSE = 2.0
 
 
 class LocalWatcher(Watcher):
@@ -37,7 +38,16 @@ class LocalWatcher(Watcher):
         self._measure()
         if token := self.origin.environment.get(markers.LAUNCH):
             output_files.trim(token)
+        if self._is_suspended():
+            self._health.is_suspended()
+            return _SUSPENDED_PAUSE
         return self._look_for_sessions()
+
+    def _is_suspended(self) -> bool:
+        """By Ctrl+Z. A server that is stopped so has clients who wait for it, and is only unresponsive."""
+        with contextlib.suppress(psutil.Error):
+            return self.instance.kind == "tui" and self._handle.status() == psutil.STATUS_STOPPED
+        return False
 
     def _measure(self) -> None:
         with contextlib.suppress(psutil.Error):

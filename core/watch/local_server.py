@@ -46,7 +46,8 @@ class ServerWatcher(LocalWatcher):
             return _NO_PORT_PAUSE
         if result and self._endpoint:
             return self._connected(self._endpoint, result)
-        self._health.went_unanswered()
+        if not self._is_suspended():  # it may have become so during the probe
+            self._health.went_unanswered()
         return RETRY_SECONDS
 
     def _find_endpoint(self, timeout: float) -> ProbeResult:
@@ -59,7 +60,7 @@ class ServerWatcher(LocalWatcher):
         if result.locked:
             version = self._version_of_its_file()
             result = ProbeResult(version, generations.of_version(version), locked=True)
-            if endpoint not in self._finder.candidates(endpoint.url)[:1]:
+            if [endpoint.password] != (self._finder.passwords() or [""])[:1]:
                 self._endpoint = None  # 2.x writes service.json only after it begins to listen
         self._answered(endpoint, result, int(endpoint.url.rpartition(":")[2]))
         is_unsettled = result.locked or self._run_lookups_left

@@ -90,8 +90,8 @@ class Processes:
                 return
             self._awaited.add(process)
             self._watchers[process] = watcher
-            is_news = self._has_scanned and markers.WOKEN not in origin.environment
-            self._engine.post(seen.Found(instance, is_news, origin))
+            is_news = markers.WOKEN not in origin.environment
+            self._engine.post(seen.Found(instance, is_news, origin, existing=not self._has_scanned))
         if instance.kind == "tui" and markers.LAUNCH not in origin.environment:
             terminal_choice.note_the_terminal_of(process.pid)
         self._lineage.add_root(process)

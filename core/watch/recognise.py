@@ -67,6 +67,7 @@ def recognise(row: Row) -> tuple[Instance, Origin] | None:
         _teammate(environment, parsed),
         _supervisor(process, parsed, environment),
         health="starting" if kind != "desktop" and parsed.may_listen else "no_api",
+        may_be_mistyped=parsed.may_be_mistyped and markers.LAUNCH not in environment,
     )
     return instance, origin
 

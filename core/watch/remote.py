@@ -1,13 +1,12 @@
 """Watching an address whose process we cannot see, as in WSL or a container."""
 
-import contextlib
 import threading
 import time
 from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
 from ..base.problems import Problem
-from ..opencode.http import ApiError
+from ..opencode.http import ApiError, Untrusted
 from ..opencode.probe import ProbeResult, probe
 from ..opencode.unanswered import PROBE_SECONDS, RETRY_SECONDS
 from ..state import observations as seen
@@ -30,7 +29,8 @@ class RemoteWatcher(Watcher):
         self._port = parts.port or (443 if parts.scheme == "https" else 80)
         self._is_loopback = parts.hostname in ("127.0.0.1", "localhost", "::1")
         self._expected, self._is_local = expected, is_local
-        self._is_listed = self._has_complained = False
+        self._is_listed = False
+        self._complaint: str | None = None
         self._telling = threading.Lock()  # so that nothing is told after `stop` has taken it all back
         self.has_looked = threading.Event()
         super().__init__(Instance(bare, "remote", url=bare, port=self._port, started=time.time()), engine)
@@ -53,13 +53,17 @@ class RemoteWatcher(Watcher):
 
     def _look(self) -> float:
         if self._is_watched_as_a_process():
-            self._complain(False)
+            self._complain(None)
             return PROBE_SECONDS
-        result = None
-        with contextlib.suppress(ApiError):
+        result, complaint = None, None
+        try:
             if self._expected or accepts_connections(self._port):
                 result = probe(self._endpoint, self._health.timeout)
-        self._complain(self._expected and not result)
+        except Untrusted as error:
+            complaint = str(error)
+        except ApiError:
+            complaint = f"No OpenCode answers at {self._key}. Start it, or correct opencode.urls."
+        self._complain(complaint if self._expected else None)
         if result and not (self._is_loopback and self._is_local(self._port)):
             self._list(result)
         return PROBE_SECONDS
@@ -68,7 +72,7 @@ class RemoteWatcher(Watcher):
         with self._telling:
             if self._stopped.is_set():
                 return
-            self._engine.post(seen.Found(self.instance, announce=self.has_looked.is_set()))
+            self._engine.post(seen.Found(self.instance, existing=not self.has_looked.is_set()))
         self._is_listed = True
         self._answered(self._endpoint, result, self._port)
 
@@ -90,11 +94,10 @@ class RemoteWatcher(Watcher):
         self._is_listed, self._followed, self._health = False, None, HealthCheck(self._key, self._engine)
         self._engine.post(observation)
 
-    def _complain(self, is_missing: bool) -> None:
-        if is_missing == self._has_complained:
+    def _complain(self, text: str | None) -> None:
+        if text == self._complaint:
             return
-        self._has_complained = is_missing
-        text = f"No OpenCode answers at {self._key}. Start it, or correct opencode.urls."
+        self._complaint = text
         with self._telling:
             if not self._stopped.is_set():
-                self._engine.report(self._key, *([Problem(text)] if is_missing else []))
+                self._engine.report(self._key, *([Problem(text)] if text else []))

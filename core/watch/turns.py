@@ -31,6 +31,8 @@ class Turns:
         self._key, self._api, self._engine, self._silences = key, api, engine, silences
         self._parents: dict[str, str | None] = {}  # of each session that is in a turn
         self._troubled: set[str] = set()
+        # In these, 1.x may end the turn with no word of why: after a rejection, or an abort during a retry.
+        self._may_end_early: set[str] = set()
         self._held_ends = HeldEnds(self._post)
         self._missed_ends = HeldEnds(self._post)
 
@@ -86,10 +88,14 @@ class Turns:
                     yield from self._begin(session, directory)
                 case seen.Asked(request=request):
                     yield from self._begin(session, directory)
+                    self._may_end_early.add(session)
                     change = replace(change, request=self._api.completed(request))
                 case seen.Retrying() | seen.Errored() if session in self._parents:
                     self._troubled.add(session)
+                    self._may_end_early.add(session)
                 case seen.TurnEnded() | seen.Deleted():
+                    if change == seen.TurnEnded(session) and self._has_ended_early(session, directory):
+                        change = seen.TurnEnded(session, aborted=True)
                     parent = self._end(session)
                     if isinstance(change, seen.TurnEnded) and self._holds_back(change, parent):
                         continue
@@ -121,9 +127,17 @@ class Turns:
             info = self._api.describe(ancestor, directory)
             yield seen.Described(ancestor, info)
 
+    def _has_ended_early(self, session: str, directory: str | None) -> bool:
+        if session in self._may_end_early and not self._api.says_why_a_turn_ended:
+            with contextlib.suppress(ApiError):
+                last = self._api.last_message(session, directory)
+                return last is not None and last.was_cut_short
+        return False
+
     def _end(self, session: str) -> str | None:
         """Returns its parent."""
         self._troubled.discard(session)
+        self._may_end_early.discard(session)
         self._silences.end(session)
         return self._parents.pop(session, None)
 

@@ -54,7 +54,7 @@ class Watcher(ABC):
                 if self._follower:
                     threshold = self._engine.snapshot.settings.sessions.stall_seconds
                     pause = min(pause, threshold / 2)
-                    if self._health.unanswered.is_waiting or began - earlier > _SLEPT_SECONDS:
+                    if self._health.is_frozen or began - earlier > _SLEPT_SECONDS:
                         self._follower.silences.forgive()
                     self._follower.silences.check(threshold)
         guard.clear()

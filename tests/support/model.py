@@ -12,6 +12,7 @@ import uuid
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+_STEP = re.compile(r"<<([\w-]+) ?(.*?)>>")
 _RENAMED_IN_V2 = {"bash": "shell", "task": "subagent"}
 
 
@@ -32,6 +33,11 @@ def ask(text="Which colour?", options=("Red", "Blue"), **more):
 
 def delegate(script, **more):
     return step("task", description="A child job", subagent_type="general", prompt=script, **more)
+
+
+def together(*steps):
+    """Calls in one reply."""
+    return step("together", steps=steps)
 
 
 def _text(message):
@@ -131,15 +137,16 @@ class _Handler(BaseHTTPRequestHandler):
     def _play(self, turn):
         script = self.server.brain(turn) if self.server.brain else None
         calls_made = 0 if script is not None else len(turn.results)
-        for name, argument in re.findall(r"<<([\w-]+) ?(.*?)>>", turn.prompt if script is None else script):
+        for name, argument in _STEP.findall(turn.prompt if script is None else script):
             if name in ("hold", "hang", "fail"):
                 if calls_made == 0 and self._misbehave(name, argument):
                     return
-            elif calls_made:
-                calls_made -= 1
-            else:
-                self._call(name, argument, turn.tools)
+                continue
+            calls = _STEP.findall("".join(json.loads(argument)["steps"])) if name == "together" else [(name, argument)]
+            if not calls_made:
+                self._call(calls, turn.tools)
                 return
+            calls_made -= len(calls)
         self._say("The model has spoken.")
 
     def _misbehave(self, name, argument):
@@ -155,7 +162,9 @@ class _Handler(BaseHTTPRequestHandler):
             return True
         if self.server.gate(argument).is_set():
             return False
-        message = "Rate limit exceeded" if argument == "429" else "The provider says no"
+        if argument == "413":  # a full context, which compaction cures
+            self.server.release(argument)
+        message = {"429": "Rate limit exceeded", "413": "prompt is too long"}.get(argument, "The provider says no")
         body = json.dumps({"error": {"message": message}}).encode()
         self.send_response(int(argument))
         self.send_header("Content-Type", "application/json")
@@ -165,15 +174,16 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
         return True
 
-    def _call(self, name, arguments, tools):
-        if name not in tools and _RENAMED_IN_V2.get(name) in tools:
-            name = _RENAMED_IN_V2[name]
-            arguments = arguments.replace('"subagent_type"', '"agent"')
-        name = name if name in tools else next((tool for tool in tools if tool.endswith(f"_{name}")), name)
-        function = {"name": name, "arguments": arguments or "{}"}
-        call = {"index": 0, "id": f"call_{uuid.uuid4().hex[:12]}", "type": "function", "function": function}
+    def _call(self, calls, tools):
         self._begin()
-        self._chunk({"role": "assistant", "tool_calls": [call]})
+        for index, (name, arguments) in enumerate(calls):
+            if name not in tools and _RENAMED_IN_V2.get(name) in tools:
+                name = _RENAMED_IN_V2[name]
+                arguments = arguments.replace('"subagent_type"', '"agent"')
+            name = name if name in tools else next((tool for tool in tools if tool.endswith(f"_{name}")), name)
+            function = {"name": name, "arguments": arguments or "{}"}
+            call = {"index": index, "id": f"call_{uuid.uuid4().hex[:12]}", "type": "function", "function": function}
+            self._chunk({"role": "assistant", "tool_calls": [call]})
         self._end("tool_calls")
 
     def _say(self, text):

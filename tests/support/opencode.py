@@ -2,9 +2,11 @@
 
 import json
 import os
+import shlex
 from pathlib import Path
 
 import httpx
+import psutil
 
 from tests.support import needs
 from tests.support.home import free_port
@@ -44,15 +46,17 @@ class OpenCode:
         wait_for(server.is_ready, lambda: f"OpenCode to start: {process.output.read_text()}", timeout=90)
         return server
 
-    def terminal(self, project="api", arguments=(), session="work"):
+    def terminal(self, project="api", arguments=(), session="work", in_a_shell=False):
         """A plain terminal instance in a new tmux session. Returns its PID."""
         needs.need("tmux")
         place = ["-s", session, "-x", 140, "-y", 40, "-c", self.home.project(project)]
         command = ["env", self.binary, *arguments]
+        if in_a_shell:  # tmux itself would continue a child that has stopped
+            command = ["bash", "--norc", "-ic", f"{shlex.join(map(str, command))}; read; fg"]
         pid = self.home.tmux("new-session", "-d", "-P", "-F", "#{pane_pid}", *place, *command)
         self.home.wait_for_pane(session, "ctrl+p")
         self.home.wait_for_pane(session, "main loop")  # the model, without which a prompt goes nowhere
-        return int(pid)
+        return psutil.Process(int(pid)).children()[0].pid if in_a_shell else int(pid)
 
     def type(self, text, session="work"):
         self.home.tmux("send-keys", "-t", session, "-l", text)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ...core.base import paths
 from ...core.base.errors import TrayError, explain
 from ...core.base.problems import Problem
+from ...core.base.redact import redact
 from ...core.base.text import one_line
 from ...core.base.threads import start_thread
 from ...core.service import commands, dialogs, team_commands
@@ -58,7 +59,9 @@ class Actions:
         except Exception as error:
             log.warning("%s failed: %s", type(action).__name__, error, exc_info=not isinstance(error, TrayError))
             self._tell(
-                replace(plain("That did not work", explain(error), on_click=commands.OpenLog()), picture="attention")
+                replace(
+                    plain("That did not work", redact(explain(error)), on_click=commands.OpenLog()), picture="attention"
+                )
             )
             problems.append(Problem(explain(error), remedy="dismiss"))
         finally:

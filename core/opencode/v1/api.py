@@ -71,6 +71,7 @@ def _session(session: str) -> str:
 class V1(Api):
     health_path = "/global/health"
     stream_path = "/global/event"
+    says_why_a_turn_ended = False
 
     @staticmethod
     def is_healthy(reply: Mapping[str, Any]) -> bool:
@@ -128,6 +129,7 @@ class V1(Api):
             model=ModelChoice(provider, model, info.variant) if provider and model else None,
             finished_its_turn=info.finish not in (None, "tool-calls") and not info.error,
             failure=info.error.message if info.error and not info.error.is_abort else None,
+            was_cut_short=info.error.is_abort if info.error else info.finish in (None, "tool-calls"),
         )
 
     def reply(self, request: Request, directory: str | None, decision: Decision) -> None:

@@ -70,6 +70,7 @@ def _location(directory: str) -> dict[str, str]:
 class V2(Api):
     health_path = "/api/info"
     stream_path = "/api/event"
+    says_why_a_turn_ended = True
 
     def _data(self, shape: type[Shape], path: str, query: Mapping[str, str] | None = None) -> Shape:
         return self._shaped(shape, path, self._get(dict[str, Any], path, query).get("data"))

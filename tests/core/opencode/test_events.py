@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, reject
 from hypothesis import strategies as st
 
-from opencode_tray.core.opencode.lines import server_events
+from opencode_tray.core.opencode.lines import HEARTBEAT, server_events
 from opencode_tray.core.opencode.v1 import events as v1_events
 from opencode_tray.core.opencode.v2 import events as v2_events
 from opencode_tray.core.state import observations as seen
@@ -26,6 +26,8 @@ def test_events_survive_any_chunking_and_only_the_oversized_are_dropped(payloads
     cuts = sorted(data.draw(st.lists(st.integers(0, len(stream)), max_size=10)))
     chunks = [stream[start:stop] for start, stop in itertools.pairwise([0, *cuts, len(stream)])]
     read = list(server_events(chunks, limit=30))
+    assert set(read[::2]) <= {HEARTBEAT}
+    read = read[1::2]
     assert len(read) == len(payloads)
     for event, payload in zip(read, payloads, strict=True):
         assert event == payload if len(payload) < 24 else event in (None, payload if len(payload) == 24 else None)

@@ -101,9 +101,9 @@ def test_catching_up_repeats_nothing_and_drops_what_is_over():
 
 def test_endless_sessions_and_requests_stay_bounded():
     sessions = changed(*(seen.TurnStarted(f"ses_{n}") for n in range(3000)))
-    requests = changed(*(asked(request=f"per_{n}") for n in range(500)))
+    requests = changed(*(asked(request=f"per_{n}") for n in range(1200)))
     kept = play(instance(), sessions, requests)[0].instances["1"].sessions
-    assert (len(kept), len(kept["ses_1"].requests)) == (1000, 100)
+    assert (len(kept), len(kept["ses_1"].requests)) == (1000, 1000)
 
 
 @given(histories)

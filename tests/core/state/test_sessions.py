@@ -75,3 +75,9 @@ def test_only_the_twenty_last_used_quiet_sessions_are_kept():
     turns = [each for name in (*range(20), 0, 20) for each in (seen.TurnStarted(str(name)), seen.TurnEnded(str(name)))]
     kept = play(instance(), changed(START), *map(changed, turns), changed(seen.Deleted("5")))[0].instances["1"].sessions
     assert set(kept) == {S, *map(str, range(21))} - {"1", "5"}
+
+
+def test_a_failed_session_outlasts_any_number_of_finishes():
+    turns = [changed(seen.TurnStarted(f"ses_{n}"), seen.TurnEnded(f"ses_{n}")) for n in range(2, 40)]
+    sessions = play(instance(), changed(seen.Errored("ses_1", "No key")), *turns)[0].instances["1"].sessions
+    assert (sessions["ses_1"].activity, len(sessions)) == ("failed", 21)

@@ -23,7 +23,7 @@ def test_a_url_is_watched_as_remote_and_no_exit_is_invented(watching):
     assert running.instance(kind="remote", health="healthy")["pid"] is None
     server.close()
     running.event("HealthCheckFailed", url=server.url)
-    assert [event["event"] for event in running.events()] == ["HealthCheckFailed"]
+    assert [event["event"] for event in running.events()] == ["OpenCodeStarted", "HealthCheckFailed"]
 
 
 def test_a_server_on_the_health_port_that_goes_away_ended_for_an_unknown_reason(home, fake_server, tray):
@@ -63,7 +63,7 @@ def test_a_slow_probe_raises_no_alert(watching):
     running.instance(health="healthy")
     server.health_delay, server.requests = 6, []
     wait_for(lambda: sum(path == "/global/health" for path, _ in server.requests) >= 3)
-    assert (running.events(), running.status()["state"]) == ([], "healthy")
+    assert (running.events("HealthCheckFailed"), running.status()["state"]) == ([], "healthy")
 
 
 def test_an_unknown_version_is_only_watched(watching):

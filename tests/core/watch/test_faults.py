@@ -36,7 +36,7 @@ def test_waking_from_sleep_raises_no_alert(home, opencode1, model, tray):
         each.send_signal(signal.SIGCONT)
     model.release("it")
     running.event("SessionFinished", session=session)
-    assert [event["event"] for event in running.events()] == ["SessionFinished"]
+    assert [event["event"] for event in running.events()] == ["OpenCodeStarted", "SessionFinished"]
 
 
 @pytest.fixture

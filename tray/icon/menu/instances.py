@@ -15,7 +15,7 @@ def trouble_of(instance: Instance) -> str:
     """What matters more than the state of its sessions."""
     if instance.health == "unresponsive":
         return "not answering"
-    if instance.health in ("starting", "locked"):
+    if instance.health in ("starting", "locked", "suspended"):
         return instance.health
     return "sessions out of sight" if instance.sight == "lost" else ""
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from ....core.base.redact import MASK
 from ....core.base.text import clip
 from ....core.service import commands
 from ....core.state import views
@@ -26,7 +27,7 @@ _ROOM, _LEAST_ROOM = 4, 3
 
 
 def notice_for(event: Event, state: Snapshot) -> Notice | None:
-    if event.requested or not is_wanted(event.event, state.settings.notifications):
+    if event.requested or event.existing or event.at_start or not is_wanted(event.event, state.settings.notifications):
         return None
     notice = plain(f"{short(subject_of(event), 36)} {verb_of(event)}", event.text, on_click=clicks.ShowEvents())
     live = next((each for each in state.instances.values() if (each.pid or each.url) == (event.pid or event.url)), None)
@@ -87,6 +88,8 @@ def _for_request(notice: Notice, event: Event, state: Snapshot) -> Notice | None
     if not (found := views.find_request(state, event.request or "")):
         return None
     instance, tree, request = found
+    is_masked = event.text != request.text and MASK in event.text
+    request = replace(request, text=event.text) if is_masked else request
     notice = replace(
         _claiming(notice, claims.Waits(instance.key, request.session, request.id)),
         body=plain("", requests.wording(request)).body,
@@ -95,6 +98,9 @@ def _for_request(notice: Notice, event: Event, state: Snapshot) -> Notice | None
     full, small = (
         _naming_the_session(_with_buttons(notice, request, room), event.title) for room in (_ROOM, _LEAST_ROOM)
     )
+    if is_masked and request.answerable:  # Allow must not stand beside what is not the whole action
+        reject = item("Reject", commands.Decide(request.id, "reject"))
+        return replace(notice, buttons=(item("Review…", clicks.Review(request.id)), reject))
     return full if full == small else replace(full, smaller=small)
 
 

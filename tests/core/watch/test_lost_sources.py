@@ -1,0 +1,110 @@
+"""A source that is lost or makes no sense: what was known stays, and the tray says so."""
+
+import contextlib
+import json
+import socket
+import ssl
+import subprocess
+import threading
+import time
+
+import pytest
+
+from opencode_tray.core.base import paths
+from opencode_tray.core.opencode import http
+from opencode_tray.core.service import client, control
+from opencode_tray.core.state.private import Endpoint
+from opencode_tray.core.teams import records, roster
+from opencode_tray.core.watch.team_files import read_members
+from tests.support import needs
+
+
+@pytest.fixture
+def watching(home, fake_server, tray):
+    home.configure(opencode={"urls": [(server := fake_server()).url]})
+    (running := tray()).instance(sight="stream")
+    return server, running
+
+
+@pytest.mark.parametrize("garbage", [b"data: {\n\n", b"<html>\n"])
+def test_a_stream_of_garbage_is_not_green(watching, garbage):
+    server, running = watching
+    running.until(lambda: server.send(garbage) or running.status()["summary"] == "Cannot see everything")
+    running.until(lambda: server.emit("server.heartbeat") or running.status()["state"] == "healthy")
+
+
+def test_an_odd_reply_on_reconnecting_keeps_a_request(watching):
+    server, running = watching
+    server.ask("ses_1", "per_1", "git push")
+    server.turn("ses_1", True)
+    running.request()
+    good, server.replies["/permission"] = server.replies["/permission"], {"odd": True}
+    server.send(None)
+    assert running.instance(sight="lost")["sessions"][0]["state"] == "needs_permission"
+    server.replies["/permission"] = good
+    assert running.instance(sight="stream")["sessions"][0]["state"] == "needs_permission"
+    assert len(running.events("PermissionAsked")) == 1
+
+
+@pytest.mark.parametrize(
+    "start", [b"", b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"], ids=["head", "body"]
+)
+def test_a_reply_that_trickles_in_for_ever_meets_a_deadline(start):
+    def trickle():
+        with contextlib.suppress(OSError), listening.accept()[0] as connection:
+            connection.sendall(start or b"HTTP/1.1 200 OK\r\nX-Slow: ")
+            while connection.send(b" "):
+                time.sleep(0.05)
+
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        threading.Thread(target=trickle, daemon=True).start()
+        with pytest.raises(http.Unreachable, match="timed out"):
+            http.request(Endpoint(f"http://127.0.0.1:{listening.getsockname()[1]}"), "GET", "/", timeout=0.5)
+
+
+@pytest.mark.only_on("linux")
+def test_a_certificate_that_is_not_trusted_is_named_and_the_remedy_works(home, fake_server, tray):
+    certificate, key = home.path / "certificate.pem", home.path / "key.pem"
+    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(
+        [needs.need("openssl"), "req", *options, "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    server, context = fake_server(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    home.configure(opencode={"urls": [server.url.replace("http:", "https:")]})
+    assert "is not trusted (self" in json.loads(home.cli("status", "--json").stdout)["problems"][0]
+    tray(env={"SSL_CERT_FILE": str(certificate)}).instance(sight="stream")
+
+
+def test_broken_settings_name_their_line_and_leave_the_last_good_ones_even_with_a_long_interval(home, tray):
+    home.configure(opencode={"poll_interval_ms": 600_000}, sessions={"stall_seconds": 7})
+    running, good = tray(), paths.config_file().read_text()
+    line = good.count("\n") + 2
+    for broken in ('[hook]\ncommand = ["say"\n', "\n[recovery\nauto_restart = true\n"):
+        paths.config_file().write_text(good.replace("= 7", "= 8") + broken)
+        running.until(lambda: f"line {line} " in "".join(running.status()["problems"]))
+        assert next(client.snapshots()).settings.sessions.stall_seconds == 7
+        paths.config_file().write_text(good)
+        running.until(lambda: not running.status()["problems"])
+
+
+def test_a_team_file_that_cannot_be_read_costs_no_member(home):
+    roster.create("docs", "", "/work", "lead")
+    for name in ("alice", "bob"):
+        roster.add("docs", name, "Hello", "/work", "tmux", False)
+    known = read_members()[0]
+    records.folder("docs").mkdir(exist_ok=True)
+    (records.folder("docs") / "alice.json").write_text("")
+    members, (problem,) = read_members()
+    assert members == known and "alice.json" in problem.text
+    roster.config_path("docs").write_text("{")
+    members, (problem,) = read_members(known)
+    assert members == known and "config.json" in problem.text
+
+
+@pytest.mark.parametrize("text", ["{}", "[]", '{"token": "x"}'])
+def test_an_address_file_that_holds_no_address_means_no_tray(home, text):
+    control.address_file().parent.mkdir(parents=True, exist_ok=True)
+    control.address_file().write_text(text)
+    assert home.cli("status").stdout.startswith("off")

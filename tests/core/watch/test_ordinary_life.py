@@ -1,0 +1,78 @@
+"""What people do all day with real OpenCode raises no alarm."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support.home import free_port
+from tests.support.model import ask, run
+
+pytestmark = pytest.mark.only_on("linux", "darwin")
+
+
+def test_what_ran_before_the_tray_is_announced_as_existing(standins, tray):
+    earlier, running = standins.mortal(), tray()
+    assert running.event("OpenCodeStarted", pid=earlier.pid)["existing"] is True
+    assert "existing" not in running.event("OpenCodeStarted", pid=standins.mortal("web").pid)
+
+
+@pytest.mark.parametrize("arguments", [["--contine"], ["serve", "--prot", "5"]], ids=["terminal", "server"])
+def test_a_mistyped_flag_is_logged_and_quiet(home, opencode, tray, arguments):
+    home.configure(opencode={"poll_interval_ms": 10})
+    running = tray()
+    mistyped = home.start([opencode.binary, *arguments], cwd=home.project())
+    assert running.event("OpenCodeCrashed", pid=mistyped.pid)["at_start"] is True
+    assert running.status()["state"] == "off"
+
+
+def test_a_server_that_cannot_bind_its_port_has_crashed(home, opencode1, fake_server, tray):
+    running = tray()
+    refused = home.start([opencode1.binary, "serve", "--port", fake_server().server_port], cwd=home.project())
+    assert "at_start" not in running.event("OpenCodeCrashed", pid=refused.pid)
+    running.state("down")
+
+
+@pytest.mark.parametrize("has_a_port", [False, True])
+def test_a_suspended_terminal_is_amber_only_in_mid_turn_and_never_an_alarm(home, opencode1, model, tray, has_a_port):
+    running = tray()
+    pid = opencode1.terminal(arguments=["--port", free_port()] * has_a_port, in_a_shell=True)
+    health = running.instance(pid=pid, sight="stream" if has_a_port else "log")["health"]
+    opencode1.type("<<hold it>>")
+    running.state("working")
+    home.tmux("send-keys", "-t", "work", "C-z")
+    running.instance(health="suspended")
+    assert (running.status()["state"], running.status()["summary"]) == ("attention", "1 suspended")
+    home.tmux("send-keys", "-t", "work", "Enter")
+    model.release("it")
+    running.instance(health=health)
+    running.state("healthy")
+    assert [event["event"] for event in running.events()] == ["OpenCodeStarted", "SessionFinished"]
+
+
+def test_a_rejection_or_an_abort_during_a_retry_is_no_finish(home, watched):
+    server, running = watched
+    for script in (run("touch no"), ask()):
+        session = server.prompt(script)
+        home.cli("reject", running.request()["id"])
+        running.session("idle", id=session)
+    session = server.prompt("<<fail 429>>")
+    running.session("retrying", id=session)
+    server.abort(session)
+    running.session("idle", id=session)
+    allowed = server.prompt(run("touch yes"))
+    home.cli("approve", running.request()["id"])
+    running.event("SessionFinished", session=allowed)
+    assert [event["session"] for event in running.events("SessionFinished") + running.events("SessionFailed")] == [
+        allowed
+    ]
+
+
+def test_a_server_with_another_user_name_is_not_locked(opencode2, tray):
+    opencode2.serve(env={"OPENCODE_SERVER_USERNAME": "me"})
+    tray().instance(health="healthy", sight="stream")
+
+
+def test_a_program_named_as_nix_names_it_is_found(standins, tray):
+    child = standins.mortal(program=standins.program(".opencode-wrapped_"))
+    tray().instance(pid=child.pid)
