@@ -73,9 +73,9 @@ class Api(ABC):
     @abstractmethod
     def describe(self, session: str, directory: str | None) -> SessionInfo: ...
 
-    def completed(self, request: Request) -> Request:
-        """The request with whatever its event left out."""
-        return request
+    @abstractmethod
+    def completed(self, request: Request, directory: str | None) -> Request:
+        """The request with the whole action, which its event leaves out."""
 
     @abstractmethod
     def is_busy(self, session: str, directory: str | None) -> bool: ...

@@ -3,8 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from ..base.errors import TrayError
 from ..base.problems import Guard
 from ..base.threads import start_loop
 from ..opencode.unanswered import UNRESPONSIVE_SECONDS
@@ -13,17 +14,17 @@ from ..recovery.restart import Restarter
 from ..recovery.resume import Resumer
 from ..state import observations as seen
 from ..state import outcomes
-from ..state.model import Snapshot
+from ..state.model import Event, Snapshot
 from ..state.status import Status
 from ..state.status_view import status_document
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
 from ..watch.settings_file import SettingsFile
 from ..watch.team_files import TeamFiles
-from . import saved_state, team_helper
+from . import history, saved_state, team_helper
 from .commands import Answer, Decide, MonitorCommand
 from .on_instances import InstanceCommands
-from .replies import refuse_agents
+from .replies import record_the_refusal, refuse_agents
 from .saved_state import SavedState
 
 
@@ -59,8 +60,12 @@ class Service:
     def carry_out_for(self, command: MonitorCommand, sender: Callable[[], int | None]) -> outcomes.AnyOutcome:
         """For another process, which may be an agent's."""
         if isinstance(command, Decide | Answer):
-            refuse_agents(sender(), [each.pid for each in self.engine.snapshot.instances.values()])
-        return self.commands.carry_out(command)
+            try:
+                refuse_agents(sender(), [each.pid for each in self.engine.snapshot.instances.values()])
+            except TrayError:
+                record_the_refusal(self.engine, command.request_id)
+                raise
+        return self.commands.carry_out(command, "command")
 
     def wait_for_a_full_look(self) -> None:
         def has_seen_all(state: Snapshot) -> bool:
@@ -103,9 +108,17 @@ def status_once() -> Status:
     return status_document(service.engine.snapshot)
 
 
+def _record_answers(_state: Snapshot, events: Sequence[Event]) -> None:
+    """With no tray there is no history, but an answer, or an agent's attempt at one, must leave a trace."""
+    for event in events:
+        if event.source in ("command", "agent"):
+            history.append(event)
+
+
 def carry_out_once(command: MonitorCommand) -> outcomes.AnyOutcome:
     service = Service()
     before = SavedState.of(service.engine.snapshot)
+    service.engine.subscribe(_record_answers)
     service.start()
     service.wait_for_a_full_look()
     outcome = service.carry_out_for(command, os.getpid)

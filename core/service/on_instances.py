@@ -11,7 +11,7 @@ from ..recovery.resume import Resumer
 from ..state import observations as seen
 from ..state import outcomes
 from ..state.events import name_of
-from ..state.model import FOREVER, Instance
+from ..state.model import FOREVER, Instance, Source
 from ..system import opener, stops, windowing
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
@@ -27,10 +27,10 @@ class InstanceCommands:
         self._engine, self._monitor = engine, monitor
         self._restarter, self._resumer, self._leftovers = restarter, resumer, leftovers
 
-    def carry_out(self, command: asked.MonitorCommand) -> outcomes.AnyOutcome:
+    def carry_out(self, command: asked.MonitorCommand, source: Source) -> outcomes.AnyOutcome:
         match command:
             case asked.Decide() | asked.Answer():
-                return replies.reply(self._engine, command)
+                return replies.reply(self._engine, command, source)
             case asked.Stop(target):
                 return self._stop(self._instance(target))
             case asked.Restart(target, resume):

@@ -9,7 +9,7 @@ from ..opencode.command_line import is_cli_name
 from ..opencode.http import Refused
 from ..state import observations as seen
 from ..state import outcomes
-from ..state.model import Question, Request
+from ..state.model import Question, Request, Source
 from ..state.views import find_request
 from ..system.inspection import UNREADABLE, ancestry, environment_of
 from ..watch.engine import Engine
@@ -35,7 +35,7 @@ def refuse_agents(caller: int | None, instance_pids: Sequence[int | None]) -> No
         raise TrayError("An agent may not answer a request. Run this in a terminal of your own, or use the menu.")
 
 
-def reply(engine: Engine, command: Decide | Answer) -> outcomes.Reply:
+def reply(engine: Engine, command: Decide | Answer, source: Source) -> outcomes.Reply:
     found = find_request(engine.settled(), command.request_id)
     if not found:
         if command.request_id.startswith(_REQUEST_PREFIXES):
@@ -49,14 +49,27 @@ def reply(engine: Engine, command: Decide | Answer) -> outcomes.Reply:
             f"Only its terminal can answer that: `opencode-tray focus {instance.pid}`. "
             "`opencode-tray plugin install` lets the tray answer for new terminals."
         )
+
+    def tell(change: seen.SessionChange) -> None:
+        engine.post(seen.SessionsChanged(instance.key, (change,)))
+
+    tell(seen.Answering(request.session, request.id, source))
     try:
         outcome = _send(api, request, instance.sessions[request.session].info.directory, command)
-    except Refused as refusal:
-        if refusal.status not in (404, 409):
+    except TrayError as error:
+        tell(seen.Answering(request.session, request.id, "opencode"))
+        if not isinstance(error, Refused) or error.status not in (404, 409):
             raise
-        outcome = outcomes.NoLongerWaiting()
-    engine.post(seen.SessionsChanged(instance.key, (seen.Answered(request.session, request.id),)))
+        tell(seen.Answered(request.session, request.id))
+        return outcomes.NoLongerWaiting()
+    tell(seen.Answered(request.session, request.id, command.decision if isinstance(command, Decide) else "answer"))
     return outcome
+
+
+def record_the_refusal(engine: Engine, request_id: str) -> None:
+    if found := find_request(engine.settled(), request_id):
+        engine.post(seen.AgentRefused(found[0].key, found[2]))
+        engine.settled()
 
 
 def _send(api: Api, request: Request, directory: str | None, command: Decide | Answer) -> outcomes.Reply:

@@ -9,7 +9,7 @@ from ..base.errors import TrayError
 from ..base.problems import Guard, Problem
 from ..recovery.automatic import AutoRecovery
 from ..state import outcomes
-from ..state.model import Snapshot
+from ..state.model import Snapshot, Source
 from ..system.locks import try_lock
 from ..watch.engine import Subscriber
 from . import on_this_machine
@@ -84,13 +84,13 @@ class ResidentService(Service):
         super().stop()
         self._recorder.finish()
 
-    def send(self, command: Command[Result]) -> Result:
+    def send(self, command: Command[Result], source: Source = "menu") -> Result:
         """For the user's own clicks. It runs on the caller's thread."""
-        return cast(Result, self._carry_out(command))
+        return cast(Result, self._carry_out(command, source))
 
-    def _carry_out(self, command: Command[object]) -> outcomes.AnyOutcome:
+    def _carry_out(self, command: Command[object], source: Source) -> outcomes.AnyOutcome:
         if isinstance(command, MonitorCommand):
-            return self.commands.carry_out(command)
+            return self.commands.carry_out(command, source)
         if isinstance(command, TeamCommand):
             return in_a_helper(command)
         assert isinstance(command, LocalCommand), command

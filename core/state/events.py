@@ -27,6 +27,7 @@ _HEADLINES = {
     EventName.MEMORY_HIGH: "uses a lot of memory",
     EventName.PERMISSION_ASKED: "needs a permission",
     EventName.QUESTION_ASKED: "has a question",
+    EventName.REQUEST_ANSWERED: "got an answer",
     EventName.SESSION_FINISHED: "finished",
     EventName.SESSION_FAILED: "failed",
     EventName.SESSION_RETRYING: "is retrying",
@@ -70,6 +71,8 @@ def subject_of(event: Event) -> str:
 def verb_of(event: Event) -> str:
     if event.requested or event.forced is False:
         return "was stopped"
+    if event.source == "agent":
+        return "was not answered by an agent that tried"
     if event.ambiguous:
         return "failed or was ended"
     if event.event == EventName.TEAMMATE_ENDED and event.reason in ("Crash", "Signal"):

@@ -18,10 +18,13 @@ Sight = Literal["pending", "stream", "log", "hidden", "lost"]
 # Who else may restart it. "parent" is the private server of an OpenCode 2 terminal.
 Supervisor = Literal["service", "systemd", "desktop", "parent"]
 Decision = Literal["once", "always", "reject"]
+# Where an answer came from. An agent's is refused.
+Source = Literal["menu", "notification", "dialog", "command", "opencode", "agent"]
 Activity = Literal["working", "retrying", "stalled", "failed", "idle"]
 
 # A mute that ends so far away that it means "until I say".
 FOREVER = 253_370_764_800.0
+SHELLS = ("bash", "shell")
 SCRIPTED_KINDS = ("run", "acp")
 SERVER_KINDS = ("serve", "web", "remote")
 
@@ -65,6 +68,7 @@ class Question(Struct, frozen=True):
     multiple: bool = False
     free_text: bool = True
     value_type: str = "string"
+    descriptions: Mapping[str, str] = {}  # by label
 
 
 class Request(Struct, frozen=True):
@@ -75,15 +79,20 @@ class Request(Struct, frozen=True):
     text: str
     permission: str = ""
     always: tuple[str, ...] = ()
-    preview: str = ""  # the diff of an edit
+    diff: str = ""
     questions: tuple[Question, ...] = ()
     tool_call: tuple[str, str] | None = None  # message id, call id
     answerable: bool = True
     first_seen: float = 0.0
+    # `text` is only OpenCode's summary, such as a folder for a command that deletes in it.
+    tool: str = ""
+    action: str | None = None  # the whole command or arguments; None if they are not known
+    always_is_permanent: bool = False
+    answered_from: Source = "opencode"  # unless we have said that an answer of ours is on its way
 
     @property
     def is_command(self) -> bool:
-        return self.permission in ("bash", "shell")
+        return (self.tool or self.permission) in SHELLS
 
 
 class SessionInfo(Struct, frozen=True):
@@ -224,6 +233,7 @@ class EventName(StrEnum):
     MEMORY_HIGH = "MemoryHigh"
     PERMISSION_ASKED = "PermissionAsked"
     QUESTION_ASKED = "QuestionAsked"
+    REQUEST_ANSWERED = "RequestAnswered"
     SESSION_FINISHED = "SessionFinished"
     SESSION_FAILED = "SessionFailed"
     SESSION_RETRYING = "SessionRetrying"
@@ -252,6 +262,8 @@ class Event(Struct, frozen=True, omit_defaults=True):
     existing: bool | None = None
     session: str | None = None
     request: str | None = None
+    decision: str | None = None
+    source: str | None = None
     title: str | None = None
     team: str | None = None
     name: str | None = None

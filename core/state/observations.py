@@ -1,11 +1,14 @@
 """Everything that can be told to the reducer."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from ..base.problems import Problem
 from ..base.settings import Settings
 from .endings import Ending
 from .model import (
+    Decision,
     EventName,
     Generation,
     Health,
@@ -17,6 +20,7 @@ from .model import (
     Request,
     SessionInfo,
     Sight,
+    Source,
 )
 from .private import Access, Origin
 
@@ -62,6 +66,14 @@ class Asked(SessionChange, frozen=True):
 
 class Answered(SessionChange, frozen=True):
     request: str
+    decision: Decision | Literal["answer"] | None = None  # None if it is only known to be over
+
+
+class Answering(SessionChange, frozen=True):
+    """We are about to send an answer, which OpenCode may report before our call returns."""
+
+    request: str
+    source: Source
 
 
 class Deleted(SessionChange, frozen=True):
@@ -108,6 +120,10 @@ class Exited(About, frozen=True):
 
 class Forgotten(About, frozen=True):
     """No longer watched, though it may still run."""
+
+
+class AgentRefused(About, frozen=True):
+    request: Request
 
 
 class PrivateNews(Observation, frozen=True):

@@ -9,7 +9,7 @@ from msgspec.structs import astuple, replace
 from ..base.text import clip, clock, one_line
 from . import observations as seen
 from .model import EventName, Request, Session, SessionInfo
-from .trees import Tree, families, fold_one
+from .trees import Tree, families, fold_one, root_of
 
 MAX_SESSIONS = 1000
 MAX_REQUESTS = 1000
@@ -23,6 +23,7 @@ class News(Struct, frozen=True):
     tree: Tree
     text: str
     request: Request | None = None
+    decision: str | None = None
 
 
 def reduce_sessions(
@@ -30,8 +31,11 @@ def reduce_sessions(
 ) -> tuple[Mapping[str, Session], list[News]]:
     after = dict(before)
     changes = [*_what_is_over(before, report.changes), *report.changes] if report.complete else report.changes
+    answers: list[tuple[Request, str]] = []
     for change in changes:
         session = after.get(change.session)
+        if isinstance(change, seen.Answered) and change.decision and session:
+            answers += [(each, change.decision) for each in session.requests if each.id == change.request]
         if isinstance(change, seen.Deleted):
             after.pop(change.session, None)
         elif session or len(after) < MAX_SESSIONS:
@@ -39,7 +43,11 @@ def reduce_sessions(
                 del after[change.session]  # the order of the keys is the order of last use
             after[change.session] = _apply(session or Session(change.session), change, now)
     old_families, new_families = families(before), families(after)
-    news: list[News] = []
+    news = [
+        News(EventName.REQUEST_ANSWERED, fold_one(after[root], new_families[root]), request.text, request, decision)
+        for request, decision in answers
+        if (root := root_of(after, request.session)) in new_families
+    ]
     for root, family in new_families.items():
         if (old_family := old_families.get(root, [])) != family:
             news += _news(before.get(root, Session(root)), old_family, after[root], family)
@@ -85,6 +93,9 @@ def _apply(session: Session, change: seen.SessionChange, now: float) -> Session:
             first_seen = next((each.first_seen for each in session.requests if each.id == request.id), now)
             requests = (*others, replace(request, first_seen=first_seen))[:MAX_REQUESTS]
             return replace(session, activity="working", trouble="", aborted=False, requests=requests)
+        case seen.Answering(request=answered, source=source):
+            marked = (replace(each, answered_from=source) if each.id == answered else each for each in session.requests)
+            return replace(session, requests=tuple(marked))
         case seen.Answered(request=answered):
             return replace(session, requests=tuple(each for each in session.requests if each.id != answered))
     return session

@@ -88,6 +88,11 @@ def _reduce_instance(state: Snapshot, instance: Instance, observation: seen.Abou
             return _probed(state, instance, observation, now)
         case seen.Measured(rss_bytes=size):
             return _measured(state, instance, size, now)
+        case seen.AgentRefused(request=request):
+            about = {"request": request.id, "session": request.session, "text": request.text}
+            return state, [
+                make_event(EventName.REQUEST_ANSWERED, instance, now, decision="refused", source="agent", **about)
+            ]
         case seen.SightChanged(sight=sight):
             sessions = {} if sight == "hidden" else instance.sessions
             state = _with(state, replace(instance, sight=sight, sessions=sessions))
@@ -180,6 +185,8 @@ def _sessions_changed(state: Snapshot, instance: Instance, report: seen.Sessions
             session=item.tree.id,
             title=item.tree.title,
             request=item.request.id if item.request else None,
+            decision=item.decision,
+            source=item.request.answered_from if item.request and item.decision else None,
             text=item.text,
         )
         for item in news

@@ -12,13 +12,18 @@ MemberHealth = Literal["alive", "dead", "hung", "unknown"]
 class QuestionStatus(TypedDict):
     text: str
     options: list[str]
+    descriptions: list[str]
 
 
 class RequestStatus(TypedDict):
     id: str
     type: Literal["permission", "question"]
     text: str
+    tool: str | None
+    action: str | None
+    diff: str | None
     always: list[str]
+    always_is_permanent: bool
     questions: list[QuestionStatus]
     answerable: bool
 

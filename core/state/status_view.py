@@ -1,12 +1,13 @@
 """A snapshot as the public status."""
 
 from .events import name_of
-from .model import Ended, Instance, Interrupted, Member, Request, Snapshot
+from .model import Ended, Instance, Interrupted, Member, Question, Request, Snapshot
 from .status import (
     EndedStatus,
     Identity,
     InstanceStatus,
     InterruptedStatus,
+    QuestionStatus,
     RequestStatus,
     SessionStatus,
     Status,
@@ -74,10 +75,19 @@ def _request(request: Request) -> RequestStatus:
         "id": request.id,
         "type": "question" if request.questions else "permission",
         "text": request.text,
+        "tool": request.tool or None,
+        "action": request.action,
+        "diff": request.diff or None,
         "always": list(request.always),
-        "questions": [{"text": each.text, "options": list(each.options)} for each in request.questions],
+        "always_is_permanent": request.always_is_permanent,
+        "questions": [_question(each) for each in request.questions],
         "answerable": request.answerable,
     }
+
+
+def _question(question: Question) -> QuestionStatus:
+    descriptions = [question.descriptions.get(label, "") for label in question.options]
+    return {"text": question.text, "options": list(question.options), "descriptions": descriptions}
 
 
 def _member(state: Snapshot, member: Member) -> TeammateStatus:

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from ..opencode import logfile
 from ..opencode.v1 import database
+from ..opencode.v1.checked_runs import corrections
 from ..opencode.v1.log_runs import STARTUP_SECONDS, Run, match_runs
 from ..opencode.v1.log_tail import LogTail
-from ..opencode.v1.unlogged import unlogged_answers
 from ..state import observations as seen
 from ..state.model import Instance
 from ..system.host import host
@@ -65,7 +65,8 @@ class TerminalLogs:
     def poll(self) -> None:
         with self._lock:
             self._drop_the_released()
-            self._logs = {path: log for path, log in self._logs.items() if log.owners or log.unmatched}
+            for path in [path for path, log in self._logs.items() if not (log.owners or log.unmatched)]:
+                self._logs.pop(path).tail.close()
             for log in self._logs.values():
                 self._advance(log)
 
@@ -85,8 +86,7 @@ class TerminalLogs:
             log.next_match = time.monotonic() + _MATCH_RETRY_SECONDS
             self._match(log)
         for name, terminal in log.owners.items():
-            run, descendants = log.tail.runs[name], self._engine.private(terminal.instance.key).descendants
-            if changes := run.apply(list(unlogged_answers(run, terminal.database, descendants))):
+            if changes := _checked(log.tail.runs[name], terminal):
                 self._post(terminal, changes)
 
     def _match(self, log: _Log) -> None:
@@ -100,7 +100,9 @@ class TerminalLogs:
             terminal = log.owners[name] = log.unmatched.pop(key)
             self._engine.post(seen.LogRunFound(key, name))
             self._engine.post(seen.SightChanged(key, "log"))
-            self._post(terminal, log.tail.runs.setdefault(name, Run()).summary())
+            run = log.tail.runs.setdefault(name, Run())
+            _checked(run, terminal)  # first, since what ended long ago is no news
+            self._post(terminal, run.summary())
 
     def _matched_by_time(self, log: _Log, exact: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         paired = {*exact, *(each.instance.key for each in log.owners.values())}
@@ -126,3 +128,10 @@ class TerminalLogs:
             seen.Described(each, info) for each in sessions if (info := database.describe(terminal.database, each))
         ]
         self._engine.post(seen.SessionsChanged(key, (*changes, *described)))
+
+
+def _checked(run: Run, terminal: _Terminal) -> list[seen.SessionChange]:
+    """An idle terminal costs no query."""
+    active = (session.id for session in run.sessions.values() if session.is_active)
+    replies = {session: database.last_reply(terminal.database, session) for session in active}
+    return run.apply(corrections(run, replies, time.time())) if replies or run.asks else []

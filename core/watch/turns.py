@@ -89,7 +89,7 @@ class Turns:
                 case seen.Asked(request=request):
                     yield from self._begin(session, directory)
                     self._may_end_early.add(session)
-                    change = replace(change, request=self._api.completed(request))
+                    change = replace(change, request=self._api.completed(request, directory))
                 case seen.Retrying() | seen.Errored() if session in self._parents:
                     self._troubled.add(session)
                     self._may_end_early.add(session)

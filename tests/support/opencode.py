@@ -101,6 +101,12 @@ class Server:
             f"/session/{session}/abort" if self.generation == 1 else f"/api/session/{session}/interrupt", {}, folder
         )
 
+    def reply(self, session, request, decision):
+        if self.generation == 1:
+            self._post(f"/permission/{request}/reply", {"reply": decision})
+        else:
+            self._post(f"/api/session/{session}/permission/{request}/reply", {"decision": decision})
+
     def requests(self, session, folder):
         if self.generation == 2:
             return self.http.get(f"/api/session/{session}/permission").json()["data"]

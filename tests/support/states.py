@@ -1,6 +1,7 @@
 """Building snapshots, by hand and at random."""
 
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from opencode_tray.core.base.problems import Problem
 from opencode_tray.core.state import observations as seen
@@ -31,7 +32,8 @@ def changed(*changes, key="1", complete=False):
 
 def asked(command="git push", request="per_1", session="ses_1", **more):
     return seen.Asked(
-        session, Request(request, session, command, **{"permission": "bash", "always": ("git *",), **more})
+        session,
+        Request(request, session, command, **{"permission": "bash", "always": ("git *",), "action": command, **more}),
     )
 
 
@@ -54,6 +56,7 @@ def _requests(draw):
     session, text = draw(_sessions), draw(_texts)
     questions = draw(st.sampled_from([(), (), (Question("0", text, {"Red": "Red", text: text}),)]))
     request = Request(f"per_{session}{draw(st.integers(0, 2))}", session, text, "bash", (draw(_texts),), "", questions)
+    request = replace(request, action=draw(st.sampled_from([text, text, None])))
     return seen.Asked(session, request)
 
 

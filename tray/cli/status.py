@@ -1,11 +1,12 @@
 """Printing the status."""
 
+import itertools
 from argparse import Namespace
 from collections.abc import Iterator
 
 from ...core.base.text import megabytes, one_line
 from ...core.service import control
-from ...core.state.status import InstanceStatus, SessionStatus, Status
+from ...core.state.status import InstanceStatus, RequestStatus, SessionStatus, Status
 from . import output
 
 
@@ -65,9 +66,20 @@ def _session_lines(sessions: list[SessionStatus]) -> Iterator[str]:
         cost = f"${session['cost']:.2f}" if session["cost"] else None
         yield "  " + _joined(session["title"], session["state"].replace("_", " "), session["text"], cost, session["id"])
         for request in session["requests"]:
-            yield f"    {request['id']}: " + request["text"].replace("\n", "\n      | ")
-            if request["always"]:
-                yield f"      --always would allow: {one_line(', '.join(request['always']))}"
-            for number, question in enumerate(request["questions"]):
-                text = question["text"] if number else None  # the first is the request's own
-                yield "      " + _joined(text, *question["options"])
+            yield from _request_lines(request)
+
+
+def _request_lines(request: RequestStatus) -> Iterator[str]:
+    """With `get`, since a 0.1.0 tray that still runs lacks some keys."""
+    yield f"    {request['id']}: " + request["text"].replace("\n", "\n      | ")
+    action = request.get("action", request["text"])
+    if request["type"] == "permission" and action != request["text"]:
+        whole = request["diff"] or (f"{request['tool']} {action}" if action else "The whole action is not known.")
+        yield from (f"      | {line}" for line in whole.splitlines())
+    if request["always"]:
+        lasting = "for good" if request.get("always_is_permanent") else "until OpenCode ends"
+        yield f"      --always would allow, {lasting}: {one_line(', '.join(request['always']))}"
+    for number, question in enumerate(request["questions"]):
+        text = question["text"] if number else None  # the first is the request's own
+        options = itertools.zip_longest(question["options"], question.get("descriptions", ()))
+        yield "      " + _joined(text, *(f"{label} ({about})" if about else label for label, about in options))

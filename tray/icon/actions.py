@@ -17,6 +17,7 @@ from ...core.service import commands, dialogs, team_commands
 from ...core.service.resident import ResidentService
 from ...core.state import outcomes, views
 from ...core.state.events import name_of
+from ...core.state.model import Source
 from ...core.system.host import host
 from ..wording.sentences import sentence
 from ..wording.teams import at_work
@@ -24,7 +25,7 @@ from .menu import clicks
 from .menu.build import event_line, view_of
 from .menu.clicks import Action
 from .menu.popup import pop_up
-from .menu.requests import wider_pattern
+from .menu.requests import always_covers
 from .notify.notice import Notice, plain
 
 log = logging.getLogger(__name__)
@@ -42,17 +43,20 @@ class Actions:
         self._lock = threading.Lock()
         self._under_way: set[Action] = set()
 
-    def __call__(self, action: Action) -> None:
+    def __call__(self, action: Action, source: Source = "menu") -> None:
         with self._lock:
             if action in self._under_way:  # a double click
                 return
             self._under_way.add(action)
-        start_thread("action", lambda: self._perform(action))
+        start_thread("action", lambda: self._perform(action, source))
 
-    def _perform(self, action: Action) -> None:
+    def from_a_notification(self, action: Action) -> None:
+        self(action, "notification")
+
+    def _perform(self, action: Action, source: Source) -> None:
         problems = []
         try:
-            outcome = self._carry_out(action)
+            outcome = self._carry_out(action, source)
             self._say(outcome)
             if isinstance(outcome, outcomes.Spawned) and outcome.pane:  # tmux opens its windows out of sight
                 self._say(self._service.send(team_commands.ShowTeammate(outcome.team, outcome.name)))
@@ -80,10 +84,10 @@ class Actions:
             is_brief = isinstance(outcome, outcomes.ServerStarted | outcomes.Resumption | outcomes.CleanedUp)
             self._tell(plain(paths.DISPLAY_NAME, sentence(outcome), "brief" if is_brief else "normal"))
 
-    def _carry_out(self, action: Action) -> outcomes.AnyOutcome | None:
+    def _carry_out(self, action: Action, source: Source) -> outcomes.AnyOutcome | None:
         match action:
             case commands.Command():
-                return self._service.send(action)
+                return self._service.send(action, source)
             case clicks.Review(request_id):
                 return self._review(request_id)
             case clicks.WriteMessage(team, name):
@@ -121,9 +125,9 @@ class Actions:
         if not (found := views.find_request(self._service.snapshot, request_id)):
             return outcomes.NoLongerWaiting()
         instance, tree, request = found
-        form = dialogs.RequestForm(name_of(instance, tree.info.directory), request, wider_pattern(request))
+        form = dialogs.RequestForm(name_of(instance, tree.info.directory), request, always_covers(request))
         reply = dialogs.show(form).reply
-        return self._service.send(reply) if reply else None
+        return self._service.send(reply, "dialog") if reply else None
 
     def _show_report(self, pid: int) -> None:
         report = self._service.send(commands.ReadCrashReport(pid))

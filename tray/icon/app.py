@@ -47,7 +47,14 @@ class App:
         service = self._service = ResidentService()
         self._notifier = Notifier(service, self._route)
         self._act, self._links = Actions(service, self._notifier.tell, self._move_up, self.quit), Links()
-        wiring = shells.Wiring(self._act, service.report, self._links, self._notifier.try_again, self._clean_up)
+        wiring = shells.Wiring(
+            self._act,
+            service.report,
+            self._links,
+            self._notifier.try_again,
+            self._clean_up,
+            self._act.from_a_notification,
+        )
         self._shell = shells.choose(wiring, with_icon)
         service.take_links_with(self._follow)
         self._printer = Worker("Printing an event", print_event, service.report) if print_event else None
@@ -87,7 +94,7 @@ class App:
 
     def _follow(self, link: str) -> bool:
         action = self._links.redeem(link)
-        self._act(action or clicks.Outdated())
+        self._act.from_a_notification(action or clicks.Outdated())
         return action is not None
 
     def quit(self) -> None:

@@ -4,7 +4,7 @@ import tkinter as tk
 from collections.abc import Callable
 from tkinter import ttk
 
-from ...core.base.text import clip, count, one_line
+from ...core.base.text import clip, count, one_line, printable
 from ...core.service import commands
 from ...core.service.dialogs import Closed, RequestForm
 from ...core.state.model import Decision, Question
@@ -22,12 +22,18 @@ class RequestDialog(Dialog):
             self.buttons({**actions, "Answer": self._answer}, default="Answer")
             return
         # The count gives away a command whose end has been pushed out of sight.
-        lines = asked.text.split("\n")
-        size = f"{count(len(lines), 'line')}, {count(len(asked.text), 'character')}"
-        self.label(f"{name} wants to run this command ({size}):" if asked.is_command else f"{name} asks for:")
-        self.text_box(14, "\n\n".join(filter(None, (asked.text, asked.preview))))
+        whole = asked.diff or asked.action or asked.text
+        lines = whole.split("\n")
+        size = f"{count(len(lines), 'line')}, {count(len(whole), 'character')}"
+        what = (
+            "run this command" if asked.is_command else "make this change" if asked.diff else f"call {asked.tool} with"
+        )
+        self.label(f"{name} wants to {what} ({size}):")
+        self.text_box(14, whole)
+        if asked.text != whole:
+            self.label(f"It asks for: {asked.text}")
         if always:
-            self.label("Always allow would cover, from now on:")
+            self.label("Always allow would cover:")
             self.text_box(2, always)
             actions["Always allow"] = lambda: self._decide("always")
         self.buttons({**actions, "Allow once": lambda: self._decide("once")})
@@ -49,6 +55,9 @@ class RequestDialog(Dialog):
                     self.body, text=text, variable=single, value=number, command=lambda: typed.set("")
                 )
                 choice.pack(anchor="w", padx=GAP)
+            if label in question.descriptions:
+                about = printable(clip(question.descriptions[label], 2000))
+                ttk.Label(self.body, text=about, wraplength=480).pack(anchor="w", padx=4 * GAP)
         if question.free_text:
             if labels:
                 self.label("Or in your own words:")

@@ -1,5 +1,7 @@
 """OpenCode 1.x's API. Every request is scoped to a folder."""
 
+import contextlib
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -10,9 +12,13 @@ from ...state import observations as seen
 from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Request, SessionInfo
 from ..api import Api, Frame, LastMessage
-from ..http import Refused
+from ..http import ApiError, Refused
+from ..tool_calls import with_its_call
 from . import events
 from .events import Ask, Info, TurnStatus
+
+# A call may be stored a moment after it has asked.
+_CALL_PAUSES = (0, 0.05, 0.2, 0.75)
 
 
 class _MessageInfo(Struct):
@@ -28,6 +34,8 @@ class _MessageInfo(Struct):
 
 
 class _Part(Struct):
+    callID: str = ""
+    tool: str = ""
     state: dict[str, Any] = {}
 
 
@@ -110,6 +118,19 @@ class V1(Api):
 
     def describe(self, session: str, directory: str | None) -> SessionInfo:
         return self._get(Info, _session(session), _scope(directory)).ours(directory)
+
+    def completed(self, request: Request, directory: str | None) -> Request:
+        if request.questions or not request.tool_call:
+            return request
+        message, call = request.tool_call
+        path = f"{_session(request.session)}/message/{quote(message, safe='')}"
+        with contextlib.suppress(ApiError):
+            for pause in _CALL_PAUSES:
+                time.sleep(pause)
+                for part in self._get(_Message, path, _scope(directory)).parts:
+                    if part.callID == call and part.state.get("status") != "pending":
+                        return with_its_call(request, part.tool, part.state.get("input"))
+        return request
 
     def is_busy(self, session: str, directory: str | None) -> bool:
         return session in self._get(dict[str, TurnStatus], "/session/status", _scope(directory))

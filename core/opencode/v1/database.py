@@ -1,4 +1,4 @@
-"""The two things that 1.x's log leaves out and its database has. It is only ever read."""
+"""What 1.x's log leaves out and its database has. It is only ever read."""
 
 import contextlib
 import json
@@ -7,8 +7,43 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from ...state.model import SessionInfo
 from ..folders import opencode_dir
+
+# Single fields, since a row can be megabytes long.
+_LAST_REPLY = """
+SELECT id, json_extract(data, '$.time.completed'), json_extract(data, '$.finish'), json_extract(data, '$.error.name'),
+    json_extract(data, '$.error.data.message')
+FROM message WHERE session_id = ? AND json_extract(data, '$.role') = 'assistant' ORDER BY time_created DESC LIMIT 1
+"""
+_CALLS = """
+SELECT json_extract(data, '$.callID'), json_extract(data, '$.tool'), json_extract(data, '$.state.input'),
+    json_extract(data, '$.state.time.start'), json_extract(data, '$.state.status'), json_type(data, '$.state.metadata')
+FROM part WHERE message_id = ? AND json_extract(data, '$.type') = 'tool'
+"""
+
+
+class Call(Struct, frozen=True):
+    session: str
+    message: str
+    id: str
+    tool: str
+    arguments: Any
+    began: float
+    is_running: bool  # which it also is while it waits for a permission
+    has_output: bool
+
+
+class Reply(Struct, frozen=True):
+    """The model's part in one step of a turn."""
+
+    completed: float | None
+    ends_the_turn: bool
+    has_an_error: bool
+    failure: str | None  # an abort is an error, but no failure
+    calls: list[Call]
 
 
 def path_for(environment: Mapping[str, str]) -> Path:
@@ -20,33 +55,45 @@ def files_like(path: Path) -> list[Path]:
     return [each for each in (path, *path.parent.glob("opencode-*.db")) if each.exists()]
 
 
-def _row(path: Path, query: str, session: str) -> tuple[Any, ...] | None:
+def _rows(path: Path, query: str, key: str) -> list[Any]:
     try:
         import sqlite3
     except ImportError:  # a Python built without it
-        return None
+        return []
     for file in files_like(path):
         with (
             contextlib.suppress(sqlite3.Error, ValueError),
             contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database,
         ):
-            if row := database.execute(query, (session,)).fetchone():
-                return tuple(row)
-    return None
+            if rows := database.execute(query, (key,)).fetchall():
+                return rows
+    return []
 
 
 def describe(path: Path, session: str) -> SessionInfo | None:
     columns = "parent_id, title, directory, agent, cost, tokens_input + tokens_output + tokens_reasoning"
-    row = _row(path, f"SELECT {columns} FROM session WHERE id = ?", session)
-    if not row:
+    rows = _rows(path, f"SELECT {columns} FROM session WHERE id = ?", session)
+    if not rows:
         return None
-    parent, title, directory, *rest = row  # the folder has forward slashes on Windows too
+    parent, title, directory, *rest = rows[0]  # the folder has forward slashes on Windows too
     return SessionInfo(parent, title, os.path.normpath(directory) if directory else None, *rest)
 
 
-def last_reply_is_complete(path: Path, session: str) -> bool:
-    row = _row(path, "SELECT data FROM message WHERE session_id = ? ORDER BY time_created DESC LIMIT 1", session)
-    try:
-        return bool(row and json.loads(row[0])["time"].get("completed"))
-    except (ValueError, KeyError, TypeError):
-        return False
+def last_reply(path: Path, session: str) -> Reply | None:
+    """None if there is none, or if it cannot be read."""
+    with contextlib.suppress(IndexError, TypeError, ValueError):
+        message, completed, finish, error, error_text = _rows(path, _LAST_REPLY, session)[0]
+        calls = [
+            Call(session, message, call, tool, json.loads(given), began / 1000, status == "running", bool(has_output))
+            for call, tool, given, began, status, has_output in _rows(path, _CALLS, message)
+            if began and given
+        ]
+        failure = None if error in (None, "MessageAbortedError") else str(error_text or error)
+        return Reply(
+            completed and completed / 1000,
+            finish not in (None, "tool-calls") and not error,
+            bool(error),
+            failure,
+            calls,
+        )
+    return None

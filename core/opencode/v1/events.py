@@ -1,14 +1,15 @@
 """OpenCode 1.x's shapes, and its events in our terms."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct
 
 from ...state import observations as seen
-from ...state.model import Question, Request, SessionInfo
+from ...state.model import Decision, Question, Request, SessionInfo
 from ..api import Frame
+from ..tool_calls import with_its_call
 
 
 class Tokens(Struct):
@@ -57,6 +58,7 @@ class _ToolCall(Struct):
 
 class _Option(Struct):
     label: str
+    description: str = ""
 
 
 class _Question(Struct):
@@ -64,6 +66,11 @@ class _Question(Struct):
     options: list[_Option] = []
     multiple: bool = False
     custom: bool = True
+
+    def ours(self, key: str) -> Question:
+        options = {each.label: each.label for each in self.options}
+        described = {each.label: each.description for each in self.options if each.description not in ("", each.label)}
+        return Question(key, self.question, options, self.multiple, self.custom, descriptions=described)
 
 
 class Ask(Struct):
@@ -79,22 +86,27 @@ class Ask(Struct):
     def ours(self) -> Request:
         call = (self.tool.messageID, self.tool.callID) if self.tool else None
         if self.questions:
-            questions = tuple(
-                Question(str(n), q.question, {o.label: o.label for o in q.options}, q.multiple, q.custom)
-                for n, q in enumerate(self.questions)
-            )
+            questions = tuple(each.ours(str(number)) for number, each in enumerate(self.questions))
             return Request(self.id, self.sessionID, questions[0].text, questions=questions, tool_call=call)
-        # The patterns of a command are only its parts.
-        command = self.metadata.get("command") if self.permission == "bash" else None
-        text = str(command or permission_text(self.permission, self.patterns))
-        preview = str(self.metadata.get("diff") or self.metadata.get("command") or "") if not command else ""
-        return Request(self.id, self.sessionID, text, self.permission, self.always, preview, tool_call=call)
+        text, diff = permission_text(self.permission, self.patterns), str(self.metadata.get("diff") or "")
+        request = Request(self.id, self.sessionID, text, self.permission, self.always, diff, tool_call=call)
+        if self.permission == "doom_loop":  # it names no call
+            return with_its_call(request, str(self.metadata.get("tool")), self.metadata.get("input"))
+        return (
+            with_its_call(request, "bash", self.metadata)
+            if self.permission in ("bash", "external_directory")
+            else request
+        )
 
 
 def permission_text(permission: str, patterns: Sequence[str]) -> str:
     if permission in ("bash", "shell"):
         return " ; ".join(patterns)
     return f"{permission} {', '.join(pattern for pattern in patterns if pattern != '*')}".strip()
+
+
+def decision_in(reply: object) -> Decision | None:
+    return next((each for each in get_args(Decision) if each == reply), None)
 
 
 class Error(Struct):
@@ -118,6 +130,7 @@ class _Part(Struct):
 class _Properties(Struct):
     sessionID: str = ""
     requestID: str = ""
+    reply: Any = None
     status: TurnStatus | None = None
     error: Error | None = None
     part: _Part | None = None
@@ -174,5 +187,7 @@ def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[see
             return [seen.Asked(request.session, request)]
         case "permission.replied" | "question.replied" | "question.rejected":
             about = _properties(raw)
-            return [seen.Answered(about.sessionID, about.requestID)]
+            if kind == "question.replied":
+                return [seen.Answered(about.sessionID, about.requestID, "answer")]
+            return [seen.Answered(about.sessionID, about.requestID, decision_in(about.reply or "reject"))]
     return ()

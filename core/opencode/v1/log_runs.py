@@ -14,6 +14,18 @@ from .events import permission_text
 STARTUP_SECONDS = 60
 
 
+_ASKS_KEPT = 200
+
+
+@dataclass
+class Ask:
+    """Its line names no session, so its request has only a guess: the session that spoke last."""
+
+    request: Request
+    patterns: Sequence[str]
+    time: float
+
+
 @dataclass
 class Run:
     """The lines that share one `run=`."""
@@ -22,8 +34,9 @@ class Run:
     directory: str | None = None
     is_over: bool = False
     sessions: Mapping[str, Session] = field(default_factory=dict)
-    current: str = ""  # a request's line names no session, so it goes to the one that spoke last
-    asked_at: float = 0.0
+    current: str = ""
+    asks: dict[str, Ask] = field(default_factory=dict)  # that may still wait; checked_runs.py finds out
+    stepped_at: dict[str, float] = field(default_factory=dict)  # for each session in a turn
 
     def read(self, fields: Mapping[str, str], is_first: bool) -> list[seen.SessionChange]:
         if fields.get("message") == "creating instance":
@@ -47,24 +60,31 @@ class Run:
                 info = SessionInfo(known.get("parentID"), known.get("title"), known.get("directory"))
                 yield seen.Described(fields["id"], info)
             case "process" if session and fields.get("level") == "ERROR":
-                if fields.get("error") != "Aborted":
-                    yield seen.Errored(session, fields.get("error", ""))
-                yield seen.TurnEnded(session, aborted=fields.get("error") == "Aborted")
+                # The turn may go on, as it does once a full context has been compacted.
+                is_abort = fields.get("error") == "Aborted"
+                yield (
+                    seen.TurnEnded(session, aborted=True)
+                    if is_abort
+                    else seen.Errored(session, fields.get("error", ""))
+                )
             case "loop" if session:
                 self.current = session
-                yield seen.TurnStarted(session)
-                # A permission's reply is not logged, but the next step means that there was one.
-                waiting = self.sessions[session].requests if session in self.sessions else ()
-                yield from (seen.Answered(session, request.id) for request in waiting)
+                active = {
+                    key: at
+                    for key, at in self.stepped_at.items()
+                    if key in self.sessions and self.sessions[key].is_active
+                }
+                self.stepped_at = {**active, session: _moment(fields) or 0.0}
+                yield from (seen.TurnStarted(session), seen.Output(session))
             case "process" if session:
                 self.current = session
             case "exiting loop" | "cancel" if session:
                 yield seen.TurnEnded(session, aborted=fields["message"] == "cancel")
             case "asking" if self.current and "id" in fields:
-                self.asked_at = _moment(fields) or 0.0
-                yield seen.Asked(self.current, _request(fields, self.current))
+                self.asks[fields["id"]] = _ask(fields, self.current)
+                self.asks = dict(list(self.asks.items())[-_ASKS_KEPT:])
             case "replied" | "rejected":
-                yield from (seen.Answered(each, fields.get("requestID", "")) for each in self.sessions)
+                self.asks.pop(fields.get("requestID", ""), None)
 
     def summary(self) -> list[seen.SessionChange]:
         """What a newcomer needs to reach the present state."""
@@ -84,16 +104,17 @@ def _moment(fields: Mapping[str, str]) -> float | None:
         return None
 
 
-def _request(fields: Mapping[str, str], session: str) -> Request:
+def _ask(fields: Mapping[str, str], session: str) -> Ask:
+    moment = _moment(fields) or 0.0
     if "permission" not in fields:
         text = "A question waits in the terminal"
-        return Request(fields["id"], session, text, questions=(Question("0", text),), answerable=False)
+        return Ask(Request(fields["id"], session, text, questions=(Question("0", text),), answerable=False), (), moment)
     try:
         patterns = [str(pattern) for pattern in json.loads(fields.get("patterns", "[]"))]
     except (ValueError, TypeError, RecursionError):
         patterns = []
     text = permission_text(fields["permission"], patterns)
-    return Request(fields["id"], session, text, fields["permission"], answerable=False)
+    return Ask(Request(fields["id"], session, text, fields["permission"], answerable=False), patterns, moment)
 
 
 def match_runs(processes: Mapping[str, tuple[str | None, float]], runs: Mapping[str, Run]) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """Reading what has been added to OpenCode's log, run by run."""
 
 import contextlib
+import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from ...base.files import change_stamp
 from ...state import observations as seen
+from ...system.host import host
 from .. import logfile
 from ..lines import LineSplitter
 from .log_runs import Run
@@ -14,32 +16,64 @@ LOOK_BACK_BYTES = 8 * 1024 * 1024
 _RUNS_KEPT = 300
 
 
+class _Opened:
+    """It stays open, since those who write to a file go on doing so when it is renamed or deleted."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.file = path, path.open("rb", buffering=0)
+        self.runs: set[str] = set()
+        self._offset = 0
+        self._splitter = LineSplitter(logfile.MAX_LINE_BYTES)
+
+    def new_chunks(self) -> Iterator[list[bytes]]:
+        """The lines of each."""
+        if self.file.closed:
+            self.file = self._path.open("rb", buffering=0)
+        try:
+            yield from self._read()
+        finally:
+            if not host.is_posix:  # Windows would let nobody else rename or delete it
+                self.file.close()
+
+    def _read(self) -> Iterator[list[bytes]]:
+        size = os.fstat(self.file.fileno()).st_size
+        if size < self._offset:
+            self._offset, self._splitter = 0, LineSplitter(logfile.MAX_LINE_BYTES)
+        if size > self._offset:
+            self._offset = self.file.seek(max(self._offset, size - LOOK_BACK_BYTES))
+        while self._offset < size and (chunk := self.file.read(logfile.CHUNK_BYTES)):
+            self._offset += len(chunk)
+            yield list(filter(None, self._splitter.feed(chunk)))
+
+
 class LogTail:
-    """One log file, followed by name, so that rotation and truncation only restart the reading."""
+    """The log, and any earlier file of that name to which a run that matters still writes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.runs: dict[str, Run] = {}
-        self._stamp: tuple[int, int, int] | None = None
-        self._offset = 0
-        self._splitter = LineSplitter(logfile.MAX_LINE_BYTES)
+        self._files: dict[int, _Opened] = {}  # by inode
 
     def read(self, keep: Collection[str]) -> Iterator[tuple[str, list[seen.SessionChange]]]:
         """Each new line's run and what it says. The runs in `keep` are never forgotten."""
-        stamp = change_stamp(self.path)
-        if stamp == self._stamp or stamp is None:
-            return
-        if not self._stamp or stamp[2] != self._stamp[2] or stamp[1] < self._offset:
-            self._offset, self._splitter = 0, LineSplitter(logfile.MAX_LINE_BYTES)
-        self._stamp = stamp
-        with contextlib.suppress(FileNotFoundError), self.path.open("rb") as file:
-            self._offset = file.seek(max(self._offset, stamp[1] - LOOK_BACK_BYTES))
-            while self._offset < stamp[1] and (chunk := file.read(logfile.CHUNK_BYTES)):
-                self._offset += len(chunk)
-                for fields in map(logfile.parse, filter(None, self._splitter.feed(chunk))):
+        current = stamp[2] if (stamp := change_stamp(self.path)) else None
+        if current is not None and current not in self._files:
+            with contextlib.suppress(FileNotFoundError):
+                self._files[current] = _Opened(self.path)
+        for inode, opened in list(self._files.items()):
+            for lines in opened.new_chunks() if inode == current or host.is_posix else ():
+                for fields in map(logfile.parse, lines):
                     if name := fields.get("run"):
                         is_first = name not in self.runs
                         run = self.runs[name] = Run() if is_first else self.runs.pop(name)
+                        opened.runs.add(name)
                         yield name, run.read(fields, is_first)
                 for name in [name for name in self.runs if name not in keep][:-_RUNS_KEPT]:
                     del self.runs[name]
+                opened.runs.intersection_update(self.runs)
+            if inode != current and opened.runs.isdisjoint(keep):
+                self._files.pop(inode).file.close()
+
+    def close(self) -> None:
+        for opened in self._files.values():
+            opened.file.close()

@@ -6,7 +6,6 @@ from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ...base.errors import BadInput
 from ...state import observations as seen
@@ -14,6 +13,7 @@ from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Question, Request, SessionInfo
 from .. import http
 from ..api import Api, Frame, LastMessage, Shape
+from ..tool_calls import with_its_call
 from . import events
 from .events import Form, Info, Permission
 
@@ -25,6 +25,7 @@ class _ToolState(Struct):
 
 class _Content(Struct):
     id: str = ""
+    name: str = ""
     state: _ToolState | None = None
 
 
@@ -94,17 +95,15 @@ class V2(Api):
     def describe(self, session: str, directory: str | None) -> SessionInfo:
         return self._data(Info, _session(session)).ours()
 
-    def completed(self, request: Request) -> Request:
-        """The event lists a command's parts. Without the whole of it, we do not offer to allow it."""
-        if not request.is_command:
+    def completed(self, request: Request, directory: str | None) -> Request:
+        if request.action or not request.tool_call:
             return request
-        message, call = request.tool_call or ("", "")
+        message, call = request.tool_call
         with contextlib.suppress(http.ApiError):
             for item in self._data(_Message, _session(request.session, "message", message)).content:
-                given = item.state.input if item.id == call and item.state else None
-                if isinstance(given, dict) and isinstance(given.get("command"), str):
-                    return replace(request, text=given["command"])
-        return replace(request, answerable=False)
+                if item.id == call and item.state:
+                    return with_its_call(request, item.name, item.state.input)
+        return request
 
     def is_busy(self, session: str, directory: str | None) -> bool:
         return session in self._data(dict[str, Any], "/api/session/active")

@@ -9,7 +9,8 @@ from msgspec import Struct
 from ...state import observations as seen
 from ...state.model import Question, Request, SessionInfo
 from ..api import Frame
-from ..v1.events import Tokens, permission_text
+from ..tool_calls import with_its_call
+from ..v1.events import Tokens, decision_in, permission_text
 
 
 class _Location(Struct):
@@ -49,20 +50,24 @@ class Permission(Struct):
     def ours(self) -> Request:
         files = self.metadata.get("files")
         patches = [str(each.get("patch", "")) for each in files or () if isinstance(each, dict)]
-        return Request(
+        request = Request(
             self.id,
             self.sessionID,
             permission_text(self.action, self.resources),
             self.action,
             tuple(dict.fromkeys(self.save)),
-            preview="\n".join(patches) or str(self.metadata.get("diff") or ""),
+            diff="\n".join(patches) or str(self.metadata.get("diff") or ""),
             tool_call=(self.source.messageID, self.source.id) if self.source else None,
+            always_is_permanent=True,
         )
+        # An MCP tool may be called from a script, which is then the call that is named.
+        return with_its_call(request, self.action, self.metadata.get("input"))
 
 
 class _Option(Struct):
     value: str
     label: str
+    description: str = ""
 
 
 class _Field(Struct):
@@ -77,7 +82,9 @@ class _Field(Struct):
         options = {"Yes": "true", "No": "false"} if self.type == "boolean" else {}
         options.update({option.label: option.value for option in self.options})
         text = self.description or self.title or self.key
-        return Question(self.key, text, options, self.type == "multiselect", self.custom or not options, self.type)
+        described = {each.label: each.description for each in self.options if each.description not in ("", each.label)}
+        is_free = self.custom or not options
+        return Question(self.key, text, options, self.type == "multiselect", is_free, self.type, described)
 
 
 class Form(Struct):
@@ -106,6 +113,7 @@ class _Data(Struct):
     requestID: str = ""
     id: str = ""
     at: float | None = None
+    reply: Any = None
     error: Error | None = None
 
 
@@ -158,5 +166,7 @@ def _changes(kind: str, raw: msgspec.Raw) -> Sequence[seen.SessionChange]:
             return [seen.Asked(request.session, request)]
         case "permission.replied" | "form.replied" | "form.cancelled":
             reply = _data(raw)
-            return [seen.Answered(reply.sessionID, reply.requestID or reply.id)]
+            if kind == "form.replied":
+                return [seen.Answered(reply.sessionID, reply.id or reply.requestID, "answer")]
+            return [seen.Answered(reply.sessionID, reply.requestID or reply.id, decision_in(reply.reply or "reject"))]
     return ()

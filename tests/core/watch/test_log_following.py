@@ -38,7 +38,7 @@ class Followed:
             file.write(text.encode())
 
     def adopt(self, keys="1"):
-        found = [Instance(key, "tui", FOLDER, host.identify(os.getpid()), STARTED) for key in keys]
+        found = [Instance(key, "tui", FOLDER, host.identify(os.getppid()), STARTED) for key in keys]
         for terminal in found:
             self.engine.post(seen.Found(terminal))
         for terminal in found:

@@ -1,8 +1,5 @@
 """What people do all day with real OpenCode raises no alarm."""
 
-import os
-import signal
-
 import pytest
 
 from tests.support.home import free_port

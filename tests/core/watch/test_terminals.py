@@ -1,14 +1,16 @@
 """Plain `opencode` terminals, which have no port: by their log, and by the plugin."""
 
+import json
 import os
 import threading
 
 import psutil
 import pytest
 
+from opencode_tray.core.opencode import logfile
 from opencode_tray.core.opencode.v1 import plugin
 from tests.support.home import free_port
-from tests.support.model import ask, run
+from tests.support.model import ask, delegate, run, step, together
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
@@ -26,7 +28,7 @@ def test_the_log_shows_working_waiting_and_finished(home, model, opencode1, tray
     assert (request["text"], request["answerable"]) == ("sleep 4321", False)
     assert "plugin install" in home.cli("approve", request["id"], code=1).stderr
 
-    # The log says nothing of an approval until the tool has finished, and nothing at all of a rejection.
+    # The log says nothing of an approval or a rejection.
     home.wait_for_pane("work", "Allow once")
     home.tmux("send-keys", "-t", "work", "Enter")
     running.session("working")
@@ -45,6 +47,56 @@ def test_the_log_shows_working_waiting_and_finished(home, model, opencode1, tray
     os.kill(pid, 15)
     assert "ended while working" in running.event("OpenCodeStopped", pid=pid)["text"]
     running.event("SessionInterrupted")
+
+
+def test_a_plain_terminal_is_checked_against_the_database(home, model, opencode1, tray):
+    pid, running = opencode1.terminal(), tray()
+    running.instance(pid=pid, sight="log")
+
+    def sleepers():
+        return [each for each in home.processes() if each.name() == "sleep"]
+
+    def approve(words):
+        home.wait_for_pane("work", "Allow once")
+        home.wait_for_pane("work", words)
+        home.tmux("send-keys", "-t", "work", "Enter")
+
+    # The second subagent speaks last before the first asks, and takes another step after it.
+    first_steps = {
+        "Split": together(delegate("first"), delegate("second")),
+        "first": "<<hold first>>" + run("cd . && touch a > b"),
+        "second": "<<hold second>>" + step("glob", pattern="*"),
+        "Both": together(run("sleep 4321"), run("sleep 4322")),
+    }
+    model.brain = lambda turn: None if turn.results else first_steps.get(turn.prompt)
+    opencode1.type("Split")
+    wait_for(lambda: model.prompts("first") and model.prompts("second"))
+    model.release("first")
+    assert running.request()["action"] == "cd . && touch a > b"
+    model.release("second")
+    wait_for(lambda: len(model.prompts("second")) == 2)
+    assert json.loads(home.cli("status", "--json").stdout)["state"] == "attention"
+    approve("touch a")
+    running.event("SessionFinished")
+    assert len(running.events("PermissionAsked")) == 1
+
+    logfile.path_for(os.environ).rename(home.path / "rotated.log")
+    opencode1.type("Both")
+    running.until(lambda: len(running.session("needs_permission")["requests"]) == 2)
+    approve("sleep 432")
+    running.until(lambda: len(running.session("needs_permission")["requests"]) == 1)
+    approve("sleep 432")
+    running.session("working")
+    wait_for(lambda: len(sleepers()) == 2)
+    for child in sleepers():
+        child.kill()
+    running.until(lambda: len(running.events("SessionFinished")) == 2)
+
+    opencode1.type("<<fail 413>>")
+    running.until(lambda: len(running.events("SessionFinished")) == 3)
+    opencode1.type(ask())
+    assert running.session("needs_answer")["requests"][0]["questions"][0]["options"] == ["Red", "Blue"]
+    assert not running.events("SessionFailed")
 
 
 @pytest.mark.only_on("linux")

@@ -34,7 +34,7 @@ KEPT = outcomes.KeptWorktree("/work/tree", "opencode/docs/alice", "unmerged")
 )
 def test_only_what_does_not_show_by_itself_is_said(outcome, words):
     told, finished = [], threading.Event()
-    service = Mock(send=lambda command: outcome, report=lambda *_: finished.set())
+    service = Mock(send=lambda *_: outcome, report=lambda *_: finished.set())
     Actions(service, told.append, Mock(), Mock())(commands.CleanUp())
     assert finished.wait(30)
     assert [words in notice.body for notice in told] == ([True] if words else [])

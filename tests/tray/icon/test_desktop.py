@@ -42,11 +42,12 @@ def test_the_rarer_rows(home, desktop, opencode1, standins, tray):
 
 def test_a_click_in_the_panel_lets_a_real_command_run(home, desktop, opencode, tray):
     server = opencode.serve()
-    tray(()).instance(sight="stream")
+    (running := tray(())).instance(sight="stream")
     server.prompt(run("touch clicked"))
     desktop.icon_is("attention")
     alert = desktop.notification("api needs a permission")
-    assert alert.body == 'run "touch clicked"\nAlways allow covers: touch *\nIn: Fix login'
+    lasting = "for good" if opencode.generation == 2 else "until OpenCode ends"
+    assert alert.body == f'run "touch clicked"\nAlways allow covers: touch * ({lasting})\nIn: Fix login'
     assert alert.buttons == ["Review…", "Allow once", "Reject", "Always allow"]
     desktop.point_at('api · Fix login · run "touch clicked"', "Allow once")
     desktop.screenshot("permission")
@@ -58,6 +59,8 @@ def test_a_click_in_the_panel_lets_a_real_command_run(home, desktop, opencode, t
     desktop.notification("touch pressed")
     desktop.press_button("needs a permission", "Allow once")
     wait_for((server.folder / "pressed").exists)
+    running.event("RequestAnswered", source="notification")
+    assert [event["source"] for event in running.events("RequestAnswered")] == ["menu", "notification"]
 
 
 def test_long_commands_and_free_answers_go_through_a_dialog(home, desktop, opencode1, tray):

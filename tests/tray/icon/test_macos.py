@@ -44,7 +44,7 @@ def mac(cocoa, monkeypatch):
     monkeypatch.setenv("PYSTRAY_BACKEND", "dummy")
     fresh("pystray._darwin")
     clicks, cleaned = [], []
-    wiring = Wiring(clicks.append, log_only, Links(), lambda: None, lambda: cleaned.append(True))
+    wiring = Wiring(clicks.append, log_only, Links(), lambda: None, lambda: cleaned.append(True), print)
     shell = fresh("opencode_tray.tray.icon.shells.macos").MacShell(wiring)
     menu = shell._status_item.menu()
 

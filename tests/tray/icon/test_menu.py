@@ -81,7 +81,7 @@ def test_those_that_wait_come_first_and_each_session_has_one_row():
     assert next(iter(rows.values())) == [
         'run "git push"',
         "Allow once",
-        "Always allow git *",
+        "Always allow git * (until OpenCode ends)",
         "Reject",
         "Go to terminal",
         "Restart server (cuts off 2 sessions)",
@@ -185,13 +185,20 @@ def question(*options, **more):
 @pytest.mark.parametrize(
     ("fields", "labels"),
     [
-        ({}, ["Allow once", "Always allow git *", "Reject"]),
+        ({}, ["Allow once", "Always allow git * (until OpenCode ends)", "Reject"]),
         ({"always": ()}, ["Allow once", "Reject"]),
         ({"always": ("x" * 61,)}, ["Allow once", "Reject", "Review…"]),
         (
-            {"permission": "edit", "always": ("*",), "preview": "+a"},
-            ["Allow once", "Always allow edit *", "Reject", "Review…"],
+            {"always_is_permanent": True},
+            ["Allow once", "Always allow git * (for good)", "Reject"],
         ),
+        ({"permission": "edit", "diff": "+a"}, ["Review…", "Reject"]),
+        ({"action": None}, ["The whole action is not known, so allow it in its terminal", "Reject"]),
+        (
+            question("Red", descriptions={"Red": "2 hours of downtime"}),
+            ["Red: 2 hours of downtime", "Other…", "Reject"],
+        ),
+        (question("Red", descriptions={"Red": "x" * 200}), ["Answer…", "Reject"]),
         ({"answerable": False}, []),
         (question("Red"), ["Red", "Other…", "Reject"]),
         (question("Red", free_text=False), ["Red", "Reject"]),

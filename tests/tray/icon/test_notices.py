@@ -85,7 +85,7 @@ def test_each_kind_of_event_has_a_switch_of_its_own():
     wanted = {
         name: [event for event in EventName if is_wanted(event, Notifications(**{**off, name: True}))] for name in names
     }
-    assert sorted(wanted.values()) == sorted([event] for event in EventName)
+    assert sorted(wanted.values()) == sorted([event] for event in EventName if event != "RequestAnswered")
     assert (wanted["crashed"], wanted["permission"]) == (["OpenCodeCrashed"], ["PermissionAsked"])
 
 
@@ -112,7 +112,7 @@ BUSY = [instance(), changed(asked())]
         ([instance()], seen.Probed("1", "unresponsive"), "critical", ["Dismiss", "Restart"]),
         ([instance(supervisor="systemd")], seen.Probed("1", "unresponsive"), "critical", ["Dismiss"]),
         (BUSY, seen.Probed("1", "unresponsive"), "critical", ["Dismiss"]),
-        ([instance()], changed(asked(preview="+a")), "normal", ["Review…", "Allow once", "Reject", "Always allow"]),
+        ([instance()], changed(asked(diff="+a")), "normal", ["Review…", "Reject"]),
         ([instance()], changed(asked(always=())), "normal", ["Review…", "Allow once", "Reject"]),
         ([instance(kind="tui")], changed(asked(always=())), "normal", ["Go to terminal", "Allow once", "Reject"]),
         ([instance()], changed(asked(answerable=False)), "normal", ["Go to terminal"]),

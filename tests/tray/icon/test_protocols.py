@@ -33,7 +33,7 @@ def served(home):
     needs.need("dbus-daemon", "dbus")
     bus.SessionBus(home, home.path / "bus").start()
     acted = []
-    shell = shells.choose(shells.Wiring(acted.append, log_only, Links(), print, print), with_icon=True)
+    shell = shells.choose(shells.Wiring(acted.append, log_only, Links(), print, print, print), with_icon=True)
     name = wait_for(lambda: shell._bus.name)
     with (
         open_dbus_connection() as listener,

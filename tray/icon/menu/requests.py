@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from ....core.base.text import clip, one_line
 from ....core.service import commands
-from ....core.state.model import Request
+from ....core.state.model import SHELLS, Question, Request
 from . import clicks
-from .rows import Row, item, note, paragraph
+from .rows import LABEL_LIMIT, Row, item, note, paragraph
 
 _REQUESTS_SHOWN = 3
 _WHOLE_AT_MOST = 60
@@ -19,14 +19,33 @@ def shows_whole(text: str) -> bool:
 
 
 def wording(request: Request) -> str:
+    if request.action is None or request.diff:
+        return f"run {request.text}" if request.is_command else request.text
+    if not request.is_command:
+        return f"{request.tool} {request.action}"
     # A line break ends a command, so it must not read as a space.
-    return 'run "{}"'.format(request.text.replace("\n", " ↵ ")) if request.is_command else request.text
+    command = request.action.replace("\n", " ↵ ")
+    return f'run "{command}"' + (" outside the project" if request.permission == "external_directory" else "")
+
+
+def is_shown_whole(request: Request) -> bool:
+    """By its `wording`."""
+    return request.action is not None and not request.diff and shows_whole(request.action)
 
 
 def wider_pattern(request: Request) -> str:
     """What Always allow would save."""
     patterns = ", ".join(request.always)
-    return patterns if request.is_command or not patterns else f"{request.permission} {patterns}"
+    return patterns if request.permission in SHELLS or not patterns else f"{request.permission} {patterns}"
+
+
+def always_covers(request: Request) -> str:
+    lasting = "for good" if request.always_is_permanent else "until OpenCode ends"
+    return f"{wider_pattern(request)} ({lasting})" if request.always else ""
+
+
+def option_text(question: Question, label: str) -> str:
+    return f"{label}: {question.descriptions[label]}" if label in question.descriptions else label
 
 
 def choices(request: Request) -> list[Row]:
@@ -37,32 +56,31 @@ def choices(request: Request) -> list[Row]:
         question = request.questions[0]
         is_whole = len(request.questions) == 1 and len(one_line(question.text)) <= _QUESTION_AT_MOST
         is_simple = is_whole and not question.multiple and len(question.options) <= _OPTIONS_AT_MOST
-        options = (
-            [item(each, commands.Answer(request.id, ((each,),))) for each in question.options] if is_simple else []
-        )
+        texts = {label: option_text(question, label) for label in question.options}
+        fits = is_simple and all(len(text) <= LABEL_LIMIT for text in texts.values())
+        options = [item(text, commands.Answer(request.id, ((label,),))) for label, text in texts.items() if fits]
         needs_dialog = question.free_text or not options
         return [
             *options,
             *([item("Other…" if options else "Answer…", clicks.Review(request.id))] if needs_dialog else []),
             reject,
         ]
-    if not shows_whole(request.text):
+    if request.action is None and not request.diff:
+        return [note(f"unknown {request.id}", "The whole action is not known, so allow it in its terminal"), reject]
+    if not is_shown_whole(request):
         return [item("Review…", clicks.Review(request.id)), reject]
     rows = [item("Allow once", commands.Decide(request.id, "once"))]
     if request.always and shows_whole(wider_pattern(request)):
-        rows.append(item(f"Always allow {wider_pattern(request)}", commands.Decide(request.id, "always")))
-    has_more = request.preview or (request.always and len(rows) == 1)
+        rows.append(item(f"Always allow {always_covers(request)}", commands.Decide(request.id, "always")))
+    has_more = request.always and len(rows) == 1
     return [*rows, reject, *([item("Review…", clicks.Review(request.id))] if has_more else [])]
 
 
 def request_groups(requests: Sequence[Request]) -> Iterator[list[Row]]:
     for request in requests[:_REQUESTS_SHOWN]:
         text = wording(request)
-        whole = (
-            [note(request.id, text)]
-            if shows_whole(request.text)
-            else paragraph(request.id, text, 6 if request.questions else 3)
-        )
+        lines = 6 if request.questions else 3
+        whole = [note(request.id, text)] if is_shown_whole(request) else paragraph(request.id, text, lines)
         yield [*whole, *choices(request)]
     if requests[_REQUESTS_SHOWN:]:
         yield [note("later requests", f"{len(requests) - _REQUESTS_SHOWN} more after these")]

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from ....core.base.redact import MASK
-from ....core.base.text import clip
+from ....core.base.redact import MASK, redact
+from ....core.base.text import clip, one_line
 from ....core.service import commands
 from ....core.state import views
 from ....core.state.events import subject_of, verb_of
@@ -88,20 +88,27 @@ def _for_request(notice: Notice, event: Event, state: Snapshot) -> Notice | None
     if not (found := views.find_request(state, event.request or "")):
         return None
     instance, tree, request = found
-    is_masked = event.text != request.text and MASK in event.text
-    request = replace(request, text=event.text) if is_masked else request
+    words = _words_for(request)
+    # The event's text has also lost the secrets that only its instance's environment shows to be such.
+    is_masked = redact(words) != words or event.text.count(MASK) > request.text.count(MASK)
     notice = replace(
         _claiming(notice, claims.Waits(instance.key, request.session, request.id)),
-        body=plain("", requests.wording(request)).body,
+        body=notice.body if is_masked else clip(words, BODY_LIMIT),
         on_click=_way_to(request, instance, tree, state),
     )
+    if request.answerable and (is_masked or (request.questions and notice.body != words)):
+        # Nothing may be chosen beside what is not the whole.
+        review = item("Answer…" if request.questions else "Review…", clicks.Review(request.id))
+        return replace(notice, buttons=(review, item("Reject", commands.Decide(request.id, "reject"))))
     full, small = (
         _naming_the_session(_with_buttons(notice, request, room), event.title) for room in (_ROOM, _LEAST_ROOM)
     )
-    if is_masked and request.answerable:  # Allow must not stand beside what is not the whole action
-        reject = item("Reject", commands.Decide(request.id, "reject"))
-        return replace(notice, buttons=(item("Review…", clicks.Review(request.id)), reject))
     return full if full == small else replace(full, smaller=small)
+
+
+def _words_for(request: Request) -> str:
+    options = [requests.option_text(each, label) for each in request.questions[:1] for label in each.descriptions]
+    return "\n".join(one_line(text[:2000]) for text in (requests.wording(request), *options))
 
 
 def _way_to(request: Request, instance: Instance, tree: Tree, state: Snapshot) -> Action:
@@ -111,7 +118,7 @@ def _way_to(request: Request, instance: Instance, tree: Tree, state: Snapshot) -
 
 
 def _with_buttons(notice: Notice, request: Request, room: int) -> Notice:
-    offered = {row.action: row for row in requests.choices(request)}
+    offered = {row.action: _as_a_button(row) for row in requests.choices(request) if row.action}
     review = offered.pop(clicks.Review(request.id), None)
     always = offered.pop(commands.Decide(request.id, "always"), None)
     first = "Review…" if isinstance(notice.on_click, clicks.Review) else "Go to terminal"
@@ -122,5 +129,10 @@ def _with_buttons(notice: Notice, request: Request, room: int) -> Notice:
         buttons = buttons[:-1] if len(buttons) == room + 1 else [answer, buttons[-1]]
     if always and len(buttons) < room:
         buttons.append(Row(always.key, "Always allow", always.action))
-        notice = replace(notice, body=f"{notice.body}\nAlways allow covers: {requests.wider_pattern(request)}")
+        notice = replace(notice, body=f"{notice.body}\nAlways allow covers: {requests.always_covers(request)}")
     return replace(notice, buttons=tuple(buttons))
+
+
+def _as_a_button(row: Row) -> Row:
+    """An option's description is in the body."""
+    return item(row.action.answers[0][0], row.action) if isinstance(row.action, commands.Answer) else row

@@ -1,6 +1,7 @@
 """Deciding when to speak. It has a thread of its own, so a frozen desktop never holds up the monitor."""
 
 import contextlib
+import functools
 import math
 import queue
 import threading
@@ -8,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from ....core.base.problems import Guard
-from ....core.base.threads import start_loop
+from ....core.base.threads import later, start_loop
 from ....core.service.resident import Live
 from ....core.state.model import SCRIPTED_KINDS, Event, Snapshot
 from .from_events import notice_for
@@ -18,6 +19,8 @@ from .standing import REQUESTS_AT_ONCE, Posting, Standing
 
 BURST_SECONDS = 2.0
 _SCRIPT_SECONDS = 60
+# With --auto, OpenCode answers its own requests.
+_SELF_ANSWER_SECONDS = 0.7
 _BACKLOG = 1000
 _FAREWELL_SECONDS = 2
 
@@ -85,6 +88,13 @@ class Notifier:
                 self._show(Posting(notice))
                 self._quiet_until = self._alarms_quiet_until = time.monotonic() + BURST_SECONDS
                 continue
+            if notice.waits_for_an_answer:
+                later(_SELF_ANSWER_SECONDS, functools.partial(self._jobs.put, functools.partial(self._hold, notice)))
+            else:
+                self._hold(notice)
+
+    def _hold(self, notice: Notice) -> None:
+        if not notice.is_over(self._live.snapshot):
             self._held.append(notice)
             if time.monotonic() >= self._quiet_until:
                 self._release()

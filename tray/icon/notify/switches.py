@@ -17,6 +17,7 @@ def is_wanted(event: EventName, switches: Notifications) -> bool:
         EventName.MEMORY_HIGH: switches.memory,
         EventName.PERMISSION_ASKED: switches.permission,
         EventName.QUESTION_ASKED: switches.question,
+        EventName.REQUEST_ANSWERED: False,
         EventName.SESSION_FINISHED: switches.finished,
         EventName.SESSION_FAILED: switches.failed,
         EventName.SESSION_RETRYING: switches.retrying,

@@ -26,6 +26,7 @@ class Wiring(Struct, frozen=True):
     try_notifications_again: Callable[[], None]
     # For a system that ends the process without letting `run` return, as at logout.
     clean_up: Callable[[], None]
+    act_for_a_notification: Act
 
 
 class Shell(Protocol):

@@ -13,7 +13,7 @@ from . import Wiring
 class BareShell:
     def __init__(self, wiring: Wiring) -> None:
         self.native_routes: list[Route] = (
-            [CentreRoute(InAHelper, wiring.act), through_osascript]
+            [CentreRoute(InAHelper, wiring.act_for_a_notification), through_osascript]
             if host.name == "macos"
             else [ToastRoute(wiring.links)]
         )

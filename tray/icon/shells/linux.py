@@ -60,7 +60,7 @@ def desktop_checks() -> Iterator[Check]:
 class LinuxShell:
     def __init__(self, wiring: Wiring, with_icon: bool) -> None:
         bus = self._bus = Bus(wiring.report)
-        self.notify = FreedesktopRoute(bus, wiring.act, wiring.try_notifications_again)
+        self.notify = FreedesktopRoute(bus, wiring.act_for_a_notification, wiring.try_notifications_again)
         self._act, self._painter = wiring.act, Painter(wiring.act)
         self._icon = SniIcon(bus, self._clicked, self._paint) if with_icon else None
         self._lock = threading.RLock()  # for the two below and both icons, which the bus also repaints

@@ -53,7 +53,10 @@ class MacShell(_darwin.Icon):  # type: ignore[misc]
         self._activity = Foundation.NSProcessInfo.processInfo().beginActivityWithOptions_reason_(
             Foundation.NSActivityUserInitiatedAllowingIdleSystemSleep, "Watching OpenCode"
         )
-        self.native_routes: list[Route] = [CentreRoute(_way_to_the_centre(), wiring.act), through_osascript]
+        self.native_routes: list[Route] = [
+            CentreRoute(_way_to_the_centre(), wiring.act_for_a_notification),
+            through_osascript,
+        ]
 
     def run(self) -> None:
         # Not pystray's, which shows the icon from another thread and answers Ctrl+C by exiting on the spot.

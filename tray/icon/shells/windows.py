@@ -37,7 +37,7 @@ class WindowsShell(_win32.Icon):  # type: ignore[misc]
     def __init__(self, wiring: Wiring) -> None:
         top_windows.declare_dpi_awareness()
         super().__init__(paths.APP, _picture("off"))
-        self._act, self._clean_up = wiring.act, wiring.clean_up
+        self._act, self._clean_up = wiring.act_for_a_notification, wiring.clean_up
         self._painter = Painter(wiring.act, lambda text: text.replace("&", "&&"))
         self.native_routes: list[Route] = [ToastRoute(wiring.links), self._through_a_balloon]
         self._view: View | None = None

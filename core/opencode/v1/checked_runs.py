@@ -1,0 +1,103 @@
+"""Checking what the log hints at against the database.
+
+The log does not say which session asks, when a request is answered, or that a rejection or an error ended a turn.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from ...state import observations as seen
+from ...state.model import Request, Session
+from ..tool_calls import with_its_call
+from . import events
+from .database import Call, Reply
+from .log_runs import Ask, Run
+
+# How far the log and the database may be out of step.
+_LAG_SECONDS = 1.5
+_EDITING_TOOLS = ("edit", "write", "apply_patch", "multiedit")
+# Any tool may raise these.
+_ABOUT_ANY_TOOL = ("external_directory", "doom_loop")
+
+
+def corrections(run: Run, replies: Mapping[str, Reply | None], now: float) -> list[seen.SessionChange]:
+    """`replies` has the last one of each session in a turn. This also drops from the run the asks that are over."""
+    ends = [change for key, reply in replies.items() for change in _end_of(run.sessions[key], run, reply, now)]
+    ended = {change.session for change in ends}
+    calls = [call for key, reply in replies.items() if reply and key not in ended for call in reply.calls]
+    waiting = {each.id: each for each in _waiting(run, calls, now) if each.session not in ended}
+    shown = {request.id: request for session in run.sessions.values() for request in session.requests}
+    return [
+        *(seen.Answered(each.session, key) for key, each in shown.items() if waiting.get(key) != each),
+        *(seen.Asked(each.session, each) for key, each in waiting.items() if shown.get(key) != each),
+        *ends,
+    ]
+
+
+def _end_of(session: Session, run: Run, reply: Reply | None, now: float) -> Sequence[seen.SessionChange]:
+    if not reply:  # with nothing to check it against, an error is taken as the end
+        return [seen.TurnEnded(session.id)] if session.trouble else ()
+    if not reply.completed or reply.completed < run.stepped_at.get(session.id, 0):
+        return ()
+    if reply.failure is not None:
+        return [seen.Errored(session.id, reply.failure), seen.TurnEnded(session.id)]
+    if reply.has_an_error or now - reply.completed > _LAG_SECONDS:  # no further step has come
+        return [seen.TurnEnded(session.id, aborted=not reply.ends_the_turn)]
+    return ()
+
+
+def _waiting(run: Run, calls: Sequence[Call], now: float) -> Iterator[Request]:
+    latest: dict[str, Ask] = {}  # by call, which may ask for one thing after another
+    unplaced = []
+    for ask in run.asks.values():
+        taken = {key for key, other in latest.items() if other.request.permission == ask.request.permission}
+        if call := _call_of(ask, [each for each in calls if each.id not in taken]):
+            ask.request = _as_asked_by(call, ask.request)
+            latest[call.id] = ask
+        elif not ask.request.tool_call:
+            unplaced.append(ask)
+    open_asks = [latest[call.id] for call in calls if call.id in latest and call.is_running and not call.has_output]
+    too_young = [ask for ask in unplaced if now - ask.time < _LAG_SECONDS]
+    guessed = [ask for ask in unplaced if ask not in too_young and _is_still_in_its_step(ask, run)]
+    run.asks = {key: ask for key, ask in run.asks.items() if ask in (*open_asks, *too_young, *guessed)}
+    return (ask.request for ask in (*open_asks, *guessed))
+
+
+def _is_still_in_its_step(ask: Ask, run: Run) -> bool:
+    session = run.sessions.get(ask.request.session)
+    return bool(session and session.is_active and run.stepped_at.get(session.id, 0) <= ask.time)
+
+
+def _call_of(ask: Ask, calls: Sequence[Call]) -> Call | None:
+    if ask.request.tool_call:
+        return next((call for call in calls if (call.message, call.id) == ask.request.tool_call), None)
+
+    def likelihood(call: Call) -> tuple[bool, float]:
+        arguments = json.dumps(call.arguments, ensure_ascii=False)
+        named = (json.dumps(pattern.rstrip("/*"), ensure_ascii=False)[1:-1] for pattern in ask.patterns)
+        return all(each in arguments for each in named), -abs(ask.time - call.began)
+
+    fitting = (call for call in calls if call.began <= ask.time + _LAG_SECONDS and _can_raise(call.tool, ask.request))
+    return max(fitting, key=likelihood, default=None)
+
+
+def _can_raise(tool: str, request: Request) -> bool:
+    if request.questions or tool == "question":
+        return bool(request.questions) and tool == "question"
+    if request.permission in _ABOUT_ANY_TOOL:
+        return tool != "task"
+    return tool in (_EDITING_TOOLS if request.permission == "edit" else (request.permission,))
+
+
+def _as_asked_by(call: Call, request: Request) -> Request:
+    request = replace(request, session=call.session, tool_call=(call.message, call.id))
+    if not request.questions:
+        return with_its_call(request, call.tool, call.arguments)
+    try:
+        asked = msgspec.convert({**call.arguments, "id": request.id, "sessionID": call.session}, events.Ask).ours()
+    except (TypeError, msgspec.ValidationError):
+        return request
+    return replace(request, text=asked.text, questions=asked.questions) if asked.questions else request
