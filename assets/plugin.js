@@ -100,22 +100,25 @@ function quietly(action) {
   }
 }
 
-export default {
-  id: "opencode-tray",
-  setup() {}, // 2.x calls this. It always has a server, so there is nothing to do.
-  async server({ client, directory }) {
-    if (["serve", "web", "acp"].includes(process.argv[2])) return {}
-    clients.set(directory, client)
-    quietly(announce)
-    return {
-      async event({ event }) {
-        if (readers.size === 0 || !WANTED.test(event.type)) return
-        quietly(() => publish(`data: ${JSON.stringify({ directory, payload: event })}\n\n`))
-      },
-      async dispose() {
-        clients.delete(directory)
-        quietly(announce)
-      },
-    }
-  },
+const [major, minor] = /opencode\/(\d+)\.(\d+)/.exec(process.execArgv.join(" "))?.slice(1).map(Number) ?? []
+
+async function start({ client, directory }) {
+  const isTooOld = major === 1 && minor < 14
+  if (isTooOld || ["serve", "web", "acp"].includes(process.argv[2])) return {}
+  clients.set(directory, client)
+  quietly(announce)
+  return {
+    async event({ event }) {
+      if (readers.size === 0 || !WANTED.test(event.type)) return
+      quietly(() => publish(`data: ${JSON.stringify({ directory, payload: event })}\n\n`))
+    },
+    async dispose() {
+      clients.delete(directory)
+      quietly(announce)
+    },
+  }
 }
+
+// Early versions call whatever is exported, and do not start if that fails. Every 1.x takes a function.
+// 2.x takes only an object; it always has a server, so there is nothing to set up.
+export default major < 2 ? start : { id: "opencode-tray", server: start, setup() {} }

@@ -22,6 +22,8 @@ _IN_CI = bool(os.environ.get("CI"))
 
 def pytest_addoption(parser):
     parser.addoption("--desktops", default="xfce,gnome", help=f"'all', or some of {','.join(desktops.KINDS)}")
+    parser.addoption("--walk-steps", type=int, default=50, help="for each kind of instance in the random walk")
+    parser.addoption("--walk-seed", type=int, default=1)
 
 
 def pytest_generate_tests(metafunc):

@@ -22,6 +22,16 @@ class Frame(Struct, frozen=True):
     changes: Sequence[SessionChange] = ()
     directory: str | None = None
     directory_closed: bool = False
+    # A turn may have ended here, and no event would say so.
+    is_doubtful: bool = False
+
+
+class Rule(Struct, frozen=True):
+    """Of the permission rules that match a call, the last counts."""
+
+    tool: str
+    pattern: str
+    verdict: str
 
 
 class LastMessage(Struct, frozen=True):
@@ -70,6 +80,10 @@ class Api(ABC):
     def catch_up(self, directories: Iterable[str]) -> list[SessionChange]:
         """Every running turn and open request. Asking 1.x about a folder boots it, so name only active ones."""
 
+    def boots_its_folder(self, session: str) -> bool:
+        """Whether asking about the session would."""
+        return False
+
     @abstractmethod
     def describe(self, session: str, directory: str | None) -> SessionInfo: ...
 
@@ -101,6 +115,10 @@ class Api(ABC):
     @abstractmethod
     def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:
         """Those that OpenCode lists, and the name of the one that it would take by itself."""
+
+    @abstractmethod
+    def permission_rules(self, directory: str) -> list[Rule]:
+        """Those that the user's ordinary sessions have there."""
 
     @abstractmethod
     def mcp_status(self, directory: str, name: str) -> str: ...

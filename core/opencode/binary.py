@@ -14,8 +14,10 @@ from ..base.errors import TrayError
 from ..base.files import change_stamp
 from ..system import finding, programs
 from ..system.environment import clean_environment
+from ..system.host import host
 from .desktop import is_desktop
 
+_CLOCK_SLACK_SECONDS = 2
 _PACKAGES = ("opencode-ai", "@opencode/cli")
 _NAMED_IN_A_SHIM = re.compile(r'"([^"\n]*\\opencode(?:\.exe|\.cmd)?)"')
 
@@ -46,12 +48,25 @@ def version_of(program: Path) -> str | None:
     return _version(program.resolve(), change_stamp(program))
 
 
+def version_running(program: Path, pid: int, started: float) -> str | None:
+    """Of a process whose file an upgrade may have replaced or removed."""
+    itself = host.running_program(pid)
+    with contextlib.suppress(OSError):
+        if program.samefile(itself) if itself else program.stat().st_ctime <= started + _CLOCK_SLACK_SECONDS:
+            return version_of(program)
+    return _ask_for_the_version(itself) if itself else None
+
+
 @functools.lru_cache(maxsize=16)
 def _version(program: Path, _stamp: object) -> str | None:
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         package = json.loads((program.parent.parent / "package.json").read_bytes())
         if "opencode" in package["name"]:
             return str(package["version"])
+    return _ask_for_the_version(program)
+
+
+def _ask_for_the_version(program: Path) -> str | None:
     with contextlib.suppress(OSError, subprocess.TimeoutExpired):
         environment = {**clean_environment(), markers.HELPER: "1"}
         if found := re.search(

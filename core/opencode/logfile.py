@@ -5,10 +5,12 @@ All processes append to one file, each with its own `run=`. It is not a document
 
 import contextlib
 import json
+import math
 import os
 import re
 import time
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -22,6 +24,8 @@ from .lines import LineSplitter
 
 MAX_LINE_BYTES = 64 * 1024
 CHUNK_BYTES = 128 * 1024
+# A terminal's first line comes some 4 s after its start, and much later on a busy machine.
+STARTUP_SECONDS = 60
 _SEARCH_BYTES = 256 * 1024 * 1024
 _FLUSH_SECONDS = 2.5
 _FIELD = re.compile(r'(?:^| )([\w.]+)=("(?:[^"\\]++|\\.)*+"|\S*)')
@@ -29,6 +33,25 @@ _FIELD = re.compile(r'(?:^| )([\w.]+)=("(?:[^"\\]++|\\.)*+"|\S*)')
 
 def path_for(environment: Mapping[str, str]) -> Path:
     return opencode_dir("data", environment) / "log" / "opencode.log"
+
+
+def path_written_by(pid: int, environment: Mapping[str, str]) -> Path:
+    """The usual one, unless that has been renamed or removed since the process opened it."""
+    usual, others = path_for(environment), []
+    for each in host.appended_files(pid):
+        with contextlib.suppress(OSError):
+            if usual.exists() and each.samefile(usual):
+                return usual
+            with each.open("rb") as file:
+                others += [each] if file.read(10) == b"timestamp=" else []
+    return next(iter(others), usual)
+
+
+def moment_of(fields: Mapping[str, str]) -> float | None:
+    try:
+        return datetime.fromisoformat(fields.get("timestamp", "")).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
 def parse(line: bytes) -> dict[str, str]:
@@ -73,6 +96,12 @@ def run_of_server(endpoint: Endpoint, path: Path) -> str | None:
                     return parse(line.encode()).get("run")
             time.sleep(0.05)
     return None
+
+
+def has_the_start_of(path: Path, run: str, started: float) -> bool:
+    first = parse(next(lines_with(path, f" run={run} ".encode()), b""))
+    is_early = (moment_of(first) or math.inf) - started < STARTUP_SECONDS
+    return is_early and first.get("message") in ("loading", "creating instance")
 
 
 def active_directories(path: Path, run: str) -> set[str]:

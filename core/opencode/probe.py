@@ -11,7 +11,7 @@ from .generations import FIRST, SECOND, UNKNOWN_GENERATION
 from .v1.api import V1
 from .v2.api import V2
 
-_APIS: dict[Generation, type[Api]] = {FIRST: V1, SECOND: V2}
+_APIS: dict[int | None, type[Api]] = {FIRST.number: V1, SECOND.number: V2}
 # What both generations send with a 401. It tells a locked OpenCode from any other locked server.
 _CHALLENGE = 'realm="Secure Area"'
 
@@ -25,8 +25,8 @@ class ProbeResult(Struct, frozen=True):
 def probe(endpoint: Endpoint, timeout: float, expected: Generation = FIRST) -> ProbeResult:
     """Raises ApiError unless OpenCode answers. The expected generation's route is tried first."""
     failure: http.ApiError = http.Unexpected(V1.health_path)
-    for generation in sorted(_APIS, key=lambda each: each != expected):
-        api = _APIS[generation]
+    for generation in sorted((FIRST, SECOND), key=lambda each: each.number != expected.number):
+        api = _APIS[generation.number]
         try:
             reply = http.request(endpoint, "GET", api.health_path, timeout=timeout)
         except http.Refused as refusal:
@@ -43,11 +43,12 @@ def probe(endpoint: Endpoint, timeout: float, expected: Generation = FIRST) -> P
 
 
 def access_to(endpoint: Endpoint, result: ProbeResult) -> Access | None:
-    """None if it is locked, or of a generation that we do not know."""
-    return Access(endpoint, result.generation) if result.generation in _APIS and not result.locked else None
+    """None if it is locked, too old, or of a generation that we do not know."""
+    is_followed = result.generation.number in _APIS and not result.generation.is_too_old
+    return Access(endpoint, result.generation) if is_followed and not result.locked else None
 
 
 def api_for(access: Access, timeout: float = 30) -> Api:
-    if access.generation not in _APIS:
+    if access.generation.number not in _APIS:
         raise TrayError(f"The OpenCode at {access.endpoint.url} is not one that we can drive. Upgrade opencode-tray.")
-    return _APIS[access.generation](access.endpoint, timeout)
+    return _APIS[access.generation.number](access.endpoint, timeout)

@@ -38,7 +38,8 @@ class Server(Struct, frozen=True):
     def access(self) -> Access:
         if access := access_to(self.endpoint, self.probed):
             return access
-        raise TrayError(f"OpenCode {self.probed.version} is not one that we can drive. Upgrade opencode-tray.")
+        remedy = "Upgrade it." if self.probed.generation.is_too_old else "Upgrade opencode-tray."
+        raise TrayError(f"OpenCode {self.probed.version} is not one that we can drive. {remedy}")
 
 
 class EndedAtOnce(TrayError):

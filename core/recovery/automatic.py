@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 
 def was_a_failure(ended: Ended) -> bool:
-    return ended.ending.is_violent and not ended.ending.ambiguous and not ended.intent
+    """Not one from before this tray: the user has had the time to expect nothing of it."""
+    return ended.ending.is_violent and not ended.ending.ambiguous and not ended.intent and not ended.is_recalled
 
 
 def wants_restart(ended: Ended) -> bool:

@@ -16,7 +16,7 @@ from ..state.events import describe, name_of
 from ..state.model import EventName, Instance, Place, Teammate
 from ..state.private import Origin
 from ..state.views import obstacle_to_restart, trees_shown_in
-from ..system import programs, stops, terminal_choice, windowing
+from ..system import finding, programs, stops, terminal_choice, tmux, windowing
 from ..system.interface import Launch
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
@@ -42,6 +42,7 @@ class Restarter:
             if successor := self._successor_of(old.key):
                 raise TrayError(f"{name_of(old)} is running again already, as PID {successor.pid}. Use that one.")
             earlier = set(self._engine.snapshot.instances)
+            self._engine.post(seen.Restarting(old.key))
             try:
                 self._start_again(old)
             finally:
@@ -77,12 +78,14 @@ class Restarter:
             self.restart_teammate(old.teammate)
             return
         origin = self._engine.private(old.key).origin
-        if not origin or not origin.environment or not old.process:
+        if not origin or not (origin.environment or origin.is_recalled) or not old.process:
             raise TrayError(f"How PID {old.pid} was started could not be read. Start it again yourself.")
         # Before it is stopped, so that a restart that cannot work loses nothing.
         folder = server.existing_folder(old.directory if old.kind == "tui" else origin.folder)
         if not origin.program.exists():  # an upgrade has removed its folder
             origin = replace(origin, program=binary.find())
+        if origin.is_recalled:
+            origin = replace(origin, environment=_fresh_environment(origin))
         if old.kind == "tui" and not windowing.best_place():
             raise TrayError("There is nowhere to open a terminal. Install tmux.")
         stops.stop(old.process, "restart", is_full_screen=old.kind == "tui")
@@ -114,10 +117,11 @@ class Restarter:
             arguments += server.loopback_flags(server.free_port())
             environment.update(credentials.as_environment(server.new_password()))
         launch = Launch([str(origin.program), *arguments], folder, environment)
-        was_in_a_window = "TMUX" not in environment and terminal_choice.any_can_open()
-        windowing.open_window(
-            launch, "terminal" if was_in_a_window else windowing.best_place(), "opencode", name_of(old)
-        )
+        if (place := self._engine.private(old.key).tmux) and tmux.is_installed():
+            windowing.open_window(launch, "tmux", place, name_of(old))
+        else:
+            kind = "terminal" if terminal_choice.any_can_open() else windowing.best_place()
+            windowing.open_window(launch, kind, "opencode", name_of(old))
 
     def _await_newcomer(self, old: Instance, earlier: set[str]) -> Instance:
         deadline = time.monotonic() + _APPEAR_SECONDS
@@ -130,6 +134,14 @@ class Restarter:
                     return new
             time.sleep(0.2)
         raise TrayError(f"{name_of(old)} was started but did not stay. Run opencode in {old.directory} to see why.")
+
+
+def _fresh_environment(origin: Origin) -> dict[str, str]:
+    """What was locked must not come back open."""
+    environment = finding.environment_for(origin.program)
+    if origin.had_a_password and not credentials.passwords_of(0, environment):
+        environment.update(credentials.as_environment(server.new_password()))
+    return environment
 
 
 def _on_port(arguments: tuple[str, ...], port: int | None) -> list[str]:

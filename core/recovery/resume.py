@@ -63,7 +63,7 @@ class Resumer:
         keys = (session.host_key, session.instance_key)
         if dead := next((each.instance for each in reversed(state.ended) if each.instance.key in keys), None):
             return self._restarter.restart(dead)
-        # The tray has restarted since, and how the instance was started was kept in memory only.
+        # Its end is no longer remembered.
         if session.teammate:
             self._restarter.restart_teammate(session.teammate)
             key = None

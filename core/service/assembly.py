@@ -15,24 +15,26 @@ from ..recovery.resume import Resumer
 from ..state import observations as seen
 from ..state import outcomes
 from ..state.model import Event, Snapshot
+from ..state.reducer import RECENT_EVENTS
 from ..state.status import Status
 from ..state.status_view import status_document
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
 from ..watch.settings_file import SettingsFile
 from ..watch.team_files import TeamFiles
-from . import history, saved_state, team_helper
+from . import history, team_helper
 from .commands import Answer, Decide, MonitorCommand
+from .memory import Memory
 from .on_instances import InstanceCommands
 from .replies import record_the_refusal, refuse_agents
-from .saved_state import SavedState
 
 
 class Service:
     """By itself it only watches. That is all that a command needs when no tray runs."""
 
     def __init__(self) -> None:
-        engine = self.engine = Engine(saved_state.load())
+        engine = self.engine = Engine(Snapshot(recent_events=tuple(history.read_the_latest(RECENT_EVENTS))))
+        self.memory = Memory(engine)
         monitor = self._monitor = Monitor(engine)
         self._restarter = Restarter(engine, monitor, team_helper.restart_teammate)
         self._resumer = Resumer(engine, monitor, self._restarter)
@@ -42,6 +44,7 @@ class Service:
         self._settings = SettingsFile(engine, lambda read: monitor.configure(read.opencode))
         self._scan_jobs = [
             (self._settings_guard, self._settings.poll),
+            (Guard("Reading what was saved", engine.report, blinding=False), self.memory.read),
             (Guard("Reading the teams", engine.report, blinding=False), TeamFiles(engine).poll),
             (Guard("Looking for OpenCode", engine.report), monitor.scan),
             (Guard("Looking for leftovers", engine.report, blinding=False), leftovers.poll),
@@ -78,6 +81,8 @@ class Service:
         deadline = time.monotonic() + UNRESPONSIVE_SECONDS + 4
         while not has_seen_all(self.engine.settled()) and time.monotonic() < deadline:
             time.sleep(0.02)
+        self._monitor.scan()
+        self.engine.settled()
 
     def _scan_and_wait(self) -> None:
         for guard, job in self._scan_jobs:
@@ -108,21 +113,21 @@ def status_once() -> Status:
     return status_document(service.engine.snapshot)
 
 
-def _record_answers(_state: Snapshot, events: Sequence[Event]) -> None:
-    """With no tray there is no history, but an answer, or an agent's attempt at one, must leave a trace."""
+def _record_the_unrepeatable(events: Sequence[Event]) -> None:
+    """With no tray there is no history. But an answer must leave a trace, and what is recalled is told only once."""
     for event in events:
-        if event.source in ("command", "agent"):
+        if event.source in ("command", "agent") or event.unwatched or event.kind == "tray":
             history.append(event)
 
 
 def carry_out_once(command: MonitorCommand) -> outcomes.AnyOutcome:
     service = Service()
-    before = SavedState.of(service.engine.snapshot)
-    service.engine.subscribe(_record_answers)
+    events: list[Event] = []
+    service.engine.subscribe(lambda _state, new: events.extend(new))
     service.start()
     service.wait_for_a_full_look()
-    outcome = service.carry_out_for(command, os.getpid)
-    # It may have muted, dismissed or resumed something.
-    if (after := SavedState.of(service.engine.settled())) != before:
-        saved_state.save(after)
-    return outcome
+    try:
+        return service.carry_out_for(command, os.getpid)
+    finally:
+        service.memory.write_for_a_command()  # it may have muted, dismissed or resumed something
+        _record_the_unrepeatable(events)

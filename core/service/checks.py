@@ -6,7 +6,7 @@ from ..base import config, helpers, paths
 from ..base.checks import Check, require
 from ..base.errors import TrayError
 from ..base.files import write_atomically
-from ..opencode import binary, desktop
+from ..opencode import binary, desktop, generations
 from ..opencode.v1 import plugin
 from ..state import outcomes
 from ..system import finding, terminal_choice, tmux, windowing
@@ -15,6 +15,7 @@ from ..system.host import host
 from ..system.interface import Launch
 from ..watch.team_files import read_members
 from . import control
+from .memory import tray_was_killed
 
 
 def vital() -> Iterator[Check]:
@@ -25,7 +26,7 @@ def vital() -> Iterator[Check]:
 
 
 def optional() -> Iterator[Check]:
-    yield Check("Tray", lambda: control.status_of_the_tray()["summary"])
+    yield Check("Tray", _tray)
     yield from host.checks()
     yield Check("Terminal", _terminal)
     if host.is_posix:
@@ -38,6 +39,16 @@ def optional() -> Iterator[Check]:
 
 def trials() -> Iterator[Check]:
     yield Check("Try a terminal", _open_a_terminal, is_vital=True)
+
+
+def _tray() -> str:
+    try:
+        status = control.status_of_the_tray()
+    except control.NotRunning as error:
+        raise TrayError(
+            f"It was killed or crashed; see {paths.log_file()}. {error}" if tray_was_killed() else error
+        ) from None
+    return require(not status["problems"], status["summary"], " ".join(["It runs.", *status["problems"]]))
 
 
 def _terminal() -> str:
@@ -60,7 +71,8 @@ def _open_a_terminal() -> str:
 def _opencode() -> str:
     program = binary.find()
     if version := binary.version_of(program):
-        return f"{version} at {program}"
+        age = " It is too old for its sessions to be followed; upgrade it." * generations.of_version(version).is_too_old
+        return f"{version} at {program}" + (f".{age}" if age else "")
     raise TrayError(f"{program} does not run. Install it again, with npm's install scripts allowed.")
 
 

@@ -38,6 +38,10 @@ class Restart(Command[outcomes.Restarted], frozen=True, tag="restart"):
     resume: bool = False
 
 
+class Reopen(Command[outcomes.Reopened], frozen=True, tag="reopen"):
+    resume: bool = False
+
+
 class Resume(Command[outcomes.Resumption], frozen=True, tag="resume"):
     session_id: str
 
@@ -63,7 +67,7 @@ class Mute(Command[outcomes.MuteSet], frozen=True, tag="mute"):
     seconds: float  # 0 ends it
 
 
-MonitorCommand = Decide | Answer | Stop | Restart | Resume | Focus | OpenInBrowser | Dismiss | CleanUp | Mute
+MonitorCommand = Decide | Answer | Stop | Restart | Reopen | Resume | Focus | OpenInBrowser | Dismiss | CleanUp | Mute
 
 
 # These run in the sender's own process, so that a server gets the environment of the shell that asked for it.

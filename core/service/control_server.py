@@ -24,7 +24,7 @@ from .commands import MonitorCommand
 
 # Takes a command, and a way to learn its sender's PID.
 CarryOut = Callable[[MonitorCommand, Callable[[], int | None]], outcomes.AnyOutcome]
-_FIRST_SCAN_SECONDS = 5
+_FIRST_SCAN_SECONDS = _SENDING_SECONDS = 5
 
 
 class _Request(Struct, frozen=True):
@@ -58,7 +58,8 @@ class ControlServer:
             self._engine.wait_until(lambda state: state.scanned, _FIRST_SCAN_SECONDS)
             if request.command == control.SUBSCRIBE:
                 subscription.serve(connection, self._engine, self._closed)
-            else:
+            elif subscription.is_present(connection):  # or its user has cancelled it while we were stopped
+                connection.settimeout(_SENDING_SECONDS)
                 channel.send(connection, envelope.seal(lambda: self._answer(request, connection)))
 
     def _answer(self, request: _Request, connection: socket.socket) -> object:

@@ -50,7 +50,9 @@ def focus(engine: Engine, instance: Instance, session: str | None) -> outcomes.A
 def _desktop_shows_the_service(engine: Engine) -> bool:
     """Desktop 1.x has a server of its own."""
     running = (engine.private(key).origin for key, each in engine.snapshot.instances.items() if each.kind == "desktop")
-    return any(origin and desktop.generation_of(origin.program) != generations.FIRST for origin in running)
+    return any(
+        origin and desktop.generation_of(origin.program).number != generations.FIRST.number for origin in running
+    )
 
 
 def _open_viewer(engine: Engine, instance: Instance, session: str | None, directory: str | None) -> windowing.Window:

@@ -1,5 +1,6 @@
 """The bounded history of events: a version line, then one event a line."""
 
+import contextlib
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from ..base import paths
+from ..base.errors import TrayError
 from ..base.files import change_stamp, read_tail
 from ..base.logs import MAX_BYTES, append_line, older
 from ..base.text import printable
@@ -15,6 +17,10 @@ from ..state.model import Event
 _HEADER = b'{"format":"opencode-tray-history","version":1}\n'
 _FOLLOW_SECONDS = 0.2
 _decoder = msgspec.json.Decoder(Event)
+
+
+class _Header(msgspec.Struct):
+    version: int
 
 
 def path() -> Path:
@@ -31,12 +37,21 @@ def encode(event: Event) -> bytes:
         return msgspec.json.encode({k: printable(v) if isinstance(v, str) else v for k, v in fields.items()})
 
 
+def _refuse_a_newer_format() -> None:
+    for file in (path(), older(path())):
+        with contextlib.suppress(OSError, msgspec.DecodeError), file.open("rb") as lines:
+            if msgspec.json.decode(lines.readline(200), type=_Header).version > 1:
+                raise TrayError(f"{file} was written by a newer opencode-tray. Upgrade, or move the file away.")
+
+
 def append(event: Event) -> None:
+    _refuse_a_newer_format()
     append_line(path(), encode(event), _HEADER)
 
 
 def read(limit_bytes: int = 2 * MAX_BYTES) -> list[Event]:
     """Oldest first. The version line and any line torn by a crash are passed over."""
+    _refuse_a_newer_format()
     newer = read_tail(path(), limit_bytes)
     events = []
     for line in f"{read_tail(older(path()), limit_bytes - len(newer))}\n{newer}".split("\n"):
@@ -45,6 +60,14 @@ def read(limit_bytes: int = 2 * MAX_BYTES) -> list[Event]:
         except msgspec.DecodeError:
             continue
     return events
+
+
+def read_the_latest(number: int) -> list[Event]:
+    """Nothing if it cannot be read, which the next write reports."""
+    try:
+        return read(32 * 1024)[-number:]
+    except TrayError:
+        return []
 
 
 def follow() -> Iterator[Event]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import assert_never
 
-from ..base.errors import BadInput
+from ..base.errors import BadInput, TrayError
 from ..recovery.leftovers import Leftovers
 from ..recovery.restart import Restarter
 from ..recovery.resume import Resumer
@@ -12,6 +12,7 @@ from ..state import observations as seen
 from ..state import outcomes
 from ..state.events import name_of
 from ..state.model import FOREVER, Instance, Source
+from ..state.views import offered
 from ..system import opener, stops, windowing
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
@@ -35,6 +36,8 @@ class InstanceCommands:
                 return self._stop(self._instance(target))
             case asked.Restart(target, resume):
                 return self._restart(self._instance(target, or_ended=True), resume)
+            case asked.Reopen(resume):
+                return self._reopen(resume)
             case asked.Resume(session_id):
                 return self._resumer.resume(session_id)
             case asked.Focus(target, session):
@@ -70,6 +73,20 @@ class InstanceCommands:
         resumed = tuple(self._resume_all_in(new)) if resume else ()
         window = windowing.bring_up(new.pid) if new.kind == "tui" and new.pid else None
         return outcomes.Restarted(name_of(new), new.pid, resumed, window)
+
+    def _reopen(self, resume: bool) -> outcomes.Reopened:
+        """One that cannot start does not hold back the others, and stays on offer."""
+        self._monitor.scan()
+        done, failures = [], []
+        for key in [each.instance.key for each in offered(self._engine.settled())]:
+            for ended in (each for each in offered(self._engine.settled()) if each.instance.key == key):
+                try:
+                    done.append(self._restart(ended.instance, resume))
+                except TrayError as error:
+                    failures.append(f"{name_of(ended.instance)}: {error}")
+        if failures:
+            raise TrayError(f"Reopened {len(done)} of {len(done) + len(failures)}. {' '.join(failures)}")
+        return outcomes.Reopened(tuple(done))
 
     def _resume_all_in(self, instance: Instance) -> Iterator[outcomes.Resumption]:
         for session in self._cut_off_in(instance):

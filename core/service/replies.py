@@ -83,6 +83,9 @@ def _send(api: Api, request: Request, directory: str | None, command: Decide | A
     answers = command.answers
     if len(request.questions) == 1:
         answers = (tuple(text for each in answers for text in each),)
+    left_out = request.questions[len(answers) :]
+    if all(question.is_optional for question in left_out):
+        answers = (*answers, *(() for _ in left_out))
     if len(answers) != len(request.questions):
         raise BadInput(f"{request.id} has {count(len(request.questions), 'question')}. Give an answer for each.")
     api.answer(request, directory, list(map(chosen_values, request.questions, answers)))
@@ -97,6 +100,6 @@ def chosen_values(question: Question, typed: Sequence[str]) -> list[str]:
         if value is None and not question.free_text:
             raise BadInput(f"{text[:80]!r} is not one of the options. Use {', '.join(question.options)}.")
         values.append(text if value is None else value)
-    if not values or (len(values) > 1 and not question.multiple):
+    if not (values or question.is_optional) or (len(values) > 1 and not question.multiple):
         raise BadInput(f"{question.text[:80]!r} takes one answer. Put several words in quotes.")
     return values

@@ -2,11 +2,14 @@
 
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Protocol, cast
 
 from ..base import paths
 from ..base.errors import TrayError
+from ..base.files import change_stamp
 from ..base.problems import Guard, Problem
+from ..opencode.v1 import plugin
 from ..recovery.automatic import AutoRecovery
 from ..state import outcomes
 from ..state.model import Snapshot, Source
@@ -27,11 +30,19 @@ class AlreadyRunning(TrayError):
         super().__init__("opencode-tray is already running. See its icon, or run `opencode-tray status`.")
 
 
+def _lock_file() -> Path:
+    return paths.state_dir() / "tray.lock"
+
+
 def claim_only_copy() -> None:
     """Held until the process ends. On a disk that refuses even this, watching matters more than the lock."""
     with contextlib.suppress(OSError):
-        if try_lock(paths.state_dir() / "tray.lock") is None:
+        if try_lock(_lock_file()) is None:
             raise AlreadyRunning
+
+
+def _identity_of(path: str) -> int | None:
+    return stamp[2] if (stamp := change_stamp(path)) else None
 
 
 class Live(Protocol):
@@ -44,14 +55,38 @@ class Live(Protocol):
 
 
 class ResidentService(Service):
-    def __init__(self) -> None:
+    def __init__(self, give_way: Callable[[], None]) -> None:
+        """`give_way` must end this copy, since another has taken over."""
         super().__init__()
-        self._recorder = Recorder(self.engine)
+        self._give_way, self._lock_path = give_way, str(_lock_file())
+        self._lock_identity = _identity_of(self._lock_path)
+        self._scan_jobs.append((Guard("Keeping the state folder", self.report, blinding=False), self._keep_our_place))
+        self._recorder = Recorder(self.engine, self.memory)
         self._recovery = AutoRecovery(self.engine, self._restarter, self._resumer)
         self._follow: Callable[[str], bool] = lambda link: False
         self._control: ControlServer | None = None
+        self._open_the_channel()
+
+    def _open_the_channel(self) -> None:
         with Guard("Opening the control channel", self.report, blinding=False):
             self._control = ControlServer(self.engine, self.carry_out_for, self._follow_for)
+
+    def _keep_our_place(self) -> None:
+        """Someone may have deleted the state folder, and with it the lock and the way to reach us."""
+        if _identity_of(self._lock_path) == self._lock_identity or self._stopped.is_set():
+            return
+        try:
+            claim_only_copy()
+        except AlreadyRunning:
+            self.memory.close()
+            self._control = None  # closing it would remove the other's address
+            self._give_way()
+            return
+        self._lock_identity = _identity_of(self._lock_path)
+        if self._control:
+            self._control.close()
+        self._open_the_channel()
+        self._recorder.save_soon()
 
     @property
     def snapshot(self) -> Snapshot:
@@ -73,12 +108,14 @@ class ResidentService(Service):
         return self._follow(link)
 
     def start(self) -> None:
+        plugin.renew()
         self.subscribe(self._recorder)
         self.subscribe(self._recovery)
         super().start()
 
     def stop(self) -> None:
         self._recovery.stop()
+        self._recorder.save_for_the_last_time()
         if self._control:
             self._control.close()
         super().stop()

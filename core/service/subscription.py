@@ -26,7 +26,7 @@ def serve(connection: socket.socket, engine: Engine, closed: threading.Event) ->
     def is_news(state: Snapshot) -> bool:
         return state != sent
 
-    while not closed.is_set() and _is_present(connection):
+    while not closed.is_set() and is_present(connection):
         if engine.wait_until(is_news, _PRESENCE_SECONDS):
             began, sent = time.thread_time(), engine.snapshot
             connection.settimeout(None)
@@ -34,7 +34,7 @@ def serve(connection: socket.socket, engine: Engine, closed: threading.Event) ->
             rest_after(time.thread_time() - began)
 
 
-def _is_present(connection: socket.socket) -> bool:
+def is_present(connection: socket.socket) -> bool:
     connection.setblocking(False)
     try:
         return bool(connection.recv(4096))

@@ -15,6 +15,8 @@ KIND_NAMES = {
     "desktop": "Desktop",
     "remote": "remote server",
 }
+# Its own folder is only where it happened to be started.
+_SERVICE = "OpenCode service"
 _HEADLINES = {
     EventName.STARTED: "started",
     EventName.STOPPED: "stopped",
@@ -35,6 +37,8 @@ _HEADLINES = {
     EventName.SESSION_INTERRUPTED: "was interrupted",
     EventName.TEAMMATE_SPAWNED: "joined",
     EventName.TEAMMATE_ENDED: "ended",
+    EventName.REOPEN_OFFERED: "can be reopened",
+    EventName.TRAY_KILLED: "was killed",
 }
 
 
@@ -43,9 +47,18 @@ def make_event(name: EventName, instance: Instance, now: float, **fields: Any) -
         fields.update(team=instance.teammate.team, name=instance.teammate.name)
     if instance.kind == "remote":
         fields.update(url=instance.url)
+    if instance.supervisor == "service" and "session" not in fields:
+        fields.update(service=True)
     directory = fields.pop("directory", None) or instance.directory
-    moment = datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds")
-    return Event(moment, name, instance.pid, instance.kind, directory, **fields)
+    return Event(_stamp(now), name, instance.pid, instance.kind, directory, **fields)
+
+
+def make_tray_event(name: EventName, now: float, text: str) -> Event:
+    return Event(_stamp(now), name, None, "tray", None, text=text)
+
+
+def _stamp(now: float) -> str:
+    return datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds")
 
 
 def moment_of(event: Event) -> float:
@@ -60,11 +73,15 @@ def _name(kind: str, directory: str | None, url: str | None, teammate: str | Non
 
 def name_of(instance: Instance, directory: str | None = None) -> str:
     """What the user calls it: the teammate, the project or the address."""
+    if instance.supervisor == "service" and not directory:
+        return _SERVICE
     teammate = instance.teammate.name if instance.teammate else None
     return _name(instance.kind, directory or instance.directory, instance.url, teammate)
 
 
 def subject_of(event: Event) -> str:
+    if event.service or event.event == EventName.TRAY_KILLED:
+        return _SERVICE if event.service else "The tray"
     return _name(event.kind, event.directory, event.url, event.name)
 
 
@@ -73,6 +90,8 @@ def verb_of(event: Event) -> str:
         return "was stopped"
     if event.source == "agent":
         return "was not answered by an agent that tried"
+    if event.unwatched:
+        return "has ended"
     if event.ambiguous:
         return "failed or was ended"
     if event.event == EventName.TEAMMATE_ENDED and event.reason in ("Crash", "Signal"):
@@ -84,6 +103,8 @@ def describe(instance: Instance) -> str:
     """The start of a sentence about it, such as "The server (PID 42)"."""
     if instance.process is None:
         return f"The server at {instance.url}"
+    if instance.supervisor == "service":
+        return f"The service (PID {instance.pid})"
     if instance.teammate:
         return f"Teammate {instance.teammate.name} of {instance.teammate.team} (PID {instance.pid})"
     return f"{'' if instance.kind == 'desktop' else 'The '}{KIND_NAMES[instance.kind]} (PID {instance.pid})"

@@ -16,9 +16,13 @@ _MAX_TEXT = 4000
 _SHORTEST_SECRET = 8
 
 
-def masked(events: Iterable[Event], private: Private | None) -> list[Event]:
+def secrets_of(private: Private | None) -> list[str]:
     known = [*private.passwords, *secrets_in(private.environment)] if private else []
-    secrets = [each for each in known if len(each) >= _SHORTEST_SECRET]
+    return [each for each in known if len(each) >= _SHORTEST_SECRET]
+
+
+def masked(events: Iterable[Event], private: Private | None) -> list[Event]:
+    secrets = secrets_of(private)
     return [_masked(event, secrets) for event in events]
 
 

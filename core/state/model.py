@@ -24,6 +24,8 @@ Activity = Literal["working", "retrying", "stalled", "failed", "idle"]
 
 # A mute that ends so far away that it means "until I say".
 FOREVER = 253_370_764_800.0
+# What to dismiss so as to decline the offer to reopen.
+OFFER = "offer"
 SHELLS = ("bash", "shell")
 SCRIPTED_KINDS = ("run", "acp")
 SERVER_KINDS = ("serve", "web", "remote")
@@ -47,6 +49,8 @@ class Generation(Struct, frozen=True):
     number: int | None = None  # None for a version that we do not know
     # A terminal with no port runs its own sessions, which its log and our plugin show.
     terminal_runs_sessions: bool = False
+    # All its processes write to one log, whose lines we can read.
+    shares_a_log: bool = False
     # A terminal only shows the sessions of a server.
     terminal_is_client: bool = False
     # Its sessions are listed by folder, and asking about a folder boots it.
@@ -59,6 +63,8 @@ class Generation(Struct, frozen=True):
     viewer_misses_waiting_requests: bool = False
     # Its Desktop follows links to a session, and no longer those to a folder.
     links_to_sessions: bool = False
+    # Its sessions are not followed.
+    is_too_old: bool = False
 
 
 class Question(Struct, frozen=True):
@@ -69,6 +75,7 @@ class Question(Struct, frozen=True):
     free_text: bool = True
     value_type: str = "string"
     descriptions: Mapping[str, str] = {}  # by label
+    is_optional: bool = False
 
 
 class Request(Struct, frozen=True):
@@ -89,10 +96,16 @@ class Request(Struct, frozen=True):
     action: str | None = None  # the whole command or arguments; None if they are not known
     always_is_permanent: bool = False
     answered_from: Source = "opencode"  # unless we have said that an answer of ours is on its way
+    through_the_new_api: bool = False  # 1.x runs a session that is prompted there on a second engine
 
     @property
     def is_command(self) -> bool:
         return (self.tool or self.permission) in SHELLS
+
+    @property
+    def stands_alone(self) -> bool:
+        """An MCP server's question on 2.x belongs to no session, so it is listed as one."""
+        return self.session == self.id
 
 
 class SessionInfo(Struct, frozen=True):
@@ -113,6 +126,7 @@ class Session(Struct, frozen=True):
     trouble: str = ""  # why it retries, or the error that it met in this turn
     aborted: bool = False
     requests: tuple[Request, ...] = ()
+    failed_at: float = 0.0
 
     @property
     def is_active(self) -> bool:
@@ -167,6 +181,10 @@ class Ended(Struct, frozen=True):
     alarm: Literal["down", "attention"] | None = None
     successor: str | None = None
     never_got_going: bool = False
+    unwatched: bool = False  # it ended while the tray was down, and `time` is when that was found
+    is_offered: bool = False  # for reopening, since it went with the login or the machine
+    is_recalled: bool = False  # an earlier tray saw it
+    restart_began: float | None = None
 
     @property
     def deserves_a_report(self) -> bool:
@@ -219,6 +237,8 @@ class Snapshot(Struct, frozen=True):
     recent_projects: tuple[str, ...] = ()
     recent_events: tuple["Event", ...] = ()
     muted_until: float | None = None
+    # What the last tray knew of the sessions of instances that still run, until each is found again.
+    recalled: Mapping[str, Mapping[str, Session]] = {}
 
 
 class EventName(StrEnum):
@@ -241,6 +261,8 @@ class EventName(StrEnum):
     SESSION_INTERRUPTED = "SessionInterrupted"
     TEAMMATE_SPAWNED = "TeammateSpawned"
     TEAMMATE_ENDED = "TeammateEnded"
+    REOPEN_OFFERED = "ReopenOffered"
+    TRAY_KILLED = "TrayKilled"
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
@@ -260,6 +282,8 @@ class Event(Struct, frozen=True, omit_defaults=True):
     requested: bool | None = None
     at_start: bool | None = None
     existing: bool | None = None
+    unwatched: bool | None = None
+    service: bool | None = None
     session: str | None = None
     request: str | None = None
     decision: str | None = None

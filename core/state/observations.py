@@ -1,5 +1,6 @@
 """Everything that can be told to the reducer."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -9,11 +10,13 @@ from ..base.settings import Settings
 from .endings import Ending
 from .model import (
     Decision,
+    Ended,
     EventName,
     Generation,
     Health,
     Instance,
     Intent,
+    Interrupted,
     Leftover,
     Member,
     ProcessId,
@@ -22,7 +25,7 @@ from .model import (
     Sight,
     Source,
 )
-from .private import Access, Origin
+from .private import Access, Origin, Private, TmuxPlace
 
 
 class SessionChange(Struct, frozen=True):
@@ -116,6 +119,7 @@ class Exited(About, frozen=True):
     ending: Ending
     intent: Intent | None = None
     rss_bytes: int | None = None
+    unwatched: bool = False
 
 
 class Forgotten(About, frozen=True):
@@ -152,6 +156,35 @@ class DescendantsChanged(PrivateNews, frozen=True):
 class ViewerOpened(PrivateNews, frozen=True):
     session: str | None
     viewer: ProcessId | None
+
+
+class TmuxPlaceFound(PrivateNews, frozen=True):
+    place: TmuxPlace
+
+
+class Recalled(Observation, frozen=True):
+    """What the last tray left behind."""
+
+    ended: tuple[Ended, ...] = ()
+    living: tuple[Instance, ...] = ()
+    gone: tuple[tuple[Instance, Intent | None], ...] = ()
+    # They ended just before that tray did, so perhaps with the login.
+    last_to_go: tuple[Ended, ...] = ()
+    private: Mapping[str, Private] = {}
+    is_a_new_login: bool = False
+    was_killed: bool = False
+
+
+class Remembered(Observation, frozen=True):
+    recent_projects: tuple[str, ...]
+    interrupted: tuple[Interrupted, ...]
+    muted_until: float | None
+
+
+class Restarting(Observation, frozen=True):
+    """The next instance to appear in that one's place is its successor."""
+
+    key: str
 
 
 class Found(Observation, frozen=True):

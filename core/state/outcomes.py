@@ -77,6 +77,10 @@ class Restarted(Outcome, frozen=True):
     window: Arrival = None
 
 
+class Reopened(Outcome, frozen=True):
+    instances: tuple[Restarted, ...]
+
+
 class DesktopOpened(Outcome, frozen=True):
     # A folder that was asked for, and that this version of Desktop has no link for.
     to_open_by_hand: str | None = None
@@ -217,6 +221,7 @@ InstanceOutcome = (
     | Stopped
     | Resumption
     | Restarted
+    | Reopened
     | Opened
     | AlarmsCleared
     | MuteSet

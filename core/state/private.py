@@ -1,6 +1,6 @@
 """What the engine keeps about an instance beside the snapshot: its secrets and its bulk.
 
-No front end sees it and it is never stored. It outlives the instance for as long as that can be restarted.
+No front end sees it, and its secrets are never stored. It outlives the instance for as long as that can be restarted.
 """
 
 from collections.abc import Mapping
@@ -37,9 +37,17 @@ class Origin(Struct, frozen=True):
     arguments: tuple[str, ...]
     folder: str | None
     environment: Mapping[str, str]
+    # It is from an earlier tray, which stored no environment.
+    is_recalled: bool = False
+    had_a_password: bool = False
 
     def __repr__(self) -> str:
         return f"Origin({self.program})"
+
+
+class TmuxPlace(Struct, frozen=True):
+    socket: str
+    session: str  # its name
 
 
 class Private(Struct, frozen=True):
@@ -50,6 +58,7 @@ class Private(Struct, frozen=True):
     descendants: frozenset[ProcessId] = frozenset()
     memory_samples: tuple[tuple[float, int], ...] = ()  # time and bytes
     viewers: Mapping[str | None, ProcessId | None] = {}  # that we opened, by session
+    tmux: TmuxPlace | None = None
 
     def __repr__(self) -> str:
         return "Private()"

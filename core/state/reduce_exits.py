@@ -1,9 +1,11 @@
 """The reducer for an instance's end, and for the instance that takes its place."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from ..base.redact import redact
-from ..base.text import count, megabytes
+from ..base.text import count, folder_name, megabytes, one_line
 from . import observations as seen
 from .endings import Ending
 from .events import describe, make_event
@@ -22,7 +24,9 @@ _EVENTS = {
 }
 
 
-def reduce_exit(state: Snapshot, instance: Instance, exited: seen.Exited, now: float) -> tuple[Snapshot, list[Event]]:
+def reduce_exit(
+    state: Snapshot, instance: Instance, exited: seen.Exited, now: float, secrets: Sequence[str] = ()
+) -> tuple[Snapshot, list[Event]]:
     instance = replace(instance, rss_bytes=exited.rss_bytes or instance.rss_bytes)
     state = replace(state, instances={key: each for key, each in state.instances.items() if key != instance.key})
     ending = exited.ending
@@ -31,33 +35,67 @@ def reduce_exit(state: Snapshot, instance: Instance, exited: seen.Exited, now: f
     if intent == "sleep":
         return state, []
     scripted = instance.kind in SCRIPTED_KINDS
-    cut_off = [] if scripted or intent == "stop" else [t for t in fold(instance.sessions) if t.is_active]
-
-    ended = Ended(instance, ending, now, intent, never_got_going=not intent and _was_mistyped(instance, ending, now))
+    in_a_turn = [tree for tree in fold(instance.sessions) if tree.is_active and not tree.is_only_a_request]
+    cut_off = [] if scripted or intent == "stop" else in_a_turn
+    is_spare = _lost_the_race_to_be_the_service(state, instance, now)
+    never_got_going = not intent and (_was_mistyped(instance, ending, now) or (is_spare and not ending.signal))
+    ended = Ended(instance, ending, now, intent, never_got_going=never_got_going, unwatched=exited.unwatched)
     # A script's own exit code is its own business; a signal that ended it is not.
     if not intent and ending.is_violent and not (scripted and ending.signal is None) and not ended.never_got_going:
         ended = replace(ended, alarm="down")
     elif not intent and ending.reason == "Unknown" and (cut_off or instance.kind in SERVER_KINDS):
         ended = replace(ended, alarm="attention")
 
-    events = [_exit_event(ended, len(cut_off))]
+    events = [_exit_event(ended, len(cut_off), _projects_served(state, instance))]
     for tree in cut_off:
         about = {"session": tree.id, "title": tree.title, "directory": tree.info.directory}
-        events.append(make_event(EventName.SESSION_INTERRUPTED, instance, now, text=tree.title, **about))
+        unwatched = exited.unwatched or None
+        events.append(
+            make_event(EventName.SESSION_INTERRUPTED, instance, now, text=tree.title, unwatched=unwatched, **about)
+        )
     cut_off_ids = {tree.id for tree in cut_off}
     interrupted = [each for each in state.interrupted if each.id not in cut_off_ids] + [
         Interrupted(
-            tree.id, _fit_to_store(tree.info), now, instance.key, instance.pid, instance.version, instance.teammate
+            tree.id,
+            _fit_to_store(tree.info, secrets),
+            now,
+            instance.key,
+            instance.pid,
+            instance.version,
+            instance.teammate,
         )
         for tree in cut_off
     ]
-    return replace(
+    state = replace(
         state, ended=_remembered([*state.ended, ended]), interrupted=tuple(interrupted[-_INTERRUPTED_KEPT:])
-    ), events
+    )
+    if is_spare:  # it may have been taken for the successor
+        winner = next(each for each in state.instances.values() if each.supervisor == "service")
+        moved = (
+            replace(each, host_key=winner.key) if each.host_key == instance.key else each for each in state.interrupted
+        )
+        state = replace(state, interrupted=tuple(moved))
+    return state, events
 
 
-def _fit_to_store(info: SessionInfo) -> SessionInfo:
-    return replace(info, title=info.title and redact(info.title))
+def _fit_to_store(info: SessionInfo, secrets: Sequence[str]) -> SessionInfo:
+    return replace(info, title=info.title and redact(info.title, secrets))
+
+
+def _lost_the_race_to_be_the_service(state: Snapshot, instance: Instance, now: float) -> bool:
+    """Each open terminal starts one when it is missing, and all but one of them leave again."""
+    has_a_rival = any(each.supervisor == "service" for each in state.instances.values())
+    return instance.supervisor == "service" and has_a_rival and now - instance.started < 3 * _START_SECONDS
+
+
+def _projects_served(state: Snapshot, instance: Instance) -> list[str]:
+    if instance.supervisor != "service":
+        return []
+    folders = [tree.info.directory for tree in fold(instance.sessions) if tree.is_active]
+    folders += [
+        each.directory for each in state.instances.values() if each.kind == "tui" and each.generation.terminal_is_client
+    ]
+    return sorted({one_line(folder_name(folder)) for folder in folders if folder})
 
 
 def _was_mistyped(instance: Instance, ending: Ending, now: float) -> bool:
@@ -69,20 +107,24 @@ def _was_mistyped(instance: Instance, ending: Ending, now: float) -> bool:
 def _remembered(ended: list[Ended]) -> tuple[Ended, ...]:
     if len(ended) > _ENDED_KEPT:
         # A script's many quiet exits must not push a crash out before the user has seen it.
-        ended.remove(next((each for each in ended[:-1] if not each.alarm), ended[0]))
+        ended.remove(next((each for each in ended[:-1] if not each.alarm and not each.is_offered), ended[0]))
     return tuple(ended)
 
 
-def _exit_event(ended: Ended, cut_off: int) -> Event:
+def _exit_event(ended: Ended, cut_off: int, projects: Sequence[str]) -> Event:
     instance, ending = ended.instance, ended.ending
     how = ending.long
     if ended.intent:
         how = "was stopped as asked"
     elif ended.never_got_going:
-        how = "refused to start (exit code 1)"
+        how = "gave way to another" if instance.supervisor == "service" else "refused to start (exit code 1)"
+    elif ended.unwatched:
+        how = "ended while the tray was not running"
     elif cut_off and ending.reason == "NormalExit":
         how = "ended without finishing" if instance.teammate else "ended while working"
     text = f"{describe(instance)} {how}."
+    if projects and not ended.never_got_going:
+        text += f" It served {', '.join(projects)}."
     if ending.forced and instance.rss_bytes and not ended.intent:
         text += f" It last used {megabytes(instance.rss_bytes)}."
     if cut_off:
@@ -98,6 +140,7 @@ def _exit_event(ended: Ended, cut_off: int) -> Event:
         oom=ending.oom or None,
         ambiguous=ending.ambiguous or None,
         requested=bool(ended.intent) or None,
+        unwatched=ended.unwatched or None,
         at_start=ended.never_got_going or None,
         rss_bytes=instance.rss_bytes,
         text=text,
@@ -110,20 +153,23 @@ def reduce_succession(state: Snapshot, new: Instance, now: float) -> tuple[Snaps
     if not candidates:
         return state, []
 
-    def likelihood(each: Ended) -> tuple[bool, ...]:
-        is_being_restarted = each.intent == "restart" and now - each.time < _RESTART_SECONDS
-        return is_being_restarted, bool(each.alarm), each.instance.command_hash == new.command_hash
+    def likelihood(each: Ended) -> tuple[float, bool, bool]:
+        began = each.restart_began or (each.time if each.intent == "restart" else 0.0)
+        latest_restart = began if now - began < _RESTART_SECONDS else 0.0
+        return latest_restart, bool(each.alarm) or each.is_offered, each.instance.command_hash == new.command_hash
 
     old = max(reversed(candidates), key=likelihood)
     state = replace(
         state,
-        ended=tuple(replace(old, alarm=None, successor=new.key) if e is old else e for e in state.ended),
+        ended=tuple(
+            replace(old, alarm=None, is_offered=False, successor=new.key) if e is old else e for e in state.ended
+        ),
         interrupted=tuple(
             replace(each, host_key=new.key) if old.instance.key in (each.instance_key, each.host_key) else each
             for each in state.interrupted
         ),
     )
-    if old.alarm and new.supervisor and new.supervisor == old.instance.supervisor:
+    if old.alarm and not old.unwatched and new.supervisor and new.supervisor == old.instance.supervisor:
         text = f"{describe(new)} was started again by its supervisor."
         return state, [make_event(EventName.RESTARTED, new, now, text=text)]
     return state, []

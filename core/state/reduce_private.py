@@ -20,6 +20,8 @@ def reduce_private(
     match observation:
         case seen.Found(instance=instance, origin=origin):
             return {**known, instance.key: Private(origin)}
+        case seen.Recalled(private=recalled):
+            return {**recalled, **known}
         case seen.PrivateNews(key=key) | seen.Measured(key=key) if key in known:
             return {**known, key: _updated(known[key], observation, now)}
         case seen.Exited() | seen.Forgotten() | seen.MembersRead():
@@ -38,6 +40,8 @@ def _updated(private: Private, observation: seen.Observation, now: float) -> Pri
             return replace(private, access=access)
         case seen.PasswordsFound(passwords=passwords):
             return replace(private, passwords=passwords)
+        case seen.TmuxPlaceFound(place=place):
+            return replace(private, tmux=place)
         case seen.LogRunFound(run=run):
             return replace(private, log_run=run)
         case seen.DescendantsChanged(added=added, removed=removed):

@@ -31,27 +31,30 @@ def reduce_sessions(
 ) -> tuple[Mapping[str, Session], list[News]]:
     after = dict(before)
     changes = [*_what_is_over(before, report.changes), *report.changes] if report.complete else report.changes
-    answers: list[tuple[Request, str]] = []
+    news: list[News] = []
     for change in changes:
         session = after.get(change.session)
         if isinstance(change, seen.Answered) and change.decision and session:
-            answers += [(each, change.decision) for each in session.requests if each.id == change.request]
-        if isinstance(change, seen.Deleted):
+            news += _answers(after, session, change)
+        is_spent = isinstance(change, seen.Answered) and change.session == change.request  # it stood alone
+        if isinstance(change, seen.Deleted) or is_spent:
             after.pop(change.session, None)
-        elif session or len(after) < MAX_SESSIONS:
+        elif session or (len(after) < MAX_SESSIONS and not isinstance(change, seen.Answered | seen.Answering)):
             if isinstance(change, seen.TurnStarted) and session and not session.is_active:
                 del after[change.session]  # the order of the keys is the order of last use
             after[change.session] = _apply(session or Session(change.session), change, now)
     old_families, new_families = families(before), families(after)
-    news = [
-        News(EventName.REQUEST_ANSWERED, fold_one(after[root], new_families[root]), request.text, request, decision)
-        for request, decision in answers
-        if (root := root_of(after, request.session)) in new_families
-    ]
     for root, family in new_families.items():
         if (old_family := old_families.get(root, [])) != family:
             news += _news(before.get(root, Session(root)), old_family, after[root], family)
     return _pruned(after, new_families), news
+
+
+def _answers(sessions: Mapping[str, Session], asking: Session, answer: seen.Answered) -> Iterator[News]:
+    root = sessions[root_of(sessions, asking.id)]
+    for request in asking.requests:
+        if request.id == answer.request:
+            yield News(EventName.REQUEST_ANSWERED, fold_one(root, [root]), request.text, request, answer.decision)
 
 
 def _what_is_over(
@@ -60,6 +63,9 @@ def _what_is_over(
     running = {change.session for change in changes if isinstance(change, seen.TurnStarted)}
     waiting = {change.request.id for change in changes if isinstance(change, seen.Asked)}
     for session in sessions.values():
+        if any(each.stands_alone for each in session.requests) and session.id not in running:
+            yield seen.Deleted(session.id)
+            continue
         if session.is_active and session.id not in running:
             # We did not see how it ended, so it is not announced as finished.
             yield seen.TurnEnded(session.id, aborted=True)
@@ -82,11 +88,13 @@ def _apply(session: Session, change: seen.SessionChange, now: float) -> Session:
             return replace(session, activity="stalled", trouble="The model has gone silent")
         case seen.Errored(message=message) if session.activity != "failed":
             trouble = clip(one_line(message), 300) or "Unknown error"
-            return replace(session, activity="working" if session.is_active else "failed", trouble=trouble)
+            return replace(
+                session, activity="working" if session.is_active else "failed", trouble=trouble, failed_at=now
+            )
         case seen.TurnEnded(aborted=aborted) if session.is_active:
             failed = session.activity == "working" and bool(session.trouble) and not aborted
             if failed:
-                return replace(session, activity="failed", requests=())
+                return replace(session, activity="failed", requests=(), failed_at=now)
             return replace(session, activity="idle", trouble="", aborted=aborted, requests=())
         case seen.Asked(request=request):
             others = tuple(each for each in session.requests if each.id != request.id)

@@ -2,14 +2,16 @@
 
 from msgspec.structs import replace
 
+from ..base.redact import redact
 from ..base.text import megabytes
 from . import observations as seen
 from .events import describe, make_event
-from .masking import masked
-from .model import Event, EventName, Instance, Snapshot
+from .masking import masked, secrets_of
+from .model import OFFER, Event, EventName, Instance, Snapshot
 from .private import Private, State
 from .reduce_exits import reduce_exit, reduce_succession
 from .reduce_private import reduce_private
+from .reduce_recall import reduce_recall, with_its_recalled_sessions
 from .reduce_sessions import reduce_sessions
 
 RECENT_EVENTS = 12
@@ -37,7 +39,10 @@ def reduce_snapshot(state: Snapshot, observation: seen.Observation, now: float, 
     """Every event leaves through here, and is masked. `private` has the secrets of the instance that it is about."""
     if isinstance(observation, seen.About):
         instance = state.instances.get(observation.key)
-        state, events = _reduce_instance(state, instance, observation, now) if instance else (state, [])
+        if instance and isinstance(observation, seen.Exited):
+            state, events = reduce_exit(state, instance, observation, now, secrets_of(private))
+        else:
+            state, events = _reduce_instance(state, instance, observation, now) if instance else (state, [])
     else:
         state, events = _reduce_general(state, observation, now)
     if events:
@@ -52,6 +57,18 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
             return _found(state, observation, now)
         case seen.Announced(event=name, instance=instance, text=text):
             return state, [make_event(name, instance, now, text=text)]
+        case seen.Recalled():
+            return reduce_recall(state, observation, now)
+        case seen.Remembered(recent_projects=projects, interrupted=interrupted, muted_until=until):
+            state = replace(
+                state,
+                recent_projects=tuple(dict.fromkeys((*state.recent_projects, *projects)))[:_RECENT_PROJECTS],
+                interrupted=(*interrupted, *state.interrupted),
+                muted_until=state.muted_until or until,
+            )
+        case seen.Restarting(key=key):
+            marked = (replace(each, restart_began=now) if each.instance.key == key else each for each in state.ended)
+            state = replace(state, ended=tuple(marked))
         case seen.Scanned():
             state = replace(state, scanned=True)
         case seen.Dismissed(subject=subject):
@@ -59,7 +76,7 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
         case seen.Muted(until=until):
             state = replace(state, muted_until=until)
         case seen.ProblemsSeen(source=source, problems=problems):
-            merged = {**state.problems, source: problems}
+            merged = {**state.problems, source: tuple(replace(each, text=redact(each.text)) for each in problems)}
             state = replace(state, problems={key: found for key, found in merged.items() if found})
         case seen.SettingsRead(settings=settings):
             state = replace(state, settings=settings.without_secrets())
@@ -80,8 +97,6 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
 
 def _reduce_instance(state: Snapshot, instance: Instance, observation: seen.About, now: float) -> Step:
     match observation:
-        case seen.Exited():
-            return reduce_exit(state, instance, observation, now)
         case seen.SessionsChanged():
             return _sessions_changed(state, instance, observation, now)
         case seen.Probed():
@@ -94,7 +109,8 @@ def _reduce_instance(state: Snapshot, instance: Instance, observation: seen.Abou
                 make_event(EventName.REQUEST_ANSWERED, instance, now, decision="refused", source="agent", **about)
             ]
         case seen.SightChanged(sight=sight):
-            sessions = {} if sight == "hidden" else instance.sessions
+            kept = (each for each in instance.sessions.values() if sight != "hidden" or each.activity == "failed")
+            sessions = {each.id: each for each in kept}
             state = _with(state, replace(instance, sight=sight, sessions=sessions))
         case seen.Forgotten(key=key):
             state = replace(state, instances={k: each for k, each in state.instances.items() if k != key})
@@ -118,7 +134,11 @@ def _is_in_a_project(instance: Instance) -> bool:
 
 def _found(state: Snapshot, found: seen.Found, now: float) -> Step:
     instance = found.instance
-    state, events = reduce_succession(_with(state, instance), instance, now)
+    state = _with(state, instance)
+    if instance.key in state.recalled:  # it ran beside those that have ended, so it takes the place of none
+        state, events = with_its_recalled_sessions(state, instance), list[Event]()
+    else:
+        state, events = reduce_succession(state, instance, now)
     if _is_in_a_project(instance) and instance.supervisor != "service":
         state = _with_project(state, instance.directory)
     if found.existing:
@@ -194,8 +214,10 @@ def _sessions_changed(state: Snapshot, instance: Instance, report: seen.Sessions
 
 
 def _dismissed(state: Snapshot, subject: str | None) -> Snapshot:
+    on_offer = {each.instance.key for each in state.ended if each.is_offered}
+
     def chosen(*names: str | None) -> bool:
-        return subject is None or subject in names
+        return subject is None or subject in names or (subject == OFFER and not on_offer.isdisjoint(names))
 
     def calmed(instance: Instance) -> Instance:
         sessions = {
@@ -209,7 +231,9 @@ def _dismissed(state: Snapshot, subject: str | None) -> Snapshot:
     return replace(
         state,
         instances={key: calmed(instance) for key, instance in state.instances.items()},
-        ended=tuple(replace(each, alarm=None) if chosen(each.instance.key) else each for each in state.ended),
+        ended=tuple(
+            replace(each, alarm=None, is_offered=False) if chosen(each.instance.key) else each for each in state.ended
+        ),
         interrupted=tuple(i for i in state.interrupted if not chosen(i.id, i.instance_key, i.host_key)),
         problems={
             source: found

@@ -13,6 +13,7 @@ class QuestionStatus(TypedDict):
     text: str
     options: list[str]
     descriptions: list[str]
+    optional: bool
 
 
 class RequestStatus(TypedDict):
@@ -57,6 +58,7 @@ class Identity(TypedDict):
 class InstanceStatus(Identity):
     health: str
     sight: str
+    note: str
     sessions: list[SessionStatus]
 
 
@@ -90,6 +92,7 @@ class Status(TypedDict):
     teammates: list[TeammateStatus]
     ended: list[EndedStatus]
     interrupted: list[InterruptedStatus]
+    reopenable: list[Identity]
     leftovers: list[LeftoverStatus]
     problems: list[str]
     muted_until: float | None

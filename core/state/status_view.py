@@ -14,7 +14,17 @@ from .status import (
     TeammateStatus,
 )
 from .trees import Tree
-from .views import instance_of, interrupted_tree, member_status, notable_ends, outside_teams, summarize, trees_of
+from .views import (
+    instance_of,
+    interrupted_tree,
+    member_status,
+    notable_ends,
+    offered,
+    outside_teams,
+    summarize,
+    trees_of,
+    what_is_hidden,
+)
 
 
 def status_document(state: Snapshot) -> Status:
@@ -26,6 +36,7 @@ def status_document(state: Snapshot) -> Status:
         "teammates": [_member(state, member) for member in state.members],
         "ended": [_ended(each) for each in notable_ends(state)],
         "interrupted": [_interrupted(each) for each in state.interrupted],
+        "reopenable": [_identity(each.instance) for each in offered(state)],
         "leftovers": [
             {"pid": each.process.pid, "name": each.name, "rss_bytes": each.rss_bytes, "project": each.project}
             for each in state.leftovers
@@ -50,11 +61,18 @@ def _identity(instance: Instance) -> Identity:
 
 def _instance(state: Snapshot, instance: Instance) -> InstanceStatus:
     sessions = [_session(tree) for tree in trees_of(state, instance)]
-    return {**_identity(instance), "health": instance.health, "sight": instance.sight, "sessions": sessions}
+    return {
+        **_identity(instance),
+        "health": instance.health,
+        "sight": instance.sight,
+        "note": what_is_hidden(instance),
+        "sessions": sessions,
+    }
 
 
 def _ended(ended: Ended) -> EndedStatus:
-    return {**_identity(ended.instance), "reason": ended.ending.reason, "text": ended.ending.long}
+    text = "ended while the tray was not running" if ended.unwatched else ended.ending.long
+    return {**_identity(ended.instance), "reason": ended.ending.reason, "text": text}
 
 
 def _session(tree: Tree) -> SessionStatus:
@@ -87,7 +105,12 @@ def _request(request: Request) -> RequestStatus:
 
 def _question(question: Question) -> QuestionStatus:
     descriptions = [question.descriptions.get(label, "") for label in question.options]
-    return {"text": question.text, "options": list(question.options), "descriptions": descriptions}
+    return {
+        "text": question.text,
+        "options": list(question.options),
+        "descriptions": descriptions,
+        "optional": question.is_optional,
+    }
 
 
 def _member(state: Snapshot, member: Member) -> TeammateStatus:

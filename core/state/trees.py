@@ -26,6 +26,10 @@ class Tree(Struct, frozen=True):
         return self.state not in ("failed", "interrupted", "idle")
 
     @property
+    def is_only_a_request(self) -> bool:
+        return any(request.stands_alone for request in self.requests)
+
+    @property
     def title(self) -> str:
         title = self.info.title or ""
         return "New session" if not title or title.startswith("New session - ") else title

@@ -29,6 +29,11 @@ def notable_ends(state: Snapshot) -> list[Ended]:
     return [each for each in state.ended if each.alarm or (not each.successor and interrupted_by(state, each))]
 
 
+def offered(state: Snapshot) -> list[Ended]:
+    """What ran until the last logout or shutdown, and can be reopened."""
+    return [each for each in state.ended if each.is_offered]
+
+
 def open_requests(state: Snapshot) -> list[tuple[Instance, Tree, Request]]:
     return [
         (instance, tree, request)
@@ -80,6 +85,38 @@ def is_blind(state: Snapshot) -> bool:
     )
 
 
+def _is_out_of_date(instance: Instance) -> bool:
+    generation = instance.generation
+    lacks_a_log = instance.kind == "tui" and generation.terminal_runs_sessions and not generation.shares_a_log
+    return generation.is_too_old or lacks_a_log
+
+
+def what_is_hidden(instance: Instance) -> str:
+    """Why its sessions are not shown, with the remedy. Nothing if they are."""
+    if instance.health == "locked":
+        return "Its password is not known, so its sessions are hidden. Start it with OPENCODE_SERVER_PASSWORD set."
+    if instance.sight == "lost":
+        return "Its event stream is broken, so its sessions may have changed. Restart it if this lasts."
+    if instance.sight != "hidden":
+        return ""
+    if _is_out_of_date(instance):
+        other_way = "" if instance.generation.is_too_old else ", or run `opencode-tray plugin install`"
+        return f"This version is too old for its sessions to be followed. Upgrade OpenCode{other_way}."
+    if instance.version and instance.generation.number is None:
+        return "This version's sessions are hidden. Upgrade opencode-tray."
+    if instance.kind == "tui" and instance.generation.terminal_is_client:
+        return "The sessions of this project have rows of their own."
+    if instance.kind == "tui" and instance.generation.terminal_runs_sessions:
+        return (
+            "Its sessions are hidden until its log lines can be told apart. `opencode-tray plugin install` shows them."
+        )
+    if instance.kind == "tui" and not instance.version:
+        return "Its version cannot be read, as after an upgrade, so its sessions are hidden. Restart it."
+    if instance.health == "no_api":
+        return "It has no port that we can use, so its sessions are hidden."
+    return "Its replies are not in a form that we know, so its sessions are hidden. Upgrade opencode-tray."
+
+
 def summarize(state: Snapshot) -> tuple[IconState, str]:
     """The worst state present, and one line that sums it all up."""
     instances = state.instances.values()
@@ -110,7 +147,10 @@ def summarize(state: Snapshot) -> tuple[IconState, str]:
     if present:
         return present[0][0], " · ".join(words for _, words in present)
     if instances:
-        return "healthy", f"{count(len(instances), 'instance')} running"
+        unread = sum(each.sight == "hidden" and _is_out_of_date(each) for each in instances)
+        return "healthy", f"{count(len(instances), 'instance')} running" + f" · {unread} too old to follow" * bool(
+            unread
+        )
     return "off", "OpenCode is not running" if state.settings.opencode.enabled else "Watching is turned off"
 
 

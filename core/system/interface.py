@@ -95,6 +95,23 @@ class Host(ABC):
     def memory_kills(self, pid: int) -> MemoryKills | None:
         return None
 
+    def login_began(self) -> float:
+        """When the machine was started or, if that is known and later, when the user logged in."""
+        with contextlib.suppress(psutil.Error, OSError, KeyError):
+            name = psutil.Process().username().rpartition("\\")[2]
+            return max(
+                psutil.boot_time(), min((each.started for each in psutil.users() if each.name == name), default=0)
+            )
+        return psutil.boot_time()
+
+    def running_program(self, pid: int) -> Path | None:
+        """A way to the file that the process runs, even if that has been replaced or removed."""
+        return None
+
+    def appended_files(self, pid: int) -> Iterable[Path]:
+        """A way to each file that the process appends to, even if that has been renamed or removed."""
+        return ()
+
     def write_position(self, pid: int, path: Path) -> int | None:
         """Where in the file the process last wrote."""
         return None

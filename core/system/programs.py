@@ -1,5 +1,7 @@
 """Running another program to its end: never through a shell, never without a timeout, never with a console flash."""
 
+import contextlib
+import os
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -36,12 +38,30 @@ def run(
 
 def feed(command: Sequence[str], data: bytes, timeout: float) -> int:
     """Its output is not read, so it can neither fill our memory nor hold us by leaving a child behind."""
-    return subprocess.run(
+    with subprocess.Popen(
         command,
-        input=data,
+        stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        timeout=timeout,
         env=clean_environment(),
+        start_new_session=True,
         creationflags=_NO_CONSOLE,
-    ).returncode
+    ) as child:
+        try:
+            child.communicate(data, timeout)
+        except subprocess.TimeoutExpired:
+            _kill_with_its_descendants(child.pid)
+            raise
+    return child.returncode
+
+
+def _kill_with_its_descendants(pid: int) -> None:
+    """It has not been waited for, so the PID is still its own."""
+    import psutil
+
+    for process in [*psutil.Process(pid).children(recursive=True), psutil.Process(pid)]:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+    if kill_group := getattr(os, "killpg", None):  # for those whose own parent has gone
+        with contextlib.suppress(OSError):
+            kill_group(pid, 9)

@@ -3,12 +3,14 @@
 import contextlib
 import os
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
 from ..base.errors import TrayError
 from ..base.text import clip, one_line
+from ..state.private import TmuxPlace
 from . import finding, programs
 
 _TAG = "@opencode_tray"
@@ -50,26 +52,36 @@ def _rows(socket: str | None, *arguments: str) -> list[list[str]]:
         return []
 
 
-def open_window(session: str, title: str, window_command: Sequence[str]) -> Pane:
-    """In the background: in the caller's own session if it is inside tmux, else in the one named."""
+def place_of(environment: Mapping[str, str]) -> TmuxPlace | None:
+    """Where the process with that environment runs."""
+    socket, pane = environment.get("TMUX", "").rsplit(",", 2)[0], environment.get("TMUX_PANE")
+    words = _rows(socket, "display-message", "-p", "-t", pane, "#{session_name}") if socket and pane else []
+    return TmuxPlace(socket, " ".join(words[0])) if words and any(words[0]) else None
+
+
+def open_window(session: str | TmuxPlace, title: str, window_command: Sequence[str]) -> Pane:
+    """In the background. Given only a name, it prefers the caller's own session, if that is inside tmux."""
+    server = session.socket if isinstance(session, TmuxPlace) and Path(session.socket).parent.is_dir() else None
+    is_exact, session = (True, session.session) if isinstance(session, TmuxPlace) else (False, session)
     name = clip(one_line(title), 30).replace("#", "##")
     common = ["-d", "-P", "-F", "#{pane_id} #{socket_path}", "-n", name]
-    here = _rows(None, "display-message", "-p", "-t", os.environ["TMUX_PANE"], "#{session_id}") if _inside() else []
+    is_here = _inside() and not is_exact
+    here = _rows(None, "display-message", "-p", "-t", os.environ["TMUX_PANE"], "#{session_id}") if is_here else []
     target = here[0][0] if here and here[0][0] else f"={session}"
     new_window = ["new-window", *common, "-t", f"{target}:", *window_command]
-    new_session = ["new-session", *common, "-s", session, "-x", "160", "-y", "48", *window_command]
-    made = _first_that_works([new_window, new_session] * 3)  # others may be creating the same session
+    new_session = ["new-session", *common, "-s", session.replace("#", "##"), "-x", "160", "-y", "48", *window_command]
+    made = _first_that_works(server, [new_window, new_session] * 3)  # others may be creating the same session
     pane_id, _, socket = made.partition(" ")
     pane = Pane(socket, pane_id, os.urandom(8).hex())
     _run(socket, "set-option", "-w", "-t", pane.id, _TAG, pane.tag)
     return pane
 
 
-def _first_that_works(attempts: Sequence[Sequence[str]]) -> str:
+def _first_that_works(socket: str | None, attempts: Sequence[Sequence[str]]) -> str:
     for arguments in attempts[:-1]:
         with contextlib.suppress(TrayError):
-            return _run(None, *arguments)
-    return _run(None, *attempts[-1])
+            return _run(socket, *arguments)
+    return _run(socket, *attempts[-1])
 
 
 def _inside() -> bool:

@@ -13,6 +13,7 @@ from ..base.errors import TrayError
 from ..state import outcomes
 from ..state.model import ProcessId
 from ..state.outcomes import Arrival
+from ..state.private import TmuxPlace
 from . import run_helper, terminal_choice, tmux
 from .handoff import NoWindow, hand_off
 from .host import host
@@ -42,7 +43,7 @@ def place_in_view() -> WindowKind | None:
     return best_place()
 
 
-def open_window(launch: Launch, place: WindowKind | None, session: str, title: str) -> Window:
+def open_window(launch: Launch, place: WindowKind | None, session: str | TmuxPlace, title: str) -> Window:
     if place is None:
         raise TrayError("There is nowhere to open a terminal. Install tmux.")
     if place == "terminal":

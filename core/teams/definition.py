@@ -14,18 +14,16 @@ from ..base.errors import BadInput
 from ..base.files import write_atomically
 from ..opencode import credentials
 from ..opencode.folders import opencode_dir
-from ..state.roles import ROLES
 from ..state.team_orders import MCP_NAME
 from ..system import finding
 from ..system.host import host
+from . import permissions
 from .records import AgentFile, Record
 
 # They travel in an environment variable, and Windows allows 32,767 characters in one.
 MAX_INSTRUCTIONS_BYTES = 16 * 1024
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "scout", "title", "summary", "compaction")
-# A subagent could edit on its behalf.
-_READ_ONLY = {"edit": "deny", "bash": "ask", "task": "deny"}
 
 
 def agent_name(name: str, directory: str) -> str:
@@ -36,12 +34,6 @@ def agent_name(name: str, directory: str) -> str:
     while name.lower() in _BUILT_IN_AGENTS or any((folder / f"{name}.md").exists() for folder in folders):
         name += "-teammate"
     return name
-
-
-def _permissions(record: Record) -> dict[str, str]:
-    """These override the user's own, so a shell command that the user denies is asked about instead."""
-    read_only = record.awaits_plan_approval or (record.role and ROLES[record.role].read_only)
-    return {**(_READ_ONLY if read_only else {}), f"{MCP_NAME}_*": "allow"}
 
 
 def _role_text(name: str) -> str:
@@ -61,7 +53,7 @@ def _prompt(record: Record) -> str:
 def _agent(record: Record) -> dict[str, Any]:
     description = f"{record.name}, {record.role or 'teammate'} in team {record.team}"
     model = {"model": record.model.name} if record.model else {}
-    return {"description": description, "mode": "primary", **model, "permission": _permissions(record)}
+    return {"description": description, "mode": "primary", **model, "permission": permissions.of(record)}
 
 
 def _config(record: Record, identity: str, inherited: str) -> str:
@@ -81,7 +73,7 @@ def _config(record: Record, identity: str, inherited: str) -> str:
         "agent": {record.agent: {**_agent(record), "prompt": _prompt(record)}},
         "mcp": {MCP_NAME: tools},
         # At the top too, so that they hold when someone switches the session to another agent.
-        "permission": _permissions(record),
+        "permission": permissions.of(record),
     }
     for key, entries in ours.items():
         # OpenCode would replace {env:…} and {file:…} in our text, so their brace is escaped further down.
@@ -91,14 +83,14 @@ def _config(record: Record, identity: str, inherited: str) -> str:
     return json.dumps({**config, "default_agent": record.agent}, ensure_ascii=False).replace("\\u0000", "\\u007b")
 
 
-def environment(record: Record, port: int, password: str) -> dict[str, str]:
+def environment(record: Record, port: int, password: str, is_news: bool) -> dict[str, str]:
     base = finding.environment_for(Path(record.program))
     identity = f"{record.team}/{record.name}/{port}"
     changes = {_CONFIG: _config(record, identity, base.get(_CONFIG, "")), **credentials.as_environment(password)}
     if host.is_posix:
         changes["SHELL"] = _shell_without_passwords(base.get("SHELL", ""))
     saved = json.dumps({name: None if "PASSWORD" in name else base.get(name) for name in changes})
-    woken = {markers.WOKEN: "1"} if record.session else {}
+    woken = {} if is_news else {markers.WOKEN: "1"}
     return {**base, **changes, **woken, "PWD": record.directory, markers.TEAMMATE: identity, markers.SAVED: saved}
 
 

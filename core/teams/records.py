@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ..base import stored
 from ..opencode import generations
-from ..opencode.api import Api
+from ..opencode.api import Api, Rule
 from ..opencode.probe import api_for
 from ..state.language_models import ModelChoice
 from ..state.model import Generation, ProcessId
@@ -64,6 +64,7 @@ class Record(stored.Stored, frozen=True):
     worktree: Worktree | None = None
     has_approved_shutdown: bool = False
     leaves_on_approval: bool = False  # the user asked it to shut down, so no lead will process its answer
+    users_rules: tuple[Rule, ...] = ()  # that its own permissions repeat
 
     def __repr__(self) -> str:
         return f"Record({self.name}@{self.team})"

@@ -10,18 +10,32 @@ from ..state.model import Intent
 from ..state.team_orders import MCP_NAME
 from ..system import process, stops
 from ..system.host import host
-from . import definition, models, roster, viewers
+from . import definition, models, permissions, roster, viewers
 from .records import Record
 
 _TOOLS_SECONDS = 150
 
 
 def start(record: Record) -> Record:
+    """Only a running server knows the user's rules, and it reads ours only as it starts. So it may take two."""
+    record = _start(record, is_news=not record.session)
+    try:
+        rules = permissions.rules_to_repeat(record, record.api.permission_rules(record.directory))
+    except BaseException:
+        stop(record, "sleep")
+        raise
+    if rules == record.users_rules:
+        return record
+    stop(record, "sleep")
+    return _start(record.saved(users_rules=rules), is_news=False)
+
+
+def _start(record: Record, is_news: bool) -> Record:
     server.existing_folder(record.directory)
     program = record.program if Path(record.program).exists() else str(binary.find())
     record = record.saved(phase="starting", starter=host.identify(os.getpid()), program=program)
     port, password = server.free_port(), server.new_password()
-    environment = definition.environment(record, port, password)
+    environment = definition.environment(record, port, password, is_news)
     started = server.start(Path(program), ["serve", *server.loopback_flags(port)], record.directory, environment, port)
     try:
         return record.saved(

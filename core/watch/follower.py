@@ -13,7 +13,9 @@ from ..opencode.api import Frame
 from ..opencode.lines import HEARTBEAT, MAX_EVENT_BYTES, server_events
 from ..opencode.probe import api_for
 from ..state import observations as seen
+from ..state.model import Session
 from ..state.private import Access
+from .cross_check import CrossCheck
 from .engine import Engine
 from .silences import Silences
 from .turns import Turns
@@ -27,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    """Other threads use only `stop` and `silences`."""
+    """Other threads use only `stop`, `silences` and `cross_check`."""
 
     def __init__(
         self, key: str, access: Access, engine: Engine, active_directories: Callable[[], Iterable[str]]
@@ -35,10 +37,11 @@ class Follower:
         api = api_for(access)
         self.silences = Silences(key, api, engine)
         self._key, self._api, self._engine = key, api, engine
-        self._active_directories, self._lists_by_folder = active_directories, access.generation.lists_by_folder
+        self._active_directories = active_directories
         self._turns = Turns(key, api, engine, self.silences)
         self._guard = Guard(f"Following {api.endpoint.url}", engine.report)
-        self._directories: set[str] = set()
+        self._directories: frozenset[str] = frozenset()  # replaced whole
+        self.cross_check = CrossCheck(key, engine, lambda: api.catch_up(sorted(self._directories)), self._interrupt)
         self._seeing_since: float | None = None
         self._has_seen = False
         self._garbled = 0  # how many streams in a row have carried nothing but nonsense
@@ -50,6 +53,10 @@ class Follower:
 
     def stop(self) -> None:
         self._stopped.set()
+        self._interrupt()
+
+    def _interrupt(self) -> None:
+        """Unless it has been stopped, it connects again and catches up."""
         with self._stream_lock:
             if self._stream:
                 self._stream.interrupt()
@@ -105,11 +112,18 @@ class Follower:
                 self._stream = None
 
     def _catch_up(self) -> None:
-        self._directories = set(self._active_directories()) or self._directories
+        instance = self._engine.settled().instances.get(self._key)
+        # The log may have been cut since we learnt of these.
+        in_a_turn = {
+            each.info.directory
+            for each in (instance.sessions.values() if instance else ())
+            if each.is_active and each.info.directory and self._api.boots_its_folder(each.id)
+        }
+        self._directories = (frozenset(self._active_directories()) or self._directories) | in_a_turn
         self._turns.start_afresh(self._api.catch_up(sorted(self._directories)), self._may_ask_about)
 
-    def _may_ask_about(self, directory: str | None) -> bool:
-        return not self._lists_by_folder or directory in self._directories
+    def _may_ask_about(self, session: Session) -> bool:
+        return not self._api.boots_its_folder(session.id) or session.info.directory in self._directories
 
     def _read(self, stream: http.Stream) -> None:
         """Returns at whatever cannot be read. It may have been a request, which catching up finds."""
@@ -129,15 +143,17 @@ class Follower:
                 self._garbled = 0
                 self._engine.post(seen.SightChanged(self._key, "stream"))
             if frame.directory_closed:
-                self._directories.discard(frame.directory or "")
+                self._directories -= {frame.directory or ""}
             elif frame.changes:
                 self._handle(frame.changes, frame.directory)
+            if frame.is_doubtful:
+                self.cross_check.soon()
 
     def _handle(self, changes: Sequence[seen.SessionChange], directory: str | None) -> None:
         in_a_turn = isinstance(changes[0], seen.TurnStarted | seen.Output | seen.Asked)
         if in_a_turn and directory and directory not in self._directories and len(self._directories) < _MAX_DIRECTORIES:
             # The folder has just shown that it is active, and may have been so before we knew of it.
-            self._directories.add(directory)
+            self._directories |= {directory}
             self._turns.pass_on(self._api.catch_up([directory]), directory)
         self._turns.pass_on(changes, directory)
 

@@ -11,7 +11,7 @@ from ..opencode import binary
 from ..state import observations as seen
 from ..state.model import Instance, ProcessId
 from ..state.private import Origin
-from ..system import output_files
+from ..system import output_files, tmux
 from ..system.host import host
 from .engine import Engine
 from .watcher import Watcher
@@ -26,6 +26,7 @@ class LocalWatcher(Watcher):
         self.origin = origin
         self.memory_kills = host.memory_kills(process.pid)
         self._process, self._handle = process, psutil.Process(process.pid)
+        self._may_be_in_tmux = instance.kind == "tui"
         self._version: str | None = None
         age = max(0.0, time.time() - instance.started)
         self._settled_at = time.monotonic() + _STARTUP_SECONDS - age
@@ -36,6 +37,10 @@ class LocalWatcher(Watcher):
 
     def _round(self) -> float:
         self._measure()
+        if self._may_be_in_tmux:
+            self._may_be_in_tmux = False
+            if place := tmux.place_of(self.origin.environment):  # now, since the session may end with the process
+                self._engine.post(seen.TmuxPlaceFound(self._key, place))
         if token := self.origin.environment.get(markers.LAUNCH):
             output_files.trim(token)
         if self._is_suspended():
@@ -63,5 +68,5 @@ class LocalWatcher(Watcher):
     def _version_of_its_file(self) -> str | None:
         """Read once, since an upgrade may replace the file under it."""
         if self._version is None and self.instance.kind != "desktop":
-            self._version = binary.version_of(self.origin.program) or ""
+            self._version = binary.version_running(self.origin.program, self._process.pid, self.instance.started) or ""
         return self._version or None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ..base.problems import Guard
 from ..opencode import generations
 from ..opencode.generations import FIRST
 from ..opencode.unanswered import PROBE_SECONDS
@@ -25,18 +26,21 @@ class PortlessWatcher(LocalWatcher):
         self._logs = logs
         self._bridge_password: str | None = None
         self._has_looked = False
+        self._bridge_guard = Guard(f"Using the plugin of PID {process.pid}", engine.report, blinding=False)
 
     def stop(self) -> None:
         super().stop()
         self._logs.release(self._key)
+        self._bridge_guard.clear()
 
     def _look_for_sessions(self) -> float:
         version = self._version_of_its_file()
         self._health.has_no_port(version)
-        runs_sessions = self.instance.kind == "tui" and generations.of_version(version).terminal_runs_sessions
+        generation = generations.of_version(version)
+        runs_sessions = self.instance.kind == "tui" and generation.terminal_runs_sessions
         has_new_bridge = runs_sessions and self._follow_a_new_bridge()
         if not self._has_looked and not has_new_bridge:
-            if runs_sessions:
+            if runs_sessions and generation.shares_a_log:
                 self._logs.adopt(self.instance, self.origin.environment)
             else:
                 self._engine.post(seen.SightChanged(self._key, "hidden"))
@@ -44,7 +48,9 @@ class PortlessWatcher(LocalWatcher):
         return _YOUNG_PAUSE if self._is_young else PROBE_SECONDS
 
     def _follow_a_new_bridge(self) -> bool:
-        bridge = plugin.bridge_of(self._process.pid)
+        bridge = None
+        with self._bridge_guard:
+            bridge = plugin.read_bridge(self._process.pid)
         if not bridge or bridge.password == self._bridge_password:
             return False
         if not (url := sockets.listeners(self._process).get(bridge.port)):

@@ -1,6 +1,7 @@
 """Watching a process that has a port, or is about to."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from ..opencode import generations, logfile
 from ..opencode.endpoints import EndpointFinder
@@ -13,6 +14,7 @@ from ..state.private import Access, Endpoint, Origin
 from ..system.host import host
 from .engine import Engine
 from .local import LocalWatcher
+from .unseen_turns import UnseenTurns
 
 _STARTUP_PAUSE = 0.25
 _UNSETTLED_PAUSE = 1.0
@@ -23,12 +25,18 @@ _RUN_LOOKUPS = 5  # it may not have written a line yet
 
 
 class ServerWatcher(LocalWatcher):
-    def __init__(self, process: ProcessId, instance: Instance, origin: Origin, engine: Engine) -> None:
+    def __init__(
+        self, process: ProcessId, instance: Instance, origin: Origin, engine: Engine, unseen: UnseenTurns
+    ) -> None:
         super().__init__(process, instance, origin, engine)
         self._finder = EndpointFinder(process, origin.environment)
         self._endpoint: Endpoint | None = None
-        self._log = logfile.path_for(origin.environment)
+        self._unseen_turns = unseen
         self._run_lookups_left = _RUN_LOOKUPS if host.shows_write_positions else 0
+
+    @property
+    def _log(self) -> Path:
+        return logfile.path_written_by(self._process.pid, self.origin.environment)
 
     def _look_for_sessions(self) -> float:
         if self._endpoint:
@@ -77,8 +85,11 @@ class ServerWatcher(LocalWatcher):
         if not access.generation.lists_by_folder:
             return ()
         self._engine.settled()
-        run = self._engine.private(self._key).log_run or logfile.run_of_server(access.endpoint, self._log)
+        log = self._log
+        run = self._engine.private(self._key).log_run or logfile.run_of_server(access.endpoint, log)
+        if not run or not logfile.has_the_start_of(log, run, self.instance.started):
+            self._unseen_turns.log_is_cut(self._key, self.origin.environment)
         if not run:
             return ()
         self._engine.post(seen.LogRunFound(self._key, run))
-        return logfile.active_directories(self._log, run)
+        return logfile.active_directories(log, run)

@@ -24,6 +24,7 @@ from .local import LocalWatcher
 from .local_portless import PortlessWatcher
 from .local_server import ServerWatcher
 from .terminal_logs import TerminalLogs
+from .unseen_turns import UnseenTurns
 
 
 class Processes:
@@ -35,7 +36,8 @@ class Processes:
         self._exit_guard = Guard("Reporting an exit", engine.report)
         self._exits = Exits(self._exited, Guard("Waiting for exits", engine.report))
         self._lineage = Lineage(engine)
-        self._terminal_logs = TerminalLogs(engine)
+        self._unseen_turns = UnseenTurns(engine)
+        self._terminal_logs = TerminalLogs(engine, self._unseen_turns)
         self._has_scanned = False
         self._lock = threading.Lock()  # for the two below
         self._watchers: dict[ProcessId, LocalWatcher] = {}
@@ -50,6 +52,7 @@ class Processes:
             raise
         self._has_scanned = True
         self._terminal_logs.poll()
+        self._unseen_turns.poll()
 
     def stop(self) -> None:
         """Until the next scan."""
@@ -83,7 +86,7 @@ class Processes:
         if instance.health == "no_api":
             watcher = PortlessWatcher(process, instance, origin, self._engine, self._terminal_logs)
         else:
-            watcher = ServerWatcher(process, instance, origin, self._engine)
+            watcher = ServerWatcher(process, instance, origin, self._engine, self._unseen_turns)
         # Wait on it before anyone hears of it, so that whatever is listed has its exit explained.
         with self._lock:
             if process not in self._awaited and not self._exits.watch(process):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from ..system.inspection import environment_of
 from ..system.process import handle
 from ..system.process_table import Row
 
-# Linux cuts a process's name at 15 characters.
+# Only the start, since a system may cut a name short or mark a file as deleted.
 _LIKELY_NAME = re.compile(r"(\.|ai\.|@)?opencode(?!-tray)", re.IGNORECASE)
 
 
@@ -60,10 +61,10 @@ def recognise(row: Row) -> tuple[Instance, Origin] | None:
     instance = Instance(
         row.process.key,
         kind,
-        None if kind == "desktop" else _project(origin.folder, parsed.folder),
+        None if kind == "desktop" else _project(process, origin, parsed.folder),
         row.process,
         process.create_time(),
-        hash(origin.arguments),
+        zlib.crc32(ascii(origin.arguments).encode()),
         _teammate(environment, parsed),
         _supervisor(process, parsed, environment),
         health="starting" if kind != "desktop" and parsed.may_listen else "no_api",
@@ -79,10 +80,16 @@ def _folder_of(process: psutil.Process) -> str | None:
         return None
 
 
-def _project(folder: str | None, named: str | None) -> str | None:
-    # It moves to the named folder after a moment, and may have done so already.
-    project = Path(folder or "", named or "")
-    return os.path.realpath(project) if named and os.path.isdir(project) else folder  # noqa: PTH112 (never raises)
+def _project(process: psutil.Process, origin: Origin, named: str | None) -> str | None:
+    """It moves to the named folder after a moment. Once it has, a folder of that name inside must not mislead us."""
+    if not named or not origin.folder:
+        return origin.folder
+    starts = [origin.environment.get("PWD")]
+    with contextlib.suppress(psutil.Error):
+        starts += [_folder_of(parent)] if (parent := process.parent()) else []
+    has_moved = any(os.path.realpath(Path(start, named)) == origin.folder for start in starts if start)
+    project = Path(origin.folder, named)
+    return os.path.realpath(project) if not has_moved and os.path.isdir(project) else origin.folder  # noqa: PTH112 (never raises)
 
 
 def _teammate(environment: Mapping[str, str], parsed: command_line.CommandLine) -> Teammate | None:

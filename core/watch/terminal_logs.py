@@ -3,28 +3,34 @@
 import queue
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from ..opencode import logfile
+from ..opencode.logfile import STARTUP_SECONDS
 from ..opencode.v1 import database
 from ..opencode.v1.checked_runs import corrections
-from ..opencode.v1.log_runs import STARTUP_SECONDS, Run, match_runs
+from ..opencode.v1.log_runs import Run, match_runs
 from ..opencode.v1.log_tail import LogTail
 from ..state import observations as seen
 from ..state.model import Instance
 from ..system.host import host
 from ..system.process import is_running
 from .engine import Engine
+from .held_ends import HeldEnds
+from .unseen_turns import UnseenTurns
 
 _MATCH_RETRY_SECONDS = 10
+# A terminal that is told to stop aborts its turns first. Its exit must find them running.
+_SHUTDOWN_SECONDS = 0.7
 
 
 class _Terminal(Struct, frozen=True):
     instance: Instance
     database: Path
+    aborts: HeldEnds
 
 
 class _Log:
@@ -40,21 +46,25 @@ class _Log:
 class TerminalLogs:
     """Any thread may use it."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, unseen_turns: UnseenTurns) -> None:
+        self._engine, self._unseen_turns = engine, unseen_turns
         self._lock = threading.Lock()
         self._logs: dict[Path, _Log] = {}
         self._released: queue.SimpleQueue[str] = queue.SimpleQueue()
 
     def adopt(self, instance: Instance, environment: Mapping[str, str]) -> None:
-        path = logfile.path_for(environment)
+        path = logfile.path_written_by(instance.pid or 0, environment)
+        aborts = HeldEnds(lambda end: self._engine.post(seen.SessionsChanged(instance.key, tuple(end))))
         self._engine.wait_until(lambda state: state.scanned, 5)  # so that its rivals for a run are known
         with self._lock:
             self._drop_the_released()
             log = self._logs.setdefault(path, _Log(path))
-            log.unmatched[instance.key] = _Terminal(instance, database.path_for(environment))
+            log.unmatched[instance.key] = _Terminal(instance, database.path_for(environment), aborts)
             log.next_match = 0.0
             self._advance(log)
+            runs = (log.tail.runs[name] for name, each in log.owners.items() if each.instance.key == instance.key)
+            if not any(run.began for run in runs):
+                self._unseen_turns.log_is_cut(instance.key, environment)
             if instance.key in log.unmatched:
                 self._engine.post(seen.SightChanged(instance.key, "hidden"))
 
@@ -99,10 +109,12 @@ class TerminalLogs:
         for key, name in pairs.items():
             terminal = log.owners[name] = log.unmatched.pop(key)
             self._engine.post(seen.LogRunFound(key, name))
-            self._engine.post(seen.SightChanged(key, "log"))
             run = log.tail.runs.setdefault(name, Run())
             _checked(run, terminal)  # first, since what ended long ago is no news
-            self._post(terminal, run.summary())
+            known = self._engine.settled().instances.get(key)
+            self._post(terminal, list(run.ends_of(known.sessions.values() if known else ())), is_live=False)
+            self._post(terminal, run.summary(), is_live=False, complete=True)
+            self._engine.post(seen.SightChanged(key, "log"))
 
     def _matched_by_time(self, log: _Log, exact: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         paired = {*exact, *(each.instance.key for each in log.owners.values())}
@@ -119,15 +131,28 @@ class TerminalLogs:
             if key in log.unmatched and not (host.shows_write_positions and is_young):
                 yield key, name
 
-    def _post(self, terminal: _Terminal, changes: list[seen.SessionChange]) -> None:
+    def _post(
+        self, terminal: _Terminal, changes: list[seen.SessionChange], is_live: bool = True, complete: bool = False
+    ) -> None:
         key = terminal.instance.key
         if self._engine.private(key).access:  # the plugin has taken over
             return
-        sessions = dict.fromkeys(each.session for each in changes if not isinstance(each, seen.Answered))
+        changes = list(_with_aborts_held(changes, terminal.aborts)) if is_live else changes
+        sessions = dict.fromkeys(each.session for each in changes if not isinstance(each, seen.Answered | seen.Deleted))
         described = [
             seen.Described(each, info) for each in sessions if (info := database.describe(terminal.database, each))
         ]
-        self._engine.post(seen.SessionsChanged(key, (*changes, *described)))
+        self._engine.post(seen.SessionsChanged(key, (*changes, *described), complete))
+
+
+def _with_aborts_held(changes: Sequence[seen.SessionChange], held: HeldEnds) -> Iterator[seen.SessionChange]:
+    for change in changes:
+        if isinstance(change, seen.TurnStarted | seen.Asked):
+            yield from held.take(change.session)
+        if isinstance(change, seen.TurnEnded) and change.aborted:
+            held.hold(change.session, [change], _SHUTDOWN_SECONDS)
+        elif not (isinstance(change, seen.TurnEnded) and change.session in held):
+            yield change
 
 
 def _checked(run: Run, terminal: _Terminal) -> list[seen.SessionChange]:

@@ -41,20 +41,29 @@ class Turns:
             self._silences.heard(change.session)
         self._post(list(self._sifted(changes, directory)))
 
-    def start_afresh(self, going_on: Sequence[seen.SessionChange], may_ask: Callable[[str | None], bool]) -> None:
-        """From the server's list of every running turn and open request. `may_ask` says in which folders it is safe."""
+    def start_afresh(self, going_on: Sequence[seen.SessionChange], may_ask: Callable[[Session], bool]) -> None:
+        """From the server's list of every running turn and open request. `may_ask` says of which it is safe."""
         still_running = {change.session for change in going_on}
         instance = self._engine.settled().instances.get(self._key)
         sessions = instance.sessions.values() if instance else ()
         over = [each for each in sessions if each.is_active and each.id not in still_running]
-        missed = {each.id: end for each in over if may_ask(each.info.directory) and (end := self._missed_end(each))}
+        missed = {each.id: end for each in over if may_ask(each) and (end := self._missed_end(each))}
         for session in self._parents.keys() - still_running:
             self._end(session)
         self._parents = {}
-        changes = (*self._sifted(going_on, None), *map(seen.TurnStarted, missed))
+        failed = (each for each in sessions if each.activity == "failed" and each.id not in still_running)
+        mended = [seen.Deleted(each.id) for each in failed if may_ask(each) and self._has_been_mended(each)]
+        changes = (*self._sifted(going_on, None), *map(seen.TurnStarted, missed), *mended)
         self._engine.post(seen.SessionsChanged(self._key, changes, complete=True))
         for session, end in missed.items():
             self._missed_ends.hold(session, end, _REPLAY_SECONDS)
+
+    def _has_been_mended(self, failed: Session) -> bool:
+        """By a turn that we did not see."""
+        with contextlib.suppress(Refused, Unexpected):
+            last = self._api.last_message(failed.id, failed.info.directory)
+            return last is not None and last.created > failed.failed_at and last.failure is None
+        return False
 
     def _missed_end(self, session: Session) -> Sequence[seen.SessionChange]:
         """How its turn ended while the stream was broken, as after a sleep. Nothing, unless that is news."""

@@ -57,6 +57,8 @@ class Watcher(ABC):
                     if self._health.is_frozen or began - earlier > _SLEPT_SECONDS:
                         self._follower.silences.forgive()
                     self._follower.silences.check(threshold)
+                    if not self._health.is_frozen:
+                        self._follower.cross_check.if_it_looks_stuck()
         guard.clear()
 
     def _answered(self, endpoint: Endpoint, result: ProbeResult, port: int) -> None:

@@ -14,8 +14,8 @@ import pytest
 
 from opencode_tray.core.base import logs, paths, stored
 from opencode_tray.core.opencode.v1 import plugin
-from opencode_tray.core.service import control, history, saved_state
-from opencode_tray.core.service.saved_state import SavedState
+from opencode_tray.core.service import control, history
+from opencode_tray.core.service.memory import SavedState
 from opencode_tray.core.state.model import FOREVER
 from opencode_tray.core.system import channel
 from opencode_tray.core.system.host import host
@@ -73,12 +73,13 @@ def test_our_own_records_open_whole(old_files):
     state = paths.state_dir()
     (bridge,) = (state / "bridges").iterdir()
     loaded = {
-        state / "memory.json": SavedState.of(saved_state.load()),
+        state / "memory.json": stored.load(state / "memory.json", SavedState),
         state / "new-teammate.json": stored.load(state / "new-teammate.json", Choices),
         bridge: plugin.bridge_of(int(bridge.stem)),
         **{records.folder("docs") / f"{name}.json": records.load("docs", name) for name in ("alice", "bob")},
     }
-    assert {path: as_json(record) for path, record in loaded.items()} == {path: on_disk(path) for path in loaded}
+    for path, record in loaded.items():
+        assert as_json(record).items() >= on_disk(path).items()
     assert records.load("docs", "alice").generation.number == 1
 
 

@@ -54,9 +54,10 @@ class Turn:
     prompt: str
     tools: list
     results: list  # of the tools called since the prompt
+    session: str | None
 
     @classmethod
-    def of(cls, body):
+    def of(cls, body, session):
         messages = body["messages"]
         last = max(index for index, message in enumerate(messages) if message["role"] == "user")
         return cls(
@@ -65,6 +66,7 @@ class Turn:
             _text(messages[last]),
             [tool["function"]["name"] for tool in body.get("tools", [])],
             [_text(message) for message in messages[last:] if message["role"] == "tool"],
+            session,
         )
 
 
@@ -124,7 +126,9 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_POST(self):
-        turn = Turn.of(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        turn = Turn.of(
+            json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.headers["x-session-affinity"]
+        )
         try:
             if turn.tools:
                 self.server.turns.append(turn)

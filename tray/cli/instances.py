@@ -30,6 +30,8 @@ def _command(options: Namespace) -> commands.Command[AnyOutcome]:
             return commands.Stop(options.pid)
         case "restart":
             return commands.Restart(options.pid, options.resume)
+        case "reopen":
+            return commands.Reopen(options.resume)
         case "resume":
             return commands.Resume(options.session)
         case "focus":

@@ -115,13 +115,20 @@ def _add_monitor_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
     approve.add_argument("--always", action="store_true", help="also allow the wider pattern that status shows")
     _command(group, "reject", Topic.INSTANCES, "reject a request or a question", _request)
     answer = _command(group, "answer", Topic.INSTANCES, "answer a question", _request)
-    answer.add_argument("text", nargs="+", metavar="TEXT", help="an option or your own words; one for each question")
+    answer.add_argument(
+        "text",
+        nargs="+",
+        metavar="TEXT",
+        help="an option or your own words; one for each question, and '' to skip an optional one",
+    )
     start = _command(group, "start", Topic.INSTANCES, "start an OpenCode server")
     start.add_argument("folder", nargs="?", default=".", metavar="DIR", help="its project (default: here)")
     start.add_argument("--port", type=_port, help="default: OpenCode's own choice")
     _command(group, "stop", Topic.INSTANCES, "stop an instance, with no alert", _pid, _yes)
     restart = _command(group, "restart", Topic.INSTANCES, "restart an instance, living or dead", _pid, _yes)
     restart.add_argument("--resume", action="store_true", help="also carry on the sessions that were cut off")
+    reopen = _command(group, "reopen", Topic.INSTANCES, "start again what ran until the last logout or shutdown")
+    reopen.add_argument("--resume", action="store_true", help="also carry on the sessions that were cut off")
     resume = _command(group, "resume", Topic.INSTANCES, "carry on an interrupted session")
     resume.add_argument("session", metavar="SESSION", help="as status shows it")
     _command(group, "focus", Topic.INSTANCES, "go to an instance's terminal", _pid)

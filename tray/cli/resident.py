@@ -1,5 +1,6 @@
 """Running the tray."""
 
+import os
 from argparse import Namespace
 
 from ...core.base.errors import BadInput, explain
@@ -28,4 +29,6 @@ def run(options: Namespace) -> int:
             host.show_message(explain(error))
         raise
     app.run()
+    if options.headless:
+        os._exit(0)  # an ordinary exit would wait for ever to flush to a reader that has stalled
     return 0

@@ -31,6 +31,7 @@ def _status_lines(status: Status) -> Iterator[str]:
     yield f"{status['state']}: {status['summary']}"
     for instance in status["instances"]:
         yield "\n" + _instance_line(instance)
+        yield from (f"  {note}" for note in [instance.get("note")] if note)
         yield from _session_lines(instance["sessions"])
     for teammate in status["teammates"]:
         who = f"{teammate['name']} of team {teammate['team']}"
@@ -40,6 +41,8 @@ def _status_lines(status: Status) -> Iterator[str]:
         yield "\n" + _joined(ended["name"], ended["text"], _pid(ended["pid"]))
     for session in status["interrupted"]:
         yield f"  Interrupted: {one_line(session['title'])}. Carry on with: opencode-tray resume {session['id']}"
+    if names := [one_line(each["name"]) for each in status.get("reopenable", ())]:
+        yield f"\nRan until the last logout or shutdown: {', '.join(names)}. Bring them back with: opencode-tray reopen"
     for left in status["leftovers"]:
         yield f"Left behind by {left['project']}: " + _joined(
             left["name"], _pid(left["pid"]), megabytes(left["rss_bytes"])
@@ -52,7 +55,6 @@ def _instance_line(instance: InstanceStatus) -> str:
         instance["name"],
         instance["kind"],
         instance["health"],
-        "sessions hidden" if instance["sight"] in ("hidden", "lost") else None,
         _pid(instance["pid"]),
         f"port {instance['port']}" if instance["port"] else None,
         instance["version"],
@@ -82,4 +84,8 @@ def _request_lines(request: RequestStatus) -> Iterator[str]:
     for number, question in enumerate(request["questions"]):
         text = question["text"] if number else None  # the first is the request's own
         options = itertools.zip_longest(question["options"], question.get("descriptions", ()))
-        yield "      " + _joined(text, *(f"{label} ({about})" if about else label for label, about in options))
+        yield "      " + _joined(
+            text,
+            "optional" if question.get("optional") else None,
+            *(f"{label} ({about})" if about else label for label, about in options),
+        )

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from ...core.base import paths
 from ...core.base.errors import TrayError, explain
 from ...core.base.problems import Problem
-from ...core.base.redact import redact
 from ...core.base.text import one_line
 from ...core.base.threads import start_thread
 from ...core.service import commands, dialogs, team_commands
@@ -63,9 +62,7 @@ class Actions:
         except Exception as error:
             log.warning("%s failed: %s", type(action).__name__, error, exc_info=not isinstance(error, TrayError))
             self._tell(
-                replace(
-                    plain("That did not work", redact(explain(error)), on_click=commands.OpenLog()), picture="attention"
-                )
+                replace(plain("That did not work", explain(error), on_click=commands.OpenLog()), picture="attention")
             )
             problems.append(Problem(explain(error), remedy="dismiss"))
         finally:
@@ -153,6 +150,8 @@ def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
             return True
         case outcomes.Restarted(sessions=sessions, window=window):
             return any(each.result != "resumed" for each in sessions) or isinstance(window, outcomes.NoTmuxClient)
+        case outcomes.Reopened(instances):
+            return any(map(needs_telling, instances))
         case outcomes.WindowShown(how):
             return how in ("guessed", "without_the_request")
         case outcomes.DesktopOpened(folder):

@@ -44,7 +44,7 @@ class App:
             os.environ[markers.FROM_THE_DESKTOP] = "1"
         with contextlib.suppress(OSError):
             os.chdir(Path.home())  # so as not to hold a project's folder all day
-        service = self._service = ResidentService()
+        service = self._service = ResidentService(give_way=self.quit)
         self._notifier = Notifier(service, self._route)
         self._act, self._links = Actions(service, self._notifier.tell, self._move_up, self.quit), Links()
         wiring = shells.Wiring(

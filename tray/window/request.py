@@ -14,7 +14,7 @@ from .dialog import GAP, Dialog
 class RequestDialog(Dialog):
     def __init__(self, form: RequestForm) -> None:
         name, asked, always = form.name, form.request, form.always_covers
-        self._request_id = asked.id
+        self._request_id, self._questions = asked.id, asked.questions
         super().__init__(f"{name} {'has a question' if asked.questions else 'needs a permission'}")
         actions: dict[str, Callable[[], object]] = {"Later": self.close, "Reject": lambda: self._decide("reject")}
         if asked.questions:
@@ -42,7 +42,7 @@ class RequestDialog(Dialog):
         self.finish(Closed(reply=commands.Decide(self._request_id, decision)))
 
     def _ask(self, question: Question) -> Callable[[], list[str]]:
-        self.label(question.text)
+        self.label(question.text + " (optional)" * question.is_optional)
         single, typed = tk.IntVar(value=-1), tk.StringVar()
         labels = list(question.options)
         ticks = [tk.BooleanVar() for _ in labels]
@@ -76,7 +76,7 @@ class RequestDialog(Dialog):
 
     def _answer(self) -> None:
         answers = tuple(tuple(read()) for read in self._readers)
-        if all(answers):
+        if all(answer or question.is_optional for answer, question in zip(answers, self._questions, strict=True)):
             self.finish(Closed(reply=commands.Answer(self._request_id, answers)))
         else:
             self.say("Answer every question first.", is_error=True)

@@ -47,6 +47,8 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
         case outcomes.Restarted(name, pid, sessions, window):
             details = dict.fromkeys(sentence(each) for each in (*sessions, window) if each)
             return " ".join([f"Restarted {name} as PID {pid}.", *details])
+        case outcomes.Reopened(instances):
+            return "\n".join(map(sentence, instances)) or "There is nothing to reopen."
         case outcomes.WindowShown(how):
             return _WINDOWS[how]
         case outcomes.NoTmuxClient(socket, pane):

@@ -11,11 +11,14 @@ from msgspec import Struct
 from ...state import observations as seen
 from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Request, SessionInfo
-from ..api import Api, Frame, LastMessage
-from ..http import ApiError, Refused
+from ...state.private import Endpoint
+from ...state.reduce_sessions import MAX_SESSIONS
+from ..api import Api, Frame, LastMessage, Rule
+from ..http import ApiError, Refused, Unexpected
 from ..tool_calls import with_its_call
-from . import events
+from . import events, new_engine
 from .events import Ask, Info, TurnStatus
+from .new_engine import NewEngine
 
 # A call may be stored a moment after it has asked.
 _CALL_PAUSES = (0, 0.05, 0.2, 0.75)
@@ -68,6 +71,17 @@ class _Providers(Struct):
     default: dict[str, str] = {}
 
 
+class _Rule(Struct):
+    permission: str
+    pattern: str
+    action: str
+
+
+class _Agent(Struct):
+    name: str
+    permission: list[_Rule] = []
+
+
 def _scope(directory: str | None) -> dict[str, str]:
     return {"directory": directory} if directory else {}
 
@@ -81,15 +95,45 @@ class V1(Api):
     stream_path = "/global/event"
     says_why_a_turn_ended = False
 
+    def __init__(self, endpoint: Endpoint, timeout: float = 30) -> None:
+        super().__init__(endpoint, timeout)
+        self._new_engine = NewEngine(endpoint, timeout)
+        # Other threads read these two, which are replaced whole.
+        self._may_have_a_new_engine = True
+        self._on_the_new_engine: tuple[str, ...] = ()
+
     @staticmethod
     def is_healthy(reply: Mapping[str, Any]) -> bool:
         return reply.get("healthy") is True
 
     def translate(self, data: bytes) -> Frame:
-        return events.translate(data)
+        kind, properties, directory = events.open_envelope(data)
+        if not kind.startswith(new_engine.EVENTS):
+            return events.translate(kind, properties, directory)
+        frame = new_engine.translate(kind, properties, directory)
+        self._note_on_the_new_engine(frame.changes)
+        return frame
+
+    def _note_on_the_new_engine(self, changes: Sequence[seen.SessionChange]) -> None:
+        for change in changes:
+            if isinstance(change, seen.TurnStarted | seen.Asked) and self.boots_its_folder(change.session):
+                self._on_the_new_engine = (*self._on_the_new_engine[-MAX_SESSIONS:], change.session)
+
+    def boots_its_folder(self, session: str) -> bool:
+        return session not in self._on_the_new_engine
+
+    def _catch_up_with_the_new_engine(self) -> list[seen.SessionChange]:
+        try:
+            changes = self._new_engine.catch_up(()) if self._may_have_a_new_engine else []
+        except (Refused, Unexpected):  # an earlier version, or our plugin
+            if self._on_the_new_engine:
+                raise
+            changes, self._may_have_a_new_engine = [], False
+        self._note_on_the_new_engine(changes)
+        return changes
 
     def catch_up(self, directories: Iterable[str]) -> list[seen.SessionChange]:
-        changes: list[seen.SessionChange] = []
+        changes = self._catch_up_with_the_new_engine()
         for directory in directories:
             try:
                 statuses = self._get(dict[str, TurnStatus], "/session/status", _scope(directory))
@@ -117,11 +161,15 @@ class V1(Api):
             return refusal.status == 404
 
     def describe(self, session: str, directory: str | None) -> SessionInfo:
+        if not self.boots_its_folder(session):
+            return self._new_engine.describe(session, directory)
         return self._get(Info, _session(session), _scope(directory)).ours(directory)
 
     def completed(self, request: Request, directory: str | None) -> Request:
         if request.questions or not request.tool_call:
             return request
+        if request.through_the_new_api:
+            return self._new_engine.completed(request, directory)
         message, call = request.tool_call
         path = f"{_session(request.session)}/message/{quote(message, safe='')}"
         with contextlib.suppress(ApiError):
@@ -136,6 +184,8 @@ class V1(Api):
         return session in self._get(dict[str, TurnStatus], "/session/status", _scope(directory))
 
     def last_message(self, session: str, directory: str | None) -> LastMessage | None:
+        if not self.boots_its_folder(session):
+            return self._new_engine.last_message(session, directory)
         messages = self._get(list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": "1"})
         if not messages:
             return None
@@ -154,13 +204,18 @@ class V1(Api):
         )
 
     def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
-        if request.questions:
+        if request.through_the_new_api:
+            self._new_engine.reply(request, directory, decision)
+        elif request.questions:
             self._post(f"/question/{quote(request.id, safe='')}/reject", {}, _scope(directory))
         else:
             self._post(f"/permission/{quote(request.id, safe='')}/reply", {"reply": decision}, _scope(directory))
 
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
-        self._post(f"/question/{quote(request.id, safe='')}/reply", {"answers": answers}, _scope(directory))
+        if request.through_the_new_api:
+            self._new_engine.answer(request, directory, answers)
+        else:
+            self._post(f"/question/{quote(request.id, safe='')}/reply", {"answers": answers}, _scope(directory))
 
     def create_session(self, directory: str, title: str, agent: str, model: ModelChoice | None) -> str:
         reply = self._post("/session", {"title": title}, _scope(directory))
@@ -185,6 +240,10 @@ class V1(Api):
         ]
         configured = self._get(dict[str, Any], "/config", _scope(directory)).get("model")
         return models, configured or next(("/".join(pair) for pair in listing.default.items()), None)
+
+    def permission_rules(self, directory: str) -> list[Rule]:
+        agents = sorted(self._get(list[_Agent], "/agent", _scope(directory)), key=lambda agent: agent.name != "build")
+        return [Rule(rule.permission, rule.pattern, rule.action) for agent in agents[:1] for rule in agent.permission]
 
     def mcp_status(self, directory: str, name: str) -> str:
         servers = self._get(dict[str, dict[str, Any]], "/mcp", _scope(directory))

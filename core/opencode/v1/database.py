@@ -25,6 +25,14 @@ FROM part WHERE message_id = ? AND json_extract(data, '$.type') = 'tool'
 """
 
 
+_UNFINISHED = """
+SELECT id, directory FROM session WHERE time_updated >= ?1 AND (
+    SELECT time_created >= ?1 AND json_extract(data, '$.time.completed') IS NULL FROM message
+    WHERE session_id = session.id AND json_extract(data, '$.role') = 'assistant' ORDER BY time_created DESC LIMIT 1
+)
+"""
+
+
 class Call(Struct, frozen=True):
     session: str
     message: str
@@ -55,7 +63,7 @@ def files_like(path: Path) -> list[Path]:
     return [each for each in (path, *path.parent.glob("opencode-*.db")) if each.exists()]
 
 
-def _rows(path: Path, query: str, key: str) -> list[Any]:
+def _rows(path: Path, query: str, key: str | float) -> list[Any]:
     try:
         import sqlite3
     except ImportError:  # a Python built without it
@@ -77,6 +85,11 @@ def describe(path: Path, session: str) -> SessionInfo | None:
         return None
     parent, title, directory, *rest = rows[0]  # the folder has forward slashes on Windows too
     return SessionInfo(parent, title, os.path.normpath(directory) if directory else None, *rest)
+
+
+def unfinished_since(path: Path, moment: float) -> dict[str, str]:
+    """The folder of each session whose last reply began since then, in any process, and has not ended."""
+    return {session: os.path.normpath(folder) for session, folder in _rows(path, _UNFINISHED, moment * 1000)}
 
 
 def last_reply(path: Path, session: str) -> Reply | None:

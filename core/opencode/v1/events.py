@@ -92,6 +92,8 @@ class Ask(Struct):
         request = Request(self.id, self.sessionID, text, self.permission, self.always, diff, tool_call=call)
         if self.permission == "doom_loop":  # it names no call
             return with_its_call(request, str(self.metadata.get("tool")), self.metadata.get("input"))
+        if self.permission == "workflow_tool_approval":  # nor does this, for calls that GitLab's service will make
+            return with_its_call(request, self.permission, self.metadata)
         return (
             with_its_call(request, "bash", self.metadata)
             if self.permission in ("bash", "external_directory")
@@ -154,16 +156,20 @@ _envelope = msgspec.json.Decoder(_Envelope).decode
 _properties = msgspec.json.Decoder(_Properties).decode
 
 
-def translate(data: bytes) -> Frame:
+def open_envelope(data: bytes) -> tuple[str, msgspec.Raw, str | None]:
+    """An event's type, properties and folder."""
     event = _envelope(data)
-    if event.payload.type == "server.instance.disposed":
-        return Frame((), event.directory, directory_closed=True)
-    directory = None if event.directory == "global" else event.directory
-    changes = _changes(event.payload.type, event.payload.properties, directory)
-    return Frame([change for change in changes if change.session], directory)
+    return event.payload.type, event.payload.properties, None if event.directory == "global" else event.directory
 
 
-def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[seen.SessionChange]:
+def translate(kind: str, raw: msgspec.Raw, directory: str | None) -> Frame:
+    if kind == "server.instance.disposed":
+        return Frame((), directory, directory_closed=True)
+    changes = [change for change in changes_in(kind, raw, directory) if change.session]
+    return Frame(changes, directory, is_doubtful=kind == "session.error")
+
+
+def changes_in(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[seen.SessionChange]:
     match kind:
         case "message.part.delta":
             return [seen.Output(_properties(raw).sessionID)]

@@ -1,18 +1,14 @@
 """What a terminal instance's log lines say about its sessions, and which process wrote them."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from ...state import observations as seen
 from ...state.model import Question, Request, Session, SessionInfo
 from ...state.reduce_sessions import reduce_sessions
+from ..logfile import STARTUP_SECONDS, moment_of
 from .events import permission_text
-
-# A terminal's first line comes some 4 s after its start, and much later on a busy machine.
-STARTUP_SECONDS = 60
-
 
 _ASKS_KEPT = 200
 
@@ -42,7 +38,7 @@ class Run:
         if fields.get("message") == "creating instance":
             self.is_over = False
             if is_first:
-                self.began, self.directory = _moment(fields), fields.get("directory")
+                self.began, self.directory = moment_of(fields), fields.get("directory")
         elif fields.get("message") == "disposing all instances":
             self.is_over = True
         return self.apply(list(self._changes(fields)))
@@ -74,7 +70,7 @@ class Run:
                     for key, at in self.stepped_at.items()
                     if key in self.sessions and self.sessions[key].is_active
                 }
-                self.stepped_at = {**active, session: _moment(fields) or 0.0}
+                self.stepped_at = {**active, session: moment_of(fields) or 0.0}
                 yield from (seen.TurnStarted(session), seen.Output(session))
             case "process" if session:
                 self.current = session
@@ -85,6 +81,18 @@ class Run:
                 self.asks = dict(list(self.asks.items())[-_ASKS_KEPT:])
             case "replied" | "rejected":
                 self.asks.pop(fields.get("requestID", ""), None)
+
+    def ends_of(self, known: Iterable[Session]) -> Iterator[seen.SessionChange]:
+        """What has become of the turns and failures that an earlier tray knew."""
+        for old in known:
+            new = self.sessions.get(old.id)
+            if not new or new.is_active:
+                continue
+            if old.is_active:
+                yield from [seen.Errored(new.id, new.trouble)] if new.activity == "failed" else ()
+                yield seen.TurnEnded(new.id, new.aborted)
+            elif old.activity == "failed" and new.activity == "idle":
+                yield seen.Deleted(old.id)
 
     def summary(self) -> list[seen.SessionChange]:
         """What a newcomer needs to reach the present state."""
@@ -97,15 +105,8 @@ class Run:
         return changes
 
 
-def _moment(fields: Mapping[str, str]) -> float | None:
-    try:
-        return datetime.fromisoformat(fields.get("timestamp", "")).timestamp()
-    except (ValueError, OverflowError, OSError):
-        return None
-
-
 def _ask(fields: Mapping[str, str], session: str) -> Ask:
-    moment = _moment(fields) or 0.0
+    moment = moment_of(fields) or 0.0
     if "permission" not in fields:
         text = "A question waits in the terminal"
         return Ask(Request(fields["id"], session, text, questions=(Question("0", text),), answerable=False), (), moment)

@@ -1,5 +1,6 @@
 """Our OpenCode plugin: installing it, and finding the bridge that it opens in a terminal instance."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -22,15 +23,21 @@ def _bridges() -> Path:
     return paths.state_dir() / "bridges"
 
 
+def read_bridge(pid: int) -> Bridge | None:
+    return stored.load(_bridges() / f"{pid}.json", Bridge)
+
+
 def bridge_of(pid: int) -> Bridge | None:
     try:
-        return stored.load(_bridges() / f"{pid}.json", Bridge)
+        return read_bridge(pid)
     except (TrayError, OSError):
         return None
 
 
 def forget_bridge(pid: int) -> None:
-    (_bridges() / f"{pid}.json").unlink(missing_ok=True)
+    """One that we cannot read is not ours to remove."""
+    if bridge_of(pid):
+        (_bridges() / f"{pid}.json").unlink(missing_ok=True)
 
 
 def path() -> Path:
@@ -44,10 +51,22 @@ def is_installed() -> bool:
     return path().exists()
 
 
+def _source() -> bytes:
+    source = (paths.ASSETS / "plugin.js").read_text(encoding="utf-8")
+    return source.replace('"BRIDGES_FOLDER"', json.dumps(str(_bridges()))).encode()
+
+
+def renew() -> None:
+    """0.1.0's keeps old versions of OpenCode from starting. A link to it is someone's own arrangement."""
+    with contextlib.suppress(OSError):
+        installed = path().read_bytes()
+        if installed.startswith(_SIGNATURE) and b"\nexport default {" in installed and not path().is_symlink():
+            write_atomically(path(), _source())
+
+
 def install() -> outcomes.PluginInstalled:
     is_installed()
-    source = (paths.ASSETS / "plugin.js").read_text(encoding="utf-8")
-    write_atomically(path(), source.replace('"BRIDGES_FOLDER"', json.dumps(str(_bridges()))).encode())
+    write_atomically(path(), _source())
     # With any plugin, 1.x fetches a package as it starts, unless it has done so before.
     return outcomes.PluginInstalled(str(path()), needs_network=not (opencode_dir("config") / "node_modules").exists())
 

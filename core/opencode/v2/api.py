@@ -12,7 +12,7 @@ from ...state import observations as seen
 from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Question, Request, SessionInfo
 from .. import http
-from ..api import Api, Frame, LastMessage, Shape
+from ..api import Api, Frame, LastMessage, Rule, Shape
 from ..tool_calls import with_its_call
 from . import events
 from .events import Form, Info, Permission
@@ -29,12 +29,13 @@ class _Content(Struct):
     state: _ToolState | None = None
 
 
-class _Message(Struct):
+class Message(Struct):
     id: str
     time: dict[str, float] = {}
     agent: str | None = None
     content: list[_Content] = []
     outcome: str | None = None  # of the marker that ends a turn
+    finish: str | None = None
     error: events.Error | None = None
 
 
@@ -60,12 +61,35 @@ class _McpServer(Struct):
     status: dict[str, Any]
 
 
-def _session(session: str, *more: str) -> str:
+class _Rule(Struct):
+    action: str
+    resource: str
+    effect: str
+
+
+class _Config(Struct):
+    permissions: list[_Rule] = []
+    agents: dict[str, "_Config"] = {}
+
+
+class _Document(Struct):
+    info: _Config | None = None
+
+
+def session_path(session: str, *more: str) -> str:
     return "/api/session/" + "/".join(quote(part, safe="") for part in (session, *more))
 
 
 def _location(directory: str) -> dict[str, str]:
     return {"location[directory]": directory}
+
+
+def _form_path(request: Request) -> str:
+    return session_path(events.NO_SESSION if request.stands_alone else request.session, "form", request.id)
+
+
+def _place_of(request: Request, directory: str | None) -> dict[str, str] | None:
+    return _location(directory) if request.stands_alone and directory else None
 
 
 class V2(Api):
@@ -85,34 +109,41 @@ class V2(Api):
 
     def catch_up(self, directories: Iterable[str]) -> list[seen.SessionChange]:
         changes: list[seen.SessionChange] = []
-        for session in self._data(dict[str, Any], "/api/session/active"):
-            permissions = self._data(list[Permission], _session(session, "permission"))
-            forms = self._data(list[Form], _session(session, "form"))
+        for session in self._active():
+            permissions = self._data(list[Permission], session_path(session, "permission"))
+            forms = self._data(list[Form], session_path(session, "form"))
             requests = [each.ours() for each in permissions] + [each.ours() for each in forms]
             changes += [seen.TurnStarted(session), *(seen.Asked(session, request) for request in requests)]
+        with contextlib.suppress(http.Refused):
+            for loaded in self._get(list[events.Location], "/api/debug/location"):
+                forms = self._data(list[Form], "/api/form", _location(loaded.directory or ""))
+                changes += [each for form in forms if form.has_no_session for each in form.changes(loaded.directory)]
         return changes
 
+    def _active(self) -> list[str]:
+        return list(self._data(dict[str, Any], "/api/session/active"))
+
     def describe(self, session: str, directory: str | None) -> SessionInfo:
-        return self._data(Info, _session(session)).ours()
+        return self._data(Info, session_path(session)).ours()
 
     def completed(self, request: Request, directory: str | None) -> Request:
         if request.action or not request.tool_call:
             return request
         message, call = request.tool_call
         with contextlib.suppress(http.ApiError):
-            for item in self._data(_Message, _session(request.session, "message", message)).content:
+            for item in self._data(Message, session_path(request.session, "message", message)).content:
                 if item.id == call and item.state:
                     return with_its_call(request, item.name, item.state.input)
         return request
 
     def is_busy(self, session: str, directory: str | None) -> bool:
-        return session in self._data(dict[str, Any], "/api/session/active")
+        return session in self._active()
 
     def last_message(self, session: str, directory: str | None) -> LastMessage | None:
-        messages = self._data(list[_Message], _session(session, "message"), {"limit": "1", "order": "desc"})
-        if not messages:
-            return None
-        last = messages[0]
+        messages = self._data(list[Message], session_path(session, "message"), {"limit": "1", "order": "desc"})
+        return self._as_last(messages[0]) if messages else None
+
+    def _as_last(self, last: Message) -> LastMessage:
         running = any(item.state and item.state.status == "running" for item in last.content)
         return LastMessage(
             last.id,
@@ -125,13 +156,14 @@ class V2(Api):
 
     def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
         if request.questions:
-            http.request(self.endpoint, "DELETE", _session(request.session, "form", request.id))
+            http.request(self.endpoint, "DELETE", _form_path(request), _place_of(request, directory))
         else:
-            self._post(_session(request.session, "permission", request.id, "reply"), {"decision": decision})
+            self._post(session_path(request.session, "permission", request.id, "reply"), {"decision": decision})
 
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
-        values = {each.key: _value(each, chosen) for each, chosen in zip(request.questions, answers, strict=True)}
-        self._post(_session(request.session, "form", request.id, "reply"), {"answer": values})
+        pairs = zip(request.questions, answers, strict=True)
+        values = {question.key: _value(question, chosen) for question, chosen in pairs if chosen}
+        self._post(f"{_form_path(request)}/reply", {"answer": values}, _place_of(request, directory))
 
     def create_session(self, directory: str, title: str, agent: str, model: ModelChoice | None) -> str:
         body: dict[str, Any] = {"title": title, "agent": agent, "location": {"directory": directory}}
@@ -143,13 +175,19 @@ class V2(Api):
     def prompt(
         self, session: str, directory: str | None, text: str, agent: str | None, model: ModelChoice | None
     ) -> None:
-        self._post(_session(session, "prompt"), {"text": text})  # the session keeps its agent and model
+        self._post(session_path(session, "prompt"), {"text": text})  # the session keeps its agent and model
 
     def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:
         default = self._data(dict[str, Any] | None, "/api/model/default", _location(directory))  # type: ignore[arg-type]
         models = self._data(list[_Model], "/api/model", _location(directory))
         name = f"{default.get('providerID')}/{default.get('id')}" if default else None
         return [_model_info(model) for model in models if model.enabled], name
+
+    def permission_rules(self, directory: str) -> list[Rule]:
+        documents = [each.info for each in self._get(list[_Document], "/api/config", _location(directory)) if each.info]
+        rules = [rule for each in documents for rule in each.permissions]
+        rules += [rule for each in documents if "build" in each.agents for rule in each.agents["build"].permissions]
+        return [Rule(rule.action, rule.resource, rule.effect) for rule in rules]
 
     def mcp_status(self, directory: str, name: str) -> str:
         servers = self._data(list[_McpServer], "/api/mcp", _location(directory))

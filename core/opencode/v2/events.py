@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...state import observations as seen
 from ...state.model import Question, Request, SessionInfo
@@ -12,8 +13,11 @@ from ..api import Frame
 from ..tool_calls import with_its_call
 from ..v1.events import Tokens, decision_in, permission_text
 
+# The session of a question that an MCP server asks.
+NO_SESSION = "global"
 
-class _Location(Struct):
+
+class Location(Struct):
     directory: str | None = None
 
 
@@ -25,7 +29,7 @@ class Info(Struct):
     agent: str | None = None
     cost: float | None = None
     tokens: Tokens | None = None
-    location: _Location | None = None
+    location: Location | None = None
 
     def ours(self) -> SessionInfo:
         directory = self.location.directory if self.location else None
@@ -36,6 +40,7 @@ class Info(Struct):
 class _Source(Struct):
     messageID: str = ""
     id: str = ""
+    callID: str = ""  # its name in 1.x
 
 
 class Permission(Struct):
@@ -57,9 +62,11 @@ class Permission(Struct):
             self.action,
             tuple(dict.fromkeys(self.save)),
             diff="\n".join(patches) or str(self.metadata.get("diff") or ""),
-            tool_call=(self.source.messageID, self.source.id) if self.source else None,
+            tool_call=(self.source.messageID, self.source.id or self.source.callID) if self.source else None,
             always_is_permanent=True,
         )
+        if not self.source and self.metadata:  # what a schedule will run by itself, later
+            return with_its_call(request, "schedule", self.metadata)
         # An MCP tool may be called from a script, which is then the call that is named.
         return with_its_call(request, self.action, self.metadata.get("input"))
 
@@ -77,14 +84,26 @@ class _Field(Struct):
     description: str = ""
     options: list[_Option] = []
     custom: bool = False
+    required: bool = False
+    hidden: bool = False
+    url: str = ""
 
-    def ours(self) -> Question:
+    def ours(self, may_be_skipped: bool) -> Question:
         options = {"Yes": "true", "No": "false"} if self.type == "boolean" else {}
         options.update({option.label: option.value for option in self.options})
-        text = self.description or self.title or self.key
+        text = self.description or self.title or self.url or self.key
         described = {each.label: each.description for each in self.options if each.description not in ("", each.label)}
         is_free = self.custom or not options
-        return Question(self.key, text, options, self.type == "multiselect", is_free, self.type, described)
+        return Question(
+            self.key,
+            text,
+            options,
+            self.type == "multiselect",
+            is_free,
+            self.type,
+            described,
+            may_be_skipped and not self.required,
+        )
 
 
 class Form(Struct):
@@ -92,12 +111,32 @@ class Form(Struct):
     sessionID: str
     title: str = ""
     fields: list[_Field] = []
+    metadata: dict[str, Any] = {}
+
+    @property
+    def has_no_session(self) -> bool:
+        return self.sessionID == NO_SESSION
 
     def ours(self) -> Request:
-        questions = tuple(field.ours() for field in self.fields) or (Question("", self.title),)
+        # The question tool marks none of its fields as required, and wants them all.
+        may_skip = self.metadata.get("kind") != "question"
+        questions = [field.ours(may_skip) for field in self.fields if not field.hidden] or [Question("", self.title)]
+        if message := self.metadata.get("message"):
+            questions[0] = replace(questions[0], text=f"{message} ({questions[0].text})")
         # A field such as a sign-in link can only be completed in OpenCode itself.
-        answerable = bool(self.fields) and all(field.type != "external" for field in self.fields)
-        return Request(self.id, self.sessionID, questions[0].text, questions=questions, answerable=answerable)
+        answerable = bool(questions[0].key) and all(field.type != "external" for field in self.fields)
+        session = self.id if self.has_no_session else self.sessionID
+        return Request(self.id, session, questions[0].text, questions=tuple(questions), answerable=answerable)
+
+    def changes(self, directory: str | None) -> Sequence[seen.SessionChange]:
+        asked = seen.Asked((request := self.ours()).session, request)
+        if not self.has_no_session:
+            return [asked]
+        return [
+            seen.Described(self.id, SessionInfo(title=self.title, directory=directory)),
+            seen.TurnStarted(self.id),
+            asked,
+        ]
 
 
 class _WithForm(Struct):
@@ -124,6 +163,7 @@ class _OfSession(Struct):
 class _Envelope(Struct):
     type: str
     data: msgspec.Raw = msgspec.Raw(b"{}")
+    location: Location | None = None
 
 
 _envelope = msgspec.json.Decoder(_Envelope).decode
@@ -133,10 +173,11 @@ _of_session = msgspec.json.Decoder(_OfSession).decode
 
 def translate(data: bytes) -> Frame:
     event = _envelope(data)
-    return Frame([change for change in _changes(event.type, event.data) if change.session])
+    directory = event.location.directory if event.location else None
+    return Frame([change for change in _changes(event.type, event.data, directory) if change.session])
 
 
-def _changes(kind: str, raw: msgspec.Raw) -> Sequence[seen.SessionChange]:
+def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[seen.SessionChange]:
     if kind.startswith(("session.text.", "session.reasoning.", "session.tool.")):
         return [seen.Output(_of_session(raw).sessionID)]
     match kind:
@@ -162,11 +203,13 @@ def _changes(kind: str, raw: msgspec.Raw) -> Sequence[seen.SessionChange]:
             request = msgspec.json.decode(raw, type=Permission).ours()
             return [seen.Asked(request.session, request)]
         case "form.created":
-            request = msgspec.json.decode(raw, type=_WithForm).form.ours()
-            return [seen.Asked(request.session, request)]
-        case "permission.replied" | "form.replied" | "form.cancelled":
+            return msgspec.json.decode(raw, type=_WithForm).form.changes(directory)
+        case "permission.replied":
             reply = _data(raw)
-            if kind == "form.replied":
-                return [seen.Answered(reply.sessionID, reply.id or reply.requestID, "answer")]
-            return [seen.Answered(reply.sessionID, reply.requestID or reply.id, decision_in(reply.reply or "reject"))]
+            return [seen.Answered(reply.sessionID, reply.requestID, decision_in(reply.reply))]
+        case "form.replied" | "form.cancelled":
+            reply = _data(raw)
+            session = reply.id if reply.sessionID == NO_SESSION else reply.sessionID
+            answered = seen.Answered(session, reply.id, "answer" if kind == "form.replied" else "reject")
+            return [answered, seen.Deleted(session)] if reply.sessionID == NO_SESSION else [answered]
     return ()

@@ -44,7 +44,6 @@ class CountedTable(Table):
                         queued.add(leader)
                         pending.append(leader)
                 elif not stat.is_zombie:
-                    # Until it runs a program of its own, a child only borrows its parent's name.
-                    yield Row(stat.process, stat.parent, stat.name if stat.has_run_a_program else "")
+                    yield Row(stat.process, stat.parent, proc.name_of(stat))
             except (FileNotFoundError, ProcessLookupError, PermissionError, IndexError):
                 continue

@@ -11,11 +11,9 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-import psutil
-
 from ...base.checks import Check, require
 from ...base.errors import TrayError
-from ...base.files import write_atomically
+from ...base.files import change_stamp, write_atomically
 from ...base.problems import Guard
 from ...state.model import ProcessId
 from .. import activation
@@ -51,10 +49,21 @@ class LinuxHost(shared.PosixHost):
     def memory_kills(self, pid: int) -> MemoryKills:
         return oom.OomEvidence(oom.counter_for(pid))
 
+    def login_began(self) -> float:
+        """The display's socket is made at login, and some distributions keep no other record."""
+        wayland = Path(os.environ.get("XDG_RUNTIME_DIR", "/"), os.environ.get("WAYLAND_DISPLAY", "no-display"))
+        x11 = Path("/tmp/.X11-unix", "X" + os.environ.get("DISPLAY", "").removeprefix(":").partition(".")[0])
+        made = next(filter(None, map(change_stamp, (wayland, x11))), (0,))[0] / 1e9
+        return max(super().login_began(), made)
+
+    def running_program(self, pid: int) -> Path:
+        return Path(f"/proc/{pid}/exe")
+
+    def appended_files(self, pid: int) -> Iterable[Path]:
+        return [path for path, _ in proc.appended_files(pid)]
+
     def write_position(self, pid: int, path: Path) -> int | None:
-        real_path = os.path.realpath(path)
-        opened = psutil.Process(pid).open_files()
-        return next((each.position for each in opened if each.path == real_path and each.position), None)
+        return next((position for each, position in proc.appended_files(pid) if position and each.samefile(path)), None)
 
     def _reap(self, child: "subprocess.Popen[bytes]") -> None:
         with contextlib.suppress(ChildProcessError):

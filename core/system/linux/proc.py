@@ -1,7 +1,9 @@
 """A process's identity, from /proc."""
 
+import contextlib
 import functools
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ...state.model import ProcessId
@@ -77,3 +79,22 @@ def identify(pid: int) -> ProcessId | None:
 
 def leader_of(thread: int) -> int:
     return int(read(thread, "status").partition(b"\nTgid:")[2].split(maxsplit=1)[0])
+
+
+def appended_files(pid: int) -> Iterator[tuple[Path, int]]:
+    """Each with the position after the process's last write."""
+    for link in Path(f"/proc/{pid}/fd").glob("*"):
+        with contextlib.suppress(OSError):
+            _, position, _, flags, *_ = read(pid, f"fdinfo/{link.name}").split()
+            if int(flags, 8) & os.O_APPEND and link.is_file():
+                yield link, int(position)
+
+
+def name_of(stat: Stat) -> str:
+    """Its file's, since a link of any name, such as `oc`, may have started it."""
+    if not stat.has_run_a_program:  # until then, a child only borrows its parent's name
+        return ""
+    try:
+        return os.readlink(f"/proc/{stat.pid}/exe").rpartition("/")[2]  # noqa: PTH115 (runs for every new process)
+    except OSError:
+        return stat.name

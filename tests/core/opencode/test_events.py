@@ -56,7 +56,9 @@ _SOUND = {"id": "per_1", "sessionID": "ses_1", "action": "shell"}
 
 def translated(generation, kind, about):
     if generation == 1:
-        return v1_events.translate(json.dumps({"payload": {"type": kind, "properties": about}}).encode()).changes
+        return v1_events.translate(
+            *v1_events.open_envelope(json.dumps({"payload": {"type": kind, "properties": about}}).encode())
+        ).changes
     return v2_events.translate(json.dumps({"type": kind, "data": about}).encode()).changes
 
 

@@ -13,7 +13,7 @@ from opencode_tray.tray.icon.menu.build import view_of
         ("2.2.5", SECOND, 2),
         ("0.0.0-dev-202612", None, 1),
         ("0.0.0-next-17", SECOND, 2),
-        ("0.15.31", None, None),
+        ("0.15.31", None, 1),
         ("3.0.0", None, None),
         ("3.0.0", SECOND, None),
         ("10.1.0", FIRST, None),

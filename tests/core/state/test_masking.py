@@ -5,10 +5,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from opencode_tray.core.service.saved_state import SavedState
+from opencode_tray.core.service.watch_record import record_of
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.model import SessionInfo, Snapshot
-from opencode_tray.core.state.private import Origin, State
+from opencode_tray.core.state.private import Origin, Private, State
 from opencode_tray.core.state.reducer import reduce
 from opencode_tray.tray.icon.notify.from_events import notice_for
 from tests.support.states import KILLED, NOW, asked, changed, instance, play
@@ -21,7 +21,7 @@ def test_every_text_of_every_event_is_masked_and_so_is_what_is_saved():
     steps = (seen.Retrying("ses_1", f"Bad key {KEY}"), asked(f"echo {KEY}"))
     state, events = play(instance(), changed(titled), *map(changed, steps), seen.Exited("1", KILLED))
     assert len(events) == 4 and b"SECRET" not in msgspec.json.encode(
-        [events, state.recent_events, SavedState.of(state)]
+        [events, state.recent_events, state.interrupted, record_of(state, lambda key: Private(), NOW)]
     )
 
 

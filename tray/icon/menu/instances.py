@@ -4,11 +4,12 @@ from ....core.base.text import clock, count, megabytes
 from ....core.service import commands
 from ....core.state import views
 from ....core.state.events import KIND_NAMES, name_of
-from ....core.state.model import Ended, Instance, Snapshot
+from ....core.state.model import OFFER, Ended, Instance, Snapshot
 from . import clicks
 from .rows import Entry, Rank, Row, item, joined, note, paragraph, short
 
 NAME_LIMIT = 24
+_OFFERS_LISTED = 8
 
 
 def trouble_of(instance: Instance) -> str:
@@ -47,26 +48,6 @@ def with_warning(text: str, instance: Instance | None) -> str:
     return f"{text} (cuts off {count(busy, 'session')})" if busy else text
 
 
-def _what_is_hidden(instance: Instance) -> str:
-    if instance.health == "locked":
-        return "Its password is not known, so its sessions are hidden. Start it with OPENCODE_SERVER_PASSWORD set."
-    if instance.sight == "lost":
-        return "Its event stream is broken, so its sessions may have changed. Restart it if this lasts."
-    if instance.sight != "hidden":
-        return ""
-    if instance.version and instance.generation.number is None:
-        return "This version's sessions are hidden. Upgrade opencode-tray."
-    if instance.kind == "tui" and instance.generation.terminal_is_client:
-        return "The sessions of this project have rows of their own."
-    if instance.kind == "tui" and instance.generation.terminal_runs_sessions:
-        return (
-            "Its sessions are hidden until its log lines can be told apart. `opencode-tray plugin install` shows them."
-        )
-    if instance.health == "no_api":
-        return "It has no port that we can use, so its sessions are hidden."
-    return "Its replies are not in a form that we know, so its sessions are hidden. Upgrade opencode-tray."
-
-
 def process_rows(instance: Instance) -> list[Row]:
     noun = "service" if instance.supervisor == "service" else KIND_NAMES[instance.kind]
     rows = []
@@ -82,7 +63,7 @@ def process_rows(instance: Instance) -> list[Row]:
 
 
 def hidden_rows(instance: Instance) -> list[Row]:
-    return paragraph("hidden", _what_is_hidden(instance))
+    return paragraph("hidden", views.what_is_hidden(instance))
 
 
 def facts_row(instance: Instance) -> Row:
@@ -99,7 +80,7 @@ def facts_row(instance: Instance) -> Row:
 def instance_entry(instance: Instance) -> Entry:
     """For one that no session's row stands for."""
     is_service = instance.supervisor == "service"
-    name = "OpenCode service" if is_service else short(name_of(instance), NAME_LIMIT)
+    name = short(name_of(instance), NAME_LIMIT)
     doing = trouble_of(instance) or ("idle" if instance.sight in ("stream", "log") and not is_service else "running")
     go = item("Show Desktop" if instance.kind == "desktop" else "Go to terminal", commands.Focus(instance.key))
     return Entry(
@@ -123,6 +104,8 @@ def recovery_rows(state: Snapshot, ended: Ended) -> list[Row]:
 
 
 def how_it_ended(ended: Ended) -> str:
+    if ended.unwatched:
+        return "ended while the tray was off"
     return f"{ended.ending.short.removeprefix('was ') if ended.alarm else 'ended while working'} {clock(ended.time)}"
 
 
@@ -135,3 +118,20 @@ def ended_entry(state: Snapshot, ended: Ended) -> Entry:
         lambda: [recovery_rows(state, ended)],
         marks_of(instance, instance.directory),
     )
+
+
+def offer_entry(state: Snapshot) -> Entry:
+    ends = views.offered(state)
+    cut_off = sum(len(views.interrupted_by(state, each)) for each in ends)
+    resume = item(f"Reopen and resume {count(cut_off, 'session')}", commands.Reopen(resume=True))
+    choices = [
+        *([resume] if cut_off else []),
+        item("Reopen", commands.Reopen()),
+        item("Dismiss", commands.Dismiss(OFFER)),
+    ]
+    names = [
+        note(each.instance.key, joined(short(name_of(each.instance)), KIND_NAMES[each.instance.kind]))
+        for each in ends[:_OFFERS_LISTED]
+    ]
+    rank = Rank.TROUBLED if cut_off else Rank.WORKING
+    return Entry(OFFER, rank, f"{count(len(ends), 'instance')} to reopen", lambda: (choices, names))

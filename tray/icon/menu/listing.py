@@ -48,7 +48,10 @@ def _row(entry: Entry) -> Row:
 def _entries(state: Snapshot) -> Iterator[Entry]:
     members, ends = {member.teammate for member in state.members}, views.notable_ends(state)
     explained = {session.id for each in ends for session in views.interrupted_by(state, each)}
-    yield from (instances.ended_entry(state, each) for each in ends[::-1] if each.instance.teammate not in members)
+    apart = (each for each in reversed(ends) if each.instance.teammate not in members and not each.is_offered)
+    yield from (instances.ended_entry(state, each) for each in apart)
+    if views.offered(state):
+        yield instances.offer_entry(state)
     for source, problems in state.problems.items():
         yield from (_problem_entry(source, number, problem) for number, problem in enumerate(problems))
     for session in views.unhosted(state):

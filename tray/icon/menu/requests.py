@@ -54,12 +54,15 @@ def choices(request: Request) -> list[Row]:
     reject = item("Reject", commands.Decide(request.id, "reject"))
     if request.questions:
         question = request.questions[0]
-        is_whole = len(request.questions) == 1 and len(one_line(question.text)) <= _QUESTION_AT_MOST
+        is_whole = (
+            all(each.is_optional for each in request.questions[1:])
+            and len(one_line(question.text)) <= _QUESTION_AT_MOST
+        )
         is_simple = is_whole and not question.multiple and len(question.options) <= _OPTIONS_AT_MOST
         texts = {label: option_text(question, label) for label in question.options}
         fits = is_simple and all(len(text) <= LABEL_LIMIT for text in texts.values())
         options = [item(text, commands.Answer(request.id, ((label,),))) for label, text in texts.items() if fits]
-        needs_dialog = question.free_text or not options
+        needs_dialog = question.free_text or not options or len(request.questions) > 1
         return [
             *options,
             *([item("Other…" if options else "Answer…", clicks.Review(request.id))] if needs_dialog else []),

@@ -38,11 +38,17 @@ class IsHighOnMemory(Struct, frozen=True):
     instance: str
 
 
-Claim = Waits | SessionIs | HasFinished | IsDead | IsSilent | IsHighOnMemory
+class CanReopen(Struct, frozen=True):
+    pass
+
+
+Claim = CanReopen | Waits | SessionIs | HasFinished | IsDead | IsSilent | IsHighOnMemory
 
 
 def holds(claim: Claim, state: Snapshot) -> bool:
     """What the user has dismissed no longer holds."""
+    if isinstance(claim, CanReopen):
+        return bool(views.offered(state))
     live = state.instances.get(claim.instance)
     match claim:
         case Waits(_, session, request):

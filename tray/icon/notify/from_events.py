@@ -27,15 +27,25 @@ _ROOM, _LEAST_ROOM = 4, 3
 
 
 def notice_for(event: Event, state: Snapshot) -> Notice | None:
-    if event.requested or event.existing or event.at_start or not is_wanted(event.event, state.settings.notifications):
+    if _is_routine(event, state) or not is_wanted(event.event, state.settings.notifications):
         return None
     notice = plain(f"{short(subject_of(event), 36)} {verb_of(event)}", event.text, on_click=clicks.ShowEvents())
     live = next((each for each in state.instances.values() if (each.pid or each.url) == (event.pid or event.url)), None)
+    if event.event == EventName.REOPEN_OFFERED:
+        buttons = (item("Not now", clicks.Acknowledge()), item("Reopen", commands.Reopen()))
+        return replace(notice, picture="off", buttons=buttons, claims=frozenset([claims.CanReopen()]))
     if event.request:
         return _for_request(notice, event, state)
     if event.reason or event.event in (EventName.RECOVERY_GAVE_UP, EventName.SESSION_INTERRUPTED):
         return _for_exit(notice, event, state)
     return _for_the_living(notice, event, live) if live else notice
+
+
+def _is_routine(event: Event, state: Snapshot) -> bool:
+    if event.unwatched:
+        return not any(each.alarm and each.instance.pid == event.pid for each in state.ended)
+    is_back = event.service and event.event in (EventName.RESTARTED, EventName.STARTED)
+    return bool(event.requested or event.existing or event.at_start or is_back)
 
 
 def _claiming(notice: Notice, claim: claims.Claim) -> Notice:

@@ -25,4 +25,6 @@ def is_wanted(event: EventName, switches: Notifications) -> bool:
         EventName.SESSION_INTERRUPTED: switches.interrupted,
         EventName.TEAMMATE_SPAWNED: switches.teammate_spawned,
         EventName.TEAMMATE_ENDED: switches.teammate_ended,
+        EventName.REOPEN_OFFERED: switches.stopped,
+        EventName.TRAY_KILLED: switches.killed,
     }[event]

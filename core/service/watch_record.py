@@ -1,0 +1,183 @@
+"""watch.json: the alarms that stand and the instances that run, as the next tray must find them.
+
+Its records are apart from the model's, so that the model can change. They hold no environment.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..base import stored
+from ..base.redact import redact
+from ..opencode import command_line, generations
+from ..opencode.credentials import PASSWORD_VARIABLES
+from ..state.endings import Ending
+from ..state.masking import secrets_of
+from ..state.model import Ended, Instance, Kind, ProcessId, Session, SessionInfo, Snapshot, Supervisor, Teammate
+from ..state.private import Origin, Private, TmuxPlace
+from ..state.trees import Tree, fold
+from ..state.views import notable_ends
+
+# A logout ends the terminals and the tray within this time of one another.
+LOGOUT_SECONDS = 20
+_PRIVATE_FLAGS = ("--prompt", "-p", "--password")
+
+
+class KnownSession(Struct, frozen=True):
+    id: str
+    activity: Literal["working", "failed", "idle"]
+    title: str | None
+    directory: str | None
+    agent: str | None
+    trouble: str = ""
+    failed_at: float = 0.0
+
+    def as_session(self) -> Session:
+        info = SessionInfo(title=self.title, directory=self.directory, agent=self.agent)
+        return Session(self.id, info, self.activity, self.trouble, failed_at=self.failed_at)
+
+
+class Command(Struct, frozen=True):
+    program: str
+    arguments: tuple[str, ...]
+    folder: str | None
+    had_a_password: bool
+
+
+class KnownInstance(Struct, frozen=True):
+    key: str
+    kind: Kind
+    directory: str | None
+    process: ProcessId | None
+    started: float
+    command_hash: int
+    teammate: Teammate | None
+    supervisor: Supervisor | None
+    url: str | None
+    port: int | None
+    version: str | None
+    sessions: tuple[KnownSession, ...]
+    command: Command | None
+    tmux: TmuxPlace | None
+
+    def as_instance(self) -> Instance:
+        return Instance(
+            self.key,
+            self.kind,
+            self.directory,
+            self.process,
+            self.started,
+            self.command_hash,
+            self.teammate,
+            self.supervisor,
+            self.url,
+            self.port,
+            self.version,
+            generations.of_version(self.version),
+            sessions={each.id: each.as_session() for each in self.sessions},
+        )
+
+    def as_private(self) -> Private:
+        if not (known := self.command):
+            return Private(tmux=self.tmux)
+        origin = Origin(Path(known.program), known.arguments, known.folder, {}, True, known.had_a_password)
+        return Private(origin, tmux=self.tmux)
+
+
+class KnownEnd(Struct, frozen=True):
+    instance: KnownInstance
+    ending: Ending
+    time: float
+    alarm: Literal["down", "attention"] | None
+    unwatched: bool
+    is_offered: bool
+
+    def as_ended(self) -> Ended:
+        instance = self.instance.as_instance()
+        return Ended(
+            instance,
+            self.ending,
+            self.time,
+            None,
+            self.alarm,
+            unwatched=self.unwatched,
+            is_offered=self.is_offered,
+            is_recalled=True,
+        )
+
+
+class WatchRecord(stored.Stored, frozen=True):
+    tray: ProcessId | None = None  # None once it has quit in good order
+    running: tuple[KnownInstance, ...] = ()
+    ended: tuple[KnownEnd, ...] = ()
+    last_to_go: tuple[KnownEnd, ...] = ()
+    written: float = 0.0
+
+
+def record_of(state: Snapshot, private: Callable[[str], Private], now: float) -> WatchRecord:
+    def known(instance: Instance) -> KnownInstance:
+        return _known_instance(instance, private(instance.key))
+
+    def known_end(ended: Ended) -> KnownEnd:
+        return KnownEnd(known(ended.instance), ended.ending, ended.time, ended.alarm, ended.unwatched, ended.is_offered)
+
+    notable = {each.instance.key for each in notable_ends(state)}
+    return WatchRecord(
+        running=tuple(map(known, state.instances.values())),
+        ended=tuple(known_end(each) for each in state.ended if each.is_offered or each.instance.key in notable),
+        last_to_go=tuple(known_end(each) for each in state.ended if _may_be_part_of_a_logout(each, now)),
+    )
+
+
+def _may_be_part_of_a_logout(ended: Ended, now: float) -> bool:
+    was_meant = (ended.intent and not ended.ending.is_logoff) or ended.never_got_going or ended.unwatched
+    return (
+        now - ended.time < LOGOUT_SECONDS and not was_meant and not ended.successor and ended.ending.reason != "Crash"
+    )
+
+
+def _known_instance(instance: Instance, private: Private) -> KnownInstance:
+    secrets = secrets_of(private)
+    trees = [tree for tree in fold(instance.sessions) if not tree.is_only_a_request]
+    # A terminal reopens on its latest session, even if that is idle.
+    kept = [tree for tree in trees if tree.state != "idle" or (instance.kind == "tui" and tree is trees[-1])]
+    return KnownInstance(
+        instance.key,
+        instance.kind,
+        instance.directory,
+        instance.process,
+        instance.started,
+        instance.command_hash,
+        instance.teammate,
+        instance.supervisor,
+        instance.url,
+        instance.port,
+        instance.version,
+        tuple(_known_session(tree, instance.sessions, secrets) for tree in kept),
+        _command(instance, private, secrets),
+        private.tmux,
+    )
+
+
+def _known_session(tree: Tree, sessions: Mapping[str, Session], secrets: Sequence[str]) -> KnownSession:
+    title = tree.info.title and redact(tree.info.title, secrets)
+    known = KnownSession(tree.id, "working" if tree.is_active else "idle", title, tree.info.directory, tree.info.agent)
+    if tree.state != "failed":
+        return known
+    return replace(
+        known, activity="failed", trouble=redact(tree.trouble, secrets), failed_at=sessions[tree.id].failed_at
+    )
+
+
+def _command(instance: Instance, private: Private, secrets: Sequence[str]) -> Command | None:
+    """Only for what can be restarted, whose words are no prompt."""
+    origin = private.origin
+    if not origin or instance.kind not in ("serve", "web", "tui") or not (origin.environment or origin.is_recalled):
+        return None
+    parsed = command_line.parse(origin.arguments)
+    flags = (each for each in parsed.without(*_PRIVATE_FLAGS) if redact(each, secrets) == each)
+    had_a_password = origin.had_a_password or any(map(origin.environment.get, PASSWORD_VARIABLES))
+    return Command(str(origin.program), (*parsed.words, *flags), origin.folder, had_a_password)

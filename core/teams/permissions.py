@@ -1,0 +1,55 @@
+"""A teammate's permission rules. They come after the user's own, so they must repeat what those forbid."""
+
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+
+from ..opencode.api import Rule
+from ..state.model import SHELLS
+from ..state.roles import ROLES
+from ..state.team_orders import MCP_NAME
+from .records import Record
+
+Permissions = dict[str, str | dict[str, str]]
+
+
+def _our_key(tool: str) -> str:
+    """A wildcard, since OpenCode would put our rules in the place of the user's under the same key."""
+    return f"{tool[:-1]}?"
+
+
+_TEAM_TOOLS = _our_key(MCP_NAME)
+
+
+def _is_read_only(record: Record) -> bool:
+    return record.awaits_plan_approval or bool(record.role and ROLES[record.role].read_only)
+
+
+def rules_to_repeat(record: Record, rules: Sequence[Rule]) -> tuple[Rule, ...]:
+    """Of all the rules in force, those of the user's that ours would loosen."""
+    theirs = [rule for rule in rules if rule.tool not in map(_our_key, SHELLS)]
+    on_shells = [rule for rule in theirs if any(fnmatchcase(shell, rule.tool) for shell in SHELLS)]
+    is_loosened = _is_read_only(record) and any(rule.verdict == "deny" for rule in on_shells)
+    return (*(on_shells if is_loosened else ()), *(rule for rule in theirs if rule.tool.startswith(MCP_NAME)))
+
+
+def of(record: Record) -> Permissions:
+    on_team_tools = [rule for rule in record.users_rules if rule.tool.startswith(MCP_NAME)]
+    repeated = ((rule.tool.replace(MCP_NAME, _TEAM_TOOLS), rule.verdict) for rule in on_team_tools)
+    team_tools = _last_counts([(f"{_TEAM_TOOLS}_*", "allow"), *repeated])
+    if not _is_read_only(record):
+        return {**team_tools}
+    on_shells = (rule for rule in record.users_rules if rule not in on_team_tools)
+    commands = _last_counts(
+        [("*", "ask"), *((rule.pattern, rule.verdict.replace("allow", "ask")) for rule in on_shells)]
+    )
+    # A subagent could edit on its behalf.
+    return {"edit": "deny", "task": "deny", **{_our_key(shell): commands for shell in SHELLS}, **team_tools}
+
+
+def _last_counts(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """A key that comes again moves to the end."""
+    ordered: dict[str, str] = {}
+    for key, verdict in pairs:
+        ordered.pop(key, None)
+        ordered[key] = verdict
+    return ordered
