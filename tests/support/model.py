@@ -127,7 +127,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         turn = Turn.of(
-            json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.headers["x-session-affinity"]
+            json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.headers["x-opencode-session-id"]
         )
         try:
             if turn.tools:

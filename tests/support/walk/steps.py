@@ -60,9 +60,12 @@ class Walk:
                     self.story.pop()
                     continue
                 self.taken[name] += 1
-                self.truth.await_agreement(self.tray, lambda: f"step {self.taken.total()}: {self.story[-25:]}")
+                self.truth.await_agreement(self.tray, self._told)
                 if self.taken.total() == steps:
                     return
+
+    def _told(self):
+        return f"step {self.taken.total()}: {self.story[-25:]}"
 
     def _note(self, *details):
         self.story[-1] += f"({', '.join(str(each)[-12:] for each in details)})"
@@ -175,9 +178,9 @@ class Walk:
         self._stop_the_tray()
         self._start_the_tray()
         self._await_sight()
-        if self._log_is_cut and self.subject.is_plain and self.truth.in_a_turn:
+        # It may then say that it cannot see, but nothing that is untrue.
+        if self._log_is_cut and self.subject.is_plain and not self.truth.await_agreement(self.tray, self._told, or_blindness=True):
             self._note("blind")
-            self.tray.until(lambda: "Cannot see everything" in self.tray.status()["summary"])
             for session in self.truth.in_a_turn:
                 self.subject.abort(session)
 

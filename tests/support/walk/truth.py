@@ -88,7 +88,7 @@ class Truth:
             colour = "working" if any(each["state"] in ("retrying", "stalled") for each in shown) else colour
         return colour, sessions, self.announced.copy()
 
-    def await_agreement(self, tray, story):
+    def await_agreement(self, tray, story, or_blindness=False):
         seen = {}
 
         def agree():
@@ -107,7 +107,12 @@ class Truth:
                 f"\nfinishes missed: {theirs[2] - ours[2]}, made up: {ours[2] - theirs[2]}{tray.diagnosis()}"
             )
 
-        wait_for(agree, difference, interval=0.03)
+        def is_blind():
+            return or_blindness and "Cannot see everything" in tray.status()["summary"]
+
+        if wait_for(lambda: "agreed" if agree() else is_blind(), difference, interval=0.03) != "agreed":
+            return False
         _, sessions, self.finishes = seen["OpenCode"]
         self.failed = {root for root, (state, _) in sessions.items() if state == "failed"}
         self.in_a_turn = sessions.keys() - self.failed
+        return True
