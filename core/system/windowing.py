@@ -81,8 +81,9 @@ def bring_up(pid: int, title: str = "") -> Arrival:
     arrival: Arrival = msgspec.convert(run_helper.ask(helpers.GoToTerminal(pid), title, _GOING_SECONDS), Arrival)
     if isinstance(arrival, outcomes.NoTmuxClient) and terminal_choice.any_can_open():
         attach = tmux.command(arrival.socket, "attach-session", "-t", arrival.pane)
-        open_terminal(Launch(attach, None, host.users_environment()))
-        return outcomes.WindowShown("attached_pane")
+        with contextlib.suppress(TrayError):  # it is in the log, and the user is told how to attach
+            open_terminal(Launch(attach, None, host.users_environment()))
+            return outcomes.WindowShown("attached_pane")
     return arrival
 
 

@@ -16,6 +16,10 @@ from ..state.model import Instance, Snapshot
 from .engine import Engine
 
 
+# No turn begins sooner, and a start time may be a second off. An earlier turn is of the process before.
+_FIRST_TURN_SECONDS = 1.5
+
+
 class _Suspect(Struct):
     database: Path
     sessions: set[str] | None = None  # None until the first look
@@ -65,6 +69,6 @@ def _unexplained(instance: Instance, path: Path, state: Snapshot) -> set[str]:
     scripted_in = {each.directory for each in others if each.kind == "run"}
     return {
         session
-        for session, folder in database.unfinished_since(path, instance.started).items()
+        for session, folder in database.unfinished_since(path, instance.started + _FIRST_TURN_SECONDS).items()
         if session not in explained and folder not in scripted_in and (instance.url or folder == instance.directory)
     }

@@ -26,18 +26,19 @@ def need(program, package=None):
 
 
 @functools.cache
-def opencode(generation):
-    """The native binary of OpenCode 1.x or 2.x, installed from npm on first use."""
-    name, _, version = PACKAGES[generation].rpartition("@")
+def opencode(generation, version=None):
+    """The command of OpenCode 1.x or 2.x, installed from npm on first use."""
+    name, _, usual = PACKAGES[generation].rpartition("@")
+    package = f"{name}@{(version := version or usual)}"
     prefix = _CACHE / version
     binary = prefix / "node_modules" / name / "bin" / "opencode.exe"
     prefix.mkdir(parents=True, exist_ok=True)
     with FileLock(prefix / "install.lock"):
         if not (prefix / "installed").exists():
-            command = [need("npm", "Node.js"), "install", "--prefix", str(prefix), PACKAGES[generation]]
+            command = [need("npm", "Node.js"), "install", "--prefix", str(prefix), package]
             done = subprocess.run(command, env=_USER_ENVIRONMENT, capture_output=True, text=True, timeout=280)
             if done.returncode:
-                pytest.skip(f"`npm install {PACKAGES[generation]}` failed: {done.stderr[-300:]}")
+                pytest.skip(f"`npm install {package}` failed: {done.stderr[-300:]}")
             (prefix / "installed").touch()
     return binary if os.name == "nt" else prefix / "node_modules" / ".bin" / "opencode"
 

@@ -14,9 +14,9 @@ from tests.support.waiting import wait_for
 
 
 class OpenCode:
-    def __init__(self, home, model, generation):
+    def __init__(self, home, model, generation, version=None):
         self.home, self.model, self.generation = home, model, generation
-        self.binary = Path(needs.opencode(generation))
+        self.binary = Path(needs.opencode(generation, version))
         os.environ["PATH"] = f"{self.binary.parent}{os.pathsep}{os.environ['PATH']}"
         self.config_dir = home.path / ".config" / "opencode"
         self.config_file = self.config_dir / "opencode.json"

@@ -99,8 +99,18 @@ def test_a_terminal_reopens_on_its_session_and_carries_on(home, model, opencode1
     running.event("SessionInterrupted")
     home.cli("restart", pid, "--resume")
     running.event("SessionFinished", session=session)
-    home.wait_for_pane("opencode", "The model has spoken.")
+    home.wait_for_pane("work", "The model has spoken.")
     assert (len(model.prompts("First")), len(model.prompts(PROMPT))) == (1, 1)
+
+
+def test_a_restarted_terminal_returns_to_its_tmux_session_and_leaves_that_open(home, opencode1, tray):
+    pid, running = opencode1.terminal(session="my work", in_a_shell=True), tray()
+    running.instance(pid=pid, sight="log")
+    home.cli("restart", pid)
+    assert home.tmux("list-windows", "-a", "-F", "#{session_name}").splitlines() == ["my work"] * 2
+    home.wait_for_pane("my work", "main loop")
+    opencode1.type("/exit", "my work")
+    wait_for(lambda: home.tmux("list-windows", "-a", "-F", "#{session_name}") == "my work")
 
 
 def test_the_2x_service_comes_back_by_itself_and_is_left_to_it(home, model, opencode2, tray):
@@ -130,7 +140,7 @@ def test_a_2x_terminal_reopens_on_its_session_and_its_service_restarts_by_its_ow
     os.kill(pid, signal.SIGKILL)
     running.state("down")
     home.cli("restart", pid)
-    home.wait_for_pane("opencode", "The model has spoken.")
+    home.wait_for_pane("work", "The model has spoken.")
     assert running.status()["leftovers"] == []
 
     home.cli("stop", running.instance(kind="tui")["pid"])

@@ -95,6 +95,22 @@ def test_a_reviewer_never_edits_asks_before_a_shell_and_has_no_password(home, mo
         )
 
 
+@pytest.mark.parametrize(
+    "rules",
+    [{"bash": {"*": "allow", "rm *": "deny", "rm scratch": "allow"}}, {"bash": {"*": "deny", "rm scratch": "ask"}}],
+    ids=["one command", "all but one"],
+)
+def test_a_role_does_not_loosen_what_the_user_denies(home, model, opencode, spawn, tray, rules):
+    opencode.configure(permission={**rules, "opencode-teams_task_create": "deny"})
+    (home.project() / "notes").touch()
+    running = tray()
+    spawn("rita", "--template", "reviewer", prompt=run("rm notes") + run("rm scratch"))
+    assert running.request()["action"] == "rm scratch" and (home.project() / "notes").exists()
+    tools = model.turns[-1].tools
+    assert "opencode-teams_send_message" in tools and "opencode-teams_task_create" not in tools
+    assert len(running.events("TeammateSpawned")) == 1 and not running.events("TeammateEnded")
+
+
 def test_ten_at_once_on_a_new_database_all_start(home, model, opencode1):
     options = ["--team", "docs", "--backend", "headless", "--dir", home.project()]
     children = [home.start([*CLI, "spawn", f"agent{n}", *options, "--prompt", f"Task {n}."]) for n in range(10)]

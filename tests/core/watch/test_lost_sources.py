@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import socket
 import ssl
 import subprocess
@@ -11,12 +12,14 @@ import time
 import pytest
 
 from opencode_tray.core.base import paths
-from opencode_tray.core.opencode import http
+from opencode_tray.core.opencode import http, logfile
 from opencode_tray.core.service import client, control
 from opencode_tray.core.state.private import Endpoint
 from opencode_tray.core.teams import records, roster
 from opencode_tray.core.watch.team_files import read_members
 from tests.support import needs
+from tests.support.model import run
+from tests.support.waiting import wait_for
 
 
 @pytest.fixture
@@ -108,3 +111,37 @@ def test_an_address_file_that_holds_no_address_means_no_tray(home, text):
     control.address_file().parent.mkdir(parents=True, exist_ok=True)
     control.address_file().write_text(text)
     assert home.cli("status").stdout.startswith("off")
+
+
+def test_a_turn_whose_end_the_stream_left_out_is_found_to_be_over(watching):
+    server, running = watching
+    server.turn("ses_1", True)
+    running.state("working")
+    server.busy.clear()
+    running.state("healthy")
+
+
+@pytest.mark.only_on("linux")
+@pytest.mark.parametrize("is_plain", [True, False], ids=["terminal", "server"])
+def test_a_log_that_was_cut_before_the_tray_started_is_never_green_while_a_request_waits(
+    home, opencode1, tray, is_plain
+):
+    server = None if is_plain else opencode1.serve()
+    if is_plain:
+        opencode1.terminal()
+    (opencode1.type if is_plain else server.prompt)(run("touch x"))
+    log = logfile.path_for(os.environ)
+    wait_for(lambda: "message=asking" in log.read_text())
+    log.rename(moved := home.path / "moved.log")
+    assert json.loads(home.cli("status", "--json").stdout)["summary"] == "1 needs you"
+    os.truncate(moved, 0)
+    moved.rename(log)
+    assert json.loads(home.cli("status", "--json").stdout)["summary"] == "Cannot see everything"
+    running = tray()
+    running.state("attention")
+    if is_plain:
+        home.wait_for_pane("work", "Allow once")
+        home.tmux("send-keys", "-t", "work", "Enter")
+    else:
+        server.abort(*server.busy_sessions())
+    running.state("healthy")

@@ -1,9 +1,12 @@
 """What people do all day with real OpenCode raises no alarm."""
 
+import os
+
 import pytest
 
 from tests.support.home import free_port
 from tests.support.model import ask, run
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
 
@@ -73,3 +76,30 @@ def test_a_server_with_another_user_name_is_not_locked(opencode2, tray):
 def test_a_program_named_as_nix_names_it_is_found(standins, tray):
     child = standins.mortal(program=standins.program(".opencode-wrapped_"))
     tray().instance(pid=child.pid)
+
+
+@pytest.mark.only_on("linux")
+def test_what_opencode_allows_by_itself_raises_no_notification(home, opencode1, desktop, tray):
+    running = tray(())
+    running.instance(pid=opencode1.terminal(arguments=["--auto", "--port", free_port()]), sight="stream")
+    opencode1.type(run("touch done"))
+    desktop.notification("api finished")
+    assert (home.project() / "done").exists() and len(desktop.notifications) == 1
+
+
+@pytest.mark.only_on("linux")
+def test_a_killed_service_raises_one_alert_that_names_its_projects(home, model, opencode2, desktop, tray):
+    opencode2.use_a_free_service_port()
+    running = tray(())
+    opencode2.terminal("web", session="other"), opencode2.terminal()
+    opencode2.type("<<hold it>>")
+    session = running.session("working")["id"]
+    wait_for(lambda: model.turns)
+    os.kill(running.instance(kind="serve")["pid"], 9)
+    assert "It served api, web." in desktop.notification("OpenCode service was killed").body
+    running.event("OpenCodeRestarted")
+    running.session("working", id=session)
+    model.release("it")
+    desktop.notification("api finished")
+    running.until(lambda: running.status()["summary"] == "3 instances running")
+    assert [each.title for each in desktop.notifications] == ["OpenCode service was killed", "api finished"]

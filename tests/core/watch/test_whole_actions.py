@@ -1,9 +1,15 @@
 """Each kind of permission on real OpenCode: the whole action is known, and Allow stands only beside it."""
 
+import sys
+
 from opencode_tray.core.service import client
 from opencode_tray.core.state import views
 from opencode_tray.tray.icon.menu.requests import choices, wording
-from tests.support.model import delegate, run, step
+from tests.support import asking_mcp
+from tests.support.model import ask, delegate, run, step
+from tests.support.waiting import wait_for
+
+DB = {"db": {"type": "local", "command": [sys.executable, asking_mcp.__file__], "codemode": False}}
 
 
 def steps_for(generation, folder, outside):
@@ -62,3 +68,61 @@ def test_an_options_description_is_known_and_each_answer_is_recorded_with_its_so
     running.event("RequestAnswered", request=theirs)
     answers = [(each["decision"], each["source"]) for each in running.events("RequestAnswered")]
     assert answers == [("refused", "agent"), ("answer", "command"), ("always", "opencode")]
+
+
+def test_an_mcp_servers_question_from_another_folder_is_shown_and_answered(home, model, opencode2, tray):
+    opencode2.configure(mcp=DB)
+    server, running, folder = opencode2.serve(), tray(), home.project("other")
+    wait_for(lambda: "connected" in server.http.get("/api/mcp", params={"location[directory]": str(folder)}).text)
+    wait_for(
+        lambda: "db_drop" in server.prompt("Hello", folder=folder) + str([each.tools for each in model.turns]),
+        interval=1,
+    )
+    for answer in (["Yes"], ["No", "Not today"], []):
+        session = server.prompt(step("drop"), folder=folder)
+        running.request()
+        if not answer:
+            running.quit()
+            running = tray()
+        request = running.session("needs_answer", directory=str(folder))["requests"][0]
+        assert "Drop the table?" in request["text"] and [each["optional"] for each in request["questions"]] == [
+            False,
+            True,
+        ]
+        home.cli("answer" if answer else "reject", request["id"], *answer)
+        running.event("SessionFinished", session=session)
+        assert running.status()["state"] == "healthy" and all(
+            each["id"].startswith("ses") for each in running.sessions()
+        )
+    assert [turn.results[0] for turn in model.turns if turn.results] == [
+        '{"action": "accept", "content": {"confirm": true}}',
+        '{"action": "accept", "content": {"confirm": false, "note": "Not today"}}',
+        '{"action": "cancel"}',
+    ]
+    assert len(running.events("RequestAnswered", source="command")) == 3
+
+
+def test_a_session_on_1xs_second_engine_waits_is_answered_and_ends(home, opencode1, tray):
+    server, running = opencode1.serve(), tray()
+    running.instance(sight="stream")
+    wait_for(lambda: '"loop"' in server.http.get("/api/model").text, interval=0.5)
+
+    def prompt(text):
+        # With no model named, that engine would choose one outside this machine.
+        made = server.http.post("/api/session", json={"model": {"providerID": "loop", "id": "main"}})
+        session = made.json()["data"]["id"]
+        server.http.post(f"/api/session/{session}/prompt", json={"prompt": {"text": text}}).raise_for_status()
+        return session
+
+    session = prompt(run("cd . && touch made") + ask())
+    assert running.request()["action"] == "cd . && touch made" and running.status()["state"] == "attention"
+    running.quit()
+    running = tray()
+    home.cli("approve", running.request()["id"])
+    home.cli("answer", running.session("needs_answer")["requests"][0]["id"], "Red")
+    running.event("SessionFinished", session=session)
+    rejected = prompt(run("touch no"))
+    home.cli("reject", running.request()["id"])
+    running.session("idle", id=rejected)
+    running.session("failed", id=prompt("<<fail 401>>"))
+    assert len(running.events("SessionFinished")) == 1

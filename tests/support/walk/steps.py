@@ -179,7 +179,11 @@ class Walk:
         self._start_the_tray()
         self._await_sight()
         # It may then say that it cannot see, but nothing that is untrue.
-        if self._log_is_cut and self.subject.is_plain and not self.truth.await_agreement(self.tray, self._told, or_blindness=True):
+        if (
+            self._log_is_cut
+            and self.subject.is_plain
+            and not self.truth.await_agreement(self.tray, self._told, or_blindness=True)
+        ):
             self._note("blind")
             for session in self.truth.in_a_turn:
                 self.subject.abort(session)
