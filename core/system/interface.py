@@ -168,7 +168,7 @@ class Host(ABC):
 
     @abstractmethod
     def lock(self, descriptor: int) -> None:
-        """Raises BlockingIOError or PermissionError if another has it."""
+        """Raises BlockingIOError if another has it."""
 
     def is_reserved_file_name(self, name: str) -> bool:
         return False

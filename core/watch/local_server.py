@@ -8,6 +8,7 @@ from ..opencode.endpoints import EndpointFinder
 from ..opencode.http import ApiError
 from ..opencode.probe import ProbeResult
 from ..opencode.unanswered import PROBE_SECONDS, RETRY_SECONDS
+from ..opencode.v1 import database
 from ..state import observations as seen
 from ..state.model import Instance, ProcessId
 from ..state.private import Access, Endpoint, Origin
@@ -88,7 +89,7 @@ class ServerWatcher(LocalWatcher):
         log = self._log
         run = self._engine.private(self._key).log_run or logfile.run_of_server(access.endpoint, log)
         if not run or not logfile.has_the_start_of(log, run, self.instance.started):
-            self._unseen_turns.log_is_cut(self._key, self.origin.environment)
+            self._unseen_turns.log_is_cut(self._key, database.path_for(self.origin.environment))
         if not run:
             return ()
         self._engine.post(seen.LogRunFound(self._key, run))

@@ -11,7 +11,7 @@ from msgspec import Struct
 from ..opencode import logfile
 from ..opencode.logfile import STARTUP_SECONDS
 from ..opencode.v1 import database
-from ..opencode.v1.checked_runs import corrections
+from ..opencode.v1.checked_runs import corrections, unlogged_subagents
 from ..opencode.v1.log_runs import Run, match_runs
 from ..opencode.v1.log_tail import LogTail
 from ..state import observations as seen
@@ -64,7 +64,7 @@ class TerminalLogs:
             self._advance(log)
             runs = (log.tail.runs[name] for name, each in log.owners.items() if each.instance.key == instance.key)
             if not any(run.began for run in runs):
-                self._unseen_turns.log_is_cut(instance.key, environment)
+                self._unseen_turns.log_is_cut(instance.key, database.path_for(environment))
             if instance.key in log.unmatched:
                 self._engine.post(seen.SightChanged(instance.key, "hidden"))
 
@@ -88,6 +88,7 @@ class TerminalLogs:
                 log.owners = {run: each for run, each in log.owners.items() if each.instance.key != key}
 
     def _advance(self, log: _Log) -> None:
+        losses = log.tail.losses
         for name, changes in log.tail.read(keep=log.owners):
             log.next_match = 0.0
             if changes and name in log.owners:
@@ -96,6 +97,8 @@ class TerminalLogs:
             log.next_match = time.monotonic() + _MATCH_RETRY_SECONDS
             self._match(log)
         for name, terminal in log.owners.items():
+            if log.tail.losses != losses:
+                self._unseen_turns.log_is_cut(terminal.instance.key, terminal.database)
             if changes := _checked(log.tail.runs[name], terminal):
                 self._post(terminal, changes)
 
@@ -159,4 +162,6 @@ def _checked(run: Run, terminal: _Terminal) -> list[seen.SessionChange]:
     """An idle terminal costs no query."""
     active = (session.id for session in run.sessions.values() if session.is_active)
     replies = {session: database.last_reply(terminal.database, session) for session in active}
+    if subagents := unlogged_subagents(run, replies):
+        return [*run.apply(subagents), *_checked(run, terminal)]
     return run.apply(corrections(run, replies, time.time())) if replies or run.asks else []

@@ -4,7 +4,6 @@ It does not say which process runs a turn, or whether that waits. So all that we
 """
 
 import threading
-from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,7 +13,6 @@ from ..opencode.v1 import database
 from ..state.events import name_of
 from ..state.model import Instance, Snapshot
 from .engine import Engine
-
 
 # No turn begins sooner, and a start time may be a second off. An earlier turn is of the process before.
 _FIRST_TURN_SECONDS = 1.5
@@ -33,9 +31,9 @@ class UnseenTurns:
         self._lock = threading.Lock()
         self._suspects: dict[str, _Suspect] = {}
 
-    def log_is_cut(self, key: str, environment: Mapping[str, str]) -> None:
+    def log_is_cut(self, key: str, database_file: Path) -> None:
         with self._lock:
-            self._suspects.setdefault(key, _Suspect(database.path_for(environment)))
+            self._suspects.setdefault(key, _Suspect(database_file))
 
     def poll(self) -> None:
         """It costs nothing once those turns are over, since a later one shows by itself."""

@@ -10,14 +10,16 @@ import msgspec
 from msgspec.structs import replace
 
 from ...state import observations as seen
-from ...state.model import Request, Session
+from ...state.model import Request, Session, SessionInfo
+from ...state.reduce_sessions import MAX_SESSIONS
 from ..tool_calls import with_its_call
 from . import events
 from .database import Call, Reply
-from .log_runs import Ask, Run
+from .log_runs import Ask, Run, bare_request
 
 # How far the log and the database may be out of step.
 _LAG_SECONDS = 1.5
+_STUCK_SECONDS = 10
 _EDITING_TOOLS = ("edit", "write", "apply_patch", "multiedit")
 # Any tool may raise these.
 _ABOUT_ANY_TOOL = ("external_directory", "doom_loop")
@@ -28,12 +30,35 @@ def corrections(run: Run, replies: Mapping[str, Reply | None], now: float) -> li
     ends = [change for key, reply in replies.items() for change in _end_of(run.sessions[key], run, reply, now)]
     ended = {change.session for change in ends}
     calls = [call for key, reply in replies.items() if reply and key not in ended for call in reply.calls]
-    waiting = {each.id: each for each in _waiting(run, calls, now) if each.session not in ended}
+    asked = list(_waiting(run, calls, now))
+    asked += _stuck(calls, asked, now) if run.has_gaps else ()
+    waiting = {each.id: each for each in asked if each.session not in ended}
     shown = {request.id: request for session in run.sessions.values() for request in session.requests}
     return [
         *(seen.Answered(each.session, key) for key, each in shown.items() if waiting.get(key) != each),
         *(seen.Asked(each.session, each) for key, each in waiting.items() if shown.get(key) != each),
         *ends,
+    ]
+
+
+def unlogged_subagents(run: Run, replies: Mapping[str, Reply | None]) -> list[seen.SessionChange]:
+    calls = (call for reply in replies.values() if reply for call in reply.calls if call.is_running)
+    return [
+        change
+        for call in calls
+        if run.has_gaps and call.subagent and call.subagent not in run.sessions and len(run.sessions) < MAX_SESSIONS
+        for change in (seen.Described(call.subagent, SessionInfo(parent=call.session)), seen.TurnStarted(call.subagent))
+    ]
+
+
+def _stuck(calls: Sequence[Call], asked: Sequence[Request], now: float) -> list[Request]:
+    """These tools show something at once, unless they wait for the user. The line that said so is lost."""
+    placed = {each.tool_call for each in asked}
+    return [
+        _as_asked_by(call, bare_request(call.id, call.session, None if call.tool == "question" else call.tool))
+        for call in calls
+        if call.tool in ("bash", "question", *_EDITING_TOOLS) and (call.message, call.id) not in placed
+        if call.is_running and not call.has_output and now - call.began > _STUCK_SECONDS
     ]
 
 

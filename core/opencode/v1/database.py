@@ -20,7 +20,8 @@ FROM message WHERE session_id = ? AND json_extract(data, '$.role') = 'assistant'
 """
 _CALLS = """
 SELECT json_extract(data, '$.callID'), json_extract(data, '$.tool'), json_extract(data, '$.state.input'),
-    json_extract(data, '$.state.time.start'), json_extract(data, '$.state.status'), json_type(data, '$.state.metadata')
+    json_extract(data, '$.state.time.start'), json_extract(data, '$.state.status'), json_type(data, '$.state.metadata'),
+    json_extract(data, '$.state.metadata.sessionId')
 FROM part WHERE message_id = ? AND json_extract(data, '$.type') = 'tool'
 """
 
@@ -42,6 +43,7 @@ class Call(Struct, frozen=True):
     began: float
     is_running: bool  # which it also is while it waits for a permission
     has_output: bool
+    subagent: str | None = None
 
 
 class Reply(Struct, frozen=True):
@@ -97,8 +99,10 @@ def last_reply(path: Path, session: str) -> Reply | None:
     with contextlib.suppress(IndexError, TypeError, ValueError):
         message, completed, finish, error, error_text = _rows(path, _LAST_REPLY, session)[0]
         calls = [
-            Call(session, message, call, tool, json.loads(given), began / 1000, status == "running", bool(has_output))
-            for call, tool, given, began, status, has_output in _rows(path, _CALLS, message)
+            Call(
+                session, message, call, tool, json.loads(given), began / 1000, status == "running", bool(output), child
+            )
+            for call, tool, given, began, status, output, child in _rows(path, _CALLS, message)
             if began and given
         ]
         failure = None if error in (None, "MessageAbortedError") else str(error_text or error)

@@ -29,12 +29,14 @@ class Run:
     began: float | None = None  # known only if its first line was "creating instance"
     directory: str | None = None
     is_over: bool = False
+    has_gaps: bool = False  # some of its lines may have been lost
     sessions: Mapping[str, Session] = field(default_factory=dict)
     current: str = ""
     asks: dict[str, Ask] = field(default_factory=dict)  # that may still wait; checked_runs.py finds out
     stepped_at: dict[str, float] = field(default_factory=dict)  # for each session in a turn
 
     def read(self, fields: Mapping[str, str], is_first: bool) -> list[seen.SessionChange]:
+        self.has_gaps |= is_first and fields.get("message") != "creating instance"
         if fields.get("message") == "creating instance":
             self.is_over = False
             if is_first:
@@ -105,17 +107,22 @@ class Run:
         return changes
 
 
-def _ask(fields: Mapping[str, str], session: str) -> Ask:
-    moment = moment_of(fields) or 0.0
-    if "permission" not in fields:
+def bare_request(request: str, session: str, permission: str | None, patterns: Sequence[str] = ()) -> Request:
+    """With no permission, it is a question."""
+    if permission is None:
         text = "A question waits in the terminal"
-        return Ask(Request(fields["id"], session, text, questions=(Question("0", text),), answerable=False), (), moment)
+        return Request(request, session, text, questions=(Question("0", text),), answerable=False)
+    return Request(request, session, permission_text(permission, patterns), permission, answerable=False)
+
+
+def _ask(fields: Mapping[str, str], session: str) -> Ask:
     try:
         patterns = [str(pattern) for pattern in json.loads(fields.get("patterns", "[]"))]
     except (ValueError, TypeError, RecursionError):
         patterns = []
-    text = permission_text(fields["permission"], patterns)
-    return Ask(Request(fields["id"], session, text, fields["permission"], answerable=False), patterns, moment)
+    return Ask(
+        bare_request(fields["id"], session, fields.get("permission"), patterns), patterns, moment_of(fields) or 0.0
+    )
 
 
 def match_runs(processes: Mapping[str, tuple[str | None, float]], runs: Mapping[str, Run]) -> dict[str, str]:

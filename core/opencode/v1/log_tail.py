@@ -22,7 +22,8 @@ class _Opened:
     def __init__(self, path: Path) -> None:
         self._path, self.file = path, path.open("rb", buffering=0)
         self.runs: set[str] = set()
-        self._offset = 0
+        self.has_lost_lines = False
+        self._offset, self._start = 0, b""  # it may be cut and grow again between two looks
         self._splitter = LineSplitter(logfile.MAX_LINE_BYTES)
 
     def new_chunks(self) -> Iterator[list[bytes]]:
@@ -36,14 +37,23 @@ class _Opened:
                 self.file.close()
 
     def _read(self) -> Iterator[list[bytes]]:
-        size = os.fstat(self.file.fileno()).st_size
-        if size < self._offset:
+        if (size := os.fstat(self.file.fileno()).st_size) == self._offset:
+            return
+        if size < self._offset or self._start != self._first_bytes()[: len(self._start)]:
             self._offset, self._splitter = 0, LineSplitter(logfile.MAX_LINE_BYTES)
+            self.has_lost_lines = True
+        self._start = self._first_bytes()
         if size > self._offset:
             self._offset = self.file.seek(max(self._offset, size - LOOK_BACK_BYTES))
         while self._offset < size and (chunk := self.file.read(logfile.CHUNK_BYTES)):
             self._offset += len(chunk)
-            yield list(filter(None, self._splitter.feed(chunk)))
+            lines = list(self._splitter.feed(chunk))
+            self.has_lost_lines |= None in lines
+            yield list(filter(None, lines))
+
+    def _first_bytes(self) -> bytes:
+        self.file.seek(0)
+        return self.file.read(64)
 
 
 class LogTail:
@@ -52,6 +62,7 @@ class LogTail:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.runs: dict[str, Run] = {}
+        self.losses = 0  # how often lines have been lost
         self._files: dict[int, _Opened] = {}  # by inode
 
     def read(self, keep: Collection[str]) -> Iterator[tuple[str, list[seen.SessionChange]]]:
@@ -71,6 +82,10 @@ class LogTail:
                 for name in [name for name in self.runs if name not in keep][:-_RUNS_KEPT]:
                     del self.runs[name]
                 opened.runs.intersection_update(self.runs)
+            if opened.has_lost_lines:
+                opened.has_lost_lines, self.losses = False, self.losses + 1
+                for name in opened.runs & self.runs.keys():
+                    self.runs[name].has_gaps = True
             if inode != current and opened.runs.isdisjoint(keep):
                 self._files.pop(inode).file.close()
 

@@ -69,7 +69,9 @@ class Gnome(Desktop):
             if each.number and each.number != wanted.number and not each.closed_because:
                 bus.call(*shell, "CloseNotification", "u", (each.number,))
         # Its queue stands still after that, until something joins it.
-        nudge = bus.call(NOTIFICATIONS, *shell[1:], "Notify", "susssasa{sv}i", ("Nudge", 0, "", "Nudge", "", [], {}, -1))
+        nudge = bus.call(
+            NOTIFICATIONS, *shell[1:], "Notify", "susssasa{sv}i", ("Nudge", 0, "", "Nudge", "", [], {}, -1)
+        )
         bus.call(*shell, "CloseNotification", "u", nudge)
         return self.see(text)
 

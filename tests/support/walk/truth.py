@@ -52,14 +52,18 @@ class Truth:
         held = {*called, *(each.session for each in self.waiting), *map(self.commands.get, self.running_commands())}
         return self.busy <= held | set(map(subject.parent_of, self.busy))
 
+    def _mark(self, request, command):
+        """A plain terminal's ids are only in its log. Every command is unlike any other."""
+        return command if self.subject.is_plain else (request, command)
+
     def _expected(self):
         roots = set(map(self.subject.root_of, self.busy))
         self._outcomes = {root: self.subject.outcome(root) for root in self.in_a_turn - roots}
         failed = (self.failed | {root for root, outcome in self._outcomes.items() if outcome == "failed"}) - roots
-        sessions = {**dict.fromkeys(failed, ("failed", {})), **dict.fromkeys(roots, ("working", {}))}
+        sessions = {**dict.fromkeys(failed, ("failed", set())), **dict.fromkeys(roots, ("working", set()))}
         for each in self.waiting:
             root = self.subject.root_of(each.session)
-            sessions[root] = "waiting", {**sessions[root][1], each.id: each.command}
+            sessions[root] = "waiting", {*sessions[root][1], self._mark(each.id, each.command)}
         states = {state for state, _ in sessions.values()}
         colour = next((colour for state, colour in _COLOURS.items() if state in states), "healthy")
         return (
@@ -78,7 +82,7 @@ class Truth:
         sessions = {
             each["id"]: (
                 _CLASSES.get(each["state"], each["state"]),
-                {request["id"]: request["action"] for request in each["requests"]},
+                {self._mark(request["id"], request["action"]) for request in each["requests"]},
             )
             for each in shown
         }
