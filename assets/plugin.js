@@ -103,7 +103,7 @@ function quietly(action) {
 const [major, minor] = /opencode\/(\d+)\.(\d+)/.exec(process.execArgv.join(" "))?.slice(1).map(Number) ?? []
 
 async function start({ client, directory }) {
-  const isTooOld = major === 1 && minor < 14
+  const isTooOld = major === 1 && minor < 17
   if (isTooOld || ["serve", "web", "acp"].includes(process.argv[2])) return {}
   clients.set(directory, client)
   quietly(announce)

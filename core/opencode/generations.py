@@ -9,12 +9,12 @@ from ..state.model import Generation
 FIRST = Generation(
     1,
     terminal_runs_sessions=True,
-    shares_a_log=True,
     lists_by_folder=True,
     waits_for_tools=True,
     viewer_misses_waiting_requests=True,
 )
-EARLY_FIRST = replace(FIRST, shares_a_log=False)
+# Its log is another, and our plugin hears nothing in it.
+EARLY_FIRST = replace(FIRST, terminal_runs_sessions=False)
 # Only its process and health are watched.
 TOO_OLD = Generation(1, is_too_old=True)
 SECOND = Generation(2, terminal_is_client=True, invents_password=True, links_to_sessions=True)
@@ -23,7 +23,7 @@ SECOND = Generation(2, terminal_is_client=True, invents_password=True, links_to_
 UNKNOWN_GENERATION = Generation()
 
 _BY_NUMBER = {each.number: each for each in (FIRST, SECOND)}
-# The least minor version of each row. assets/plugin.js has the oldest too.
+# The least minor version of each row. assets/plugin.js has the first too.
 _ROWS_OF_THE_FIRST = {17: FIRST, 14: EARLY_FIRST, 0: TOO_OLD}
 _PREVIEW = "0.0.0-"
 

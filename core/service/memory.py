@@ -117,7 +117,9 @@ class Memory:
             seen.Recalled(
                 ended=tuple(each.as_ended() for each in record.ended),
                 living=tuple(each.as_instance() for each in record.running if each.key not in gone_keys),
-                gone=tuple((each.as_instance(), stops.recorded(process)) for each, process in gone),
+                gone=tuple(
+                    (each.without_the_finished_turns().as_instance(), stops.recorded(process)) for each, process in gone
+                ),
                 last_to_go=tuple(each.as_ended() for each in record.last_to_go),
                 private={each.key: each.as_private() for each in dead},
                 is_a_new_login=_is_from_an_earlier_login(record),

@@ -14,6 +14,8 @@ from ..base import stored
 from ..base.redact import redact
 from ..opencode import command_line, generations
 from ..opencode.credentials import PASSWORD_VARIABLES
+from ..opencode.v1 import database
+from ..opencode.v2 import database as database_of_v2
 from ..state.endings import Ending
 from ..state.masking import secrets_of
 from ..state.model import Ended, Instance, Kind, ProcessId, Session, SessionInfo, Snapshot, Supervisor, Teammate
@@ -62,6 +64,19 @@ class KnownInstance(Struct, frozen=True):
     sessions: tuple[KnownSession, ...]
     command: Command | None
     tmux: TmuxPlace | None
+    database: str | None = None  # OpenCode's, while it is in a turn
+
+    def without_the_finished_turns(self) -> "KnownInstance":
+        """It may have finished them, and then been closed, with nobody watching."""
+
+        def checked(session: KnownSession) -> KnownSession:
+            if not self.database or session.activity != "working":
+                return session
+            reply = database.last_reply(path := Path(self.database), session.id)
+            has_finished = (reply and reply.ends_the_turn) or database_of_v2.has_finished(path, session.id)
+            return replace(session, activity="idle") if has_finished else session
+
+        return replace(self, sessions=tuple(map(checked, self.sessions)))
 
     def as_instance(self) -> Instance:
         return Instance(
@@ -159,6 +174,7 @@ def _known_instance(instance: Instance, private: Private) -> KnownInstance:
         tuple(_known_session(tree, instance.sessions, secrets) for tree in kept),
         _command(instance, private, secrets),
         private.tmux,
+        str(database.path_for(private.environment)) if any(tree.is_active for tree in kept) else None,
     )
 
 

@@ -49,8 +49,6 @@ class Generation(Struct, frozen=True):
     number: int | None = None  # None for a version that we do not know
     # A terminal with no port runs its own sessions, which its log and our plugin show.
     terminal_runs_sessions: bool = False
-    # All its processes write to one log, whose lines we can read.
-    shares_a_log: bool = False
     # A terminal only shows the sessions of a server.
     terminal_is_client: bool = False
     # Its sessions are listed by folder, and asking about a folder boots it.

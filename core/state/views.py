@@ -87,8 +87,9 @@ def is_blind(state: Snapshot) -> bool:
 
 def _is_out_of_date(instance: Instance) -> bool:
     generation = instance.generation
-    lacks_a_log = instance.kind == "tui" and generation.terminal_runs_sessions and not generation.shares_a_log
-    return generation.is_too_old or lacks_a_log
+    shows_terminals = generation.terminal_runs_sessions or generation.terminal_is_client
+    needs_a_port = instance.kind == "tui" and not instance.url and generation.number is not None and not shows_terminals
+    return generation.is_too_old or needs_a_port
 
 
 def what_is_hidden(instance: Instance) -> str:
@@ -100,7 +101,7 @@ def what_is_hidden(instance: Instance) -> str:
     if instance.sight != "hidden":
         return ""
     if _is_out_of_date(instance):
-        other_way = "" if instance.generation.is_too_old else ", or run `opencode-tray plugin install`"
+        other_way = "" if instance.generation.is_too_old else ", or start it with --port"
         return f"This version is too old for its sessions to be followed. Upgrade OpenCode{other_way}."
     if instance.version and instance.generation.number is None:
         return "This version's sessions are hidden. Upgrade opencode-tray."

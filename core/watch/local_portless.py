@@ -40,7 +40,7 @@ class PortlessWatcher(LocalWatcher):
         runs_sessions = self.instance.kind == "tui" and generation.terminal_runs_sessions
         has_new_bridge = runs_sessions and self._follow_a_new_bridge()
         if not self._has_looked and not has_new_bridge:
-            if runs_sessions and generation.shares_a_log:
+            if runs_sessions:
                 self._logs.adopt(self.instance, self.origin.environment)
             else:
                 self._engine.post(seen.SightChanged(self._key, "hidden"))

@@ -44,7 +44,8 @@ class Turns:
     def start_afresh(self, going_on: Sequence[seen.SessionChange], may_ask: Callable[[Session], bool]) -> None:
         """From the server's list of every running turn and open request. `may_ask` says of which it is safe."""
         still_running = {change.session for change in going_on}
-        instance = self._engine.settled().instances.get(self._key)
+        state = self._engine.settled()
+        instance = state.instances.get(self._key)
         sessions = instance.sessions.values() if instance else ()
         over = [each for each in sessions if each.is_active and each.id not in still_running]
         missed = {each.id: end for each in over if may_ask(each) and (end := self._missed_end(each))}
@@ -53,6 +54,9 @@ class Turns:
         self._parents = {}
         failed = (each for each in sessions if each.activity == "failed" and each.id not in still_running)
         mended = [seen.Deleted(each.id) for each in failed if may_ask(each) and self._has_been_mended(each)]
+        cut_off = (Session(each.id, each.info) for each in state.interrupted if each.id not in still_running)
+        # 2.x's service takes them up by itself, and may be done before we have connected.
+        mended += [seen.Deleted(each.id) for each in cut_off if may_ask(each) and self._has_finished(each)]
         changes = (*self._sifted(going_on, None), *map(seen.TurnStarted, missed), *mended)
         self._engine.post(seen.SessionsChanged(self._key, changes, complete=True))
         for session, end in missed.items():
@@ -63,6 +67,12 @@ class Turns:
         with contextlib.suppress(Refused, Unexpected):
             last = self._api.last_message(failed.id, failed.info.directory)
             return last is not None and last.created > failed.failed_at and last.failure is None
+        return False
+
+    def _has_finished(self, session: Session) -> bool:
+        with contextlib.suppress(Refused, Unexpected):
+            last = self._api.last_message(session.id, session.info.directory)
+            return last is not None and last.finished_its_turn
         return False
 
     def _missed_end(self, session: Session) -> Sequence[seen.SessionChange]:

@@ -65,7 +65,7 @@ def files_like(path: Path) -> list[Path]:
     return [each for each in (path, *path.parent.glob("opencode-*.db")) if each.exists()]
 
 
-def _rows(path: Path, query: str, key: str | float) -> list[Any]:
+def rows_of(path: Path, query: str, key: str | float) -> list[Any]:
     try:
         import sqlite3
     except ImportError:  # a Python built without it
@@ -82,7 +82,7 @@ def _rows(path: Path, query: str, key: str | float) -> list[Any]:
 
 def describe(path: Path, session: str) -> SessionInfo | None:
     columns = "parent_id, title, directory, agent, cost, tokens_input + tokens_output + tokens_reasoning"
-    rows = _rows(path, f"SELECT {columns} FROM session WHERE id = ?", session)
+    rows = rows_of(path, f"SELECT {columns} FROM session WHERE id = ?", session)
     if not rows:
         return None
     parent, title, directory, *rest = rows[0]  # the folder has forward slashes on Windows too
@@ -91,18 +91,18 @@ def describe(path: Path, session: str) -> SessionInfo | None:
 
 def unfinished_since(path: Path, moment: float) -> dict[str, str]:
     """The folder of each session whose last reply began since then, in any process, and has not ended."""
-    return {session: os.path.normpath(folder) for session, folder in _rows(path, _UNFINISHED, moment * 1000)}
+    return {session: os.path.normpath(folder) for session, folder in rows_of(path, _UNFINISHED, moment * 1000)}
 
 
 def last_reply(path: Path, session: str) -> Reply | None:
     """None if there is none, or if it cannot be read."""
     with contextlib.suppress(IndexError, TypeError, ValueError):
-        message, completed, finish, error, error_text = _rows(path, _LAST_REPLY, session)[0]
+        message, completed, finish, error, error_text = rows_of(path, _LAST_REPLY, session)[0]
         calls = [
             Call(
                 session, message, call, tool, json.loads(given), began / 1000, status == "running", bool(output), child
             )
-            for call, tool, given, began, status, output, child in _rows(path, _CALLS, message)
+            for call, tool, given, began, status, output, child in rows_of(path, _CALLS, message)
             if began and given
         ]
         failure = None if error in (None, "MessageAbortedError") else str(error_text or error)

@@ -34,20 +34,26 @@ def test_a_version_that_is_too_old_starts_with_our_plugin_and_is_said_to_be_only
     running.state("down")
 
 
-def test_the_oldest_followed_version_needs_a_port_or_the_plugin_and_shows_whole_commands(home, model, tray):
+def test_the_oldest_followed_server_shows_whole_commands_and_its_terminal_says_that_it_needs_a_port(home, model, tray):
     opencode, running = old(home, model, "1.14.48"), tray()
-    server = opencode.serve("web")
-    opencode.terminal(session="plain")
-    assert "plugin install" in running.instance(kind="tui", version="1.14.48", sight="hidden")["note"]
     home.cli("plugin", "install")
-    opencode.terminal("shop")
-    running.instance(name="shop", sight="stream"), running.instance(name="web", sight="stream")
-    for project, prompt in (("shop", opencode.type), ("web", server.prompt)):
-        prompt(run(LINE))
-        request = running.session("needs_permission", directory=str(home.project(project)))["requests"][0]
-        assert request["action"] == LINE
-        home.cli("approve", request["id"])
-        wait_for((home.project(project) / "out.txt").exists)
+    server, _ = opencode.serve("web"), opencode.terminal()
+    assert "--port" in running.instance(kind="tui", version="1.14.48", sight="hidden")["note"]
+    running.instance(name="web", sight="stream")
+    server.prompt(run(LINE))
+    assert running.request()["action"] == LINE
+    home.cli("approve", running.request()["id"])
+    wait_for((server.folder / "out.txt").exists)
+
+
+def test_the_oldest_followed_terminal_is_seen_by_its_log_and_by_the_plugin(home, model, tray):
+    opencode, running = old(home, model, "1.17.0"), tray()
+    for sight in ("log", "stream"):
+        opencode.terminal(sight, session=sight)
+        running.instance(name=sight, sight=sight)
+        opencode.type(run(LINE), sight)
+        assert running.session("needs_permission", directory=str(home.project(sight)))["requests"][0]["action"] == LINE
+        home.cli("plugin", "install")
 
 
 def test_the_plugin_that_an_earlier_release_installed_is_renewed(home, tray):

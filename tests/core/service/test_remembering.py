@@ -92,6 +92,19 @@ def test_a_busy_server_that_died_unwatched_is_unknown_and_comes_back_locked(home
     assert len(tray().events("OpenCodeStopped")) == 1
 
 
+def test_a_turn_that_finished_unwatched_before_its_server_ended_is_not_interrupted(model, watched, tray):
+    server, running = watched
+    server.prompt("<<hold it>>")
+    running.session("working")
+    running.quit()
+    model.release("it")
+    wait_for(lambda: not server.busy_sessions())
+    server.process.terminate(), server.process.wait()
+    running = tray()
+    running.event("OpenCodeStopped")
+    assert running.status()["interrupted"] == []
+
+
 def test_with_no_tray_at_all_a_session_that_died_unwatched_can_be_resumed(home, model, opencode1, tray):
     server, running = opencode1.serve(), tray()
     session = server.prompt("<<hold it>>")

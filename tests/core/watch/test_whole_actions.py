@@ -6,7 +6,7 @@ from opencode_tray.core.service import client
 from opencode_tray.core.state import views
 from opencode_tray.tray.icon.menu.requests import choices, wording
 from tests.support import asking_mcp
-from tests.support.model import ask, delegate, run, step
+from tests.support.model import ask, delegate, run, step, together
 from tests.support.waiting import wait_for
 
 DB = {"db": {"type": "local", "command": [sys.executable, asking_mcp.__file__], "codemode": False}}
@@ -54,6 +54,62 @@ def test_every_permission_has_its_whole_action(home, opencode, tray):
     assert (outside / "notes").exists()
 
 
+def rarer_steps(generation, folder):
+    """Each with its permission, and a word of its arguments."""
+    todos = [{"content": "Burn it", "status": "pending", "priority": "high"}]
+    patch = "*** Begin Patch\n*** Delete File: app.py\n*** End Patch"
+    both = [
+        (step("db_drop", table="users"), "db_drop", "users"),
+        (step("websearch", query="my secret plan"), "websearch", "secret plan"),
+        (step("skill", **{("name", "id")[generation - 1]: "deploy"}), "skill", "deploy"),
+        (step(("apply_patch", "patch")[generation - 1], patchText=patch), "edit", "-check()"),
+    ]
+    if generation == 2:
+        read = 'await tools.opencode.read_mcp_resource({server: "db", uri: "db://rows"})'
+        return [
+            *both,
+            (ask("Sure?"), "question", "Sure?"),
+            (step("execute", code=read), "opencode_read_mcp", "db://rows"),
+        ]
+    return [
+        *both,
+        (step("todowrite", todos=todos), "todowrite", "Burn it"),
+        (step("read_mcp_resource", server="db", uri="db://rows"), "read", "db://rows"),
+        (step("lsp", operation="hover", filePath=str(folder / "app.py"), line=77, character=1), "lsp", "77"),
+        (together(*[step("glob", pattern="again*")] * 3), "doom_loop", "again*"),
+    ]
+
+
+def test_the_rarer_permissions_have_their_whole_actions_too(home, model, opencode, tray):
+    config = model.opencode_config()["provider"]
+    config["loop"]["models"]["gpt-5"] = config["loop"]["models"]["main"]  # only such a model gets the patch tool
+    rules = {"*": "ask", "glob": "allow", "execute": "allow", "doom_loop": "ask"}
+    opencode.configure(permission=rules, mcp=DB, provider=config, model="loop/gpt-5")
+    (skill := opencode.config_dir / "skills/deploy/SKILL.md").parent.mkdir(parents=True)
+    skill.write_text("---\nname: deploy\ndescription: Ships it\n---\nShip it.\n")
+    (home.project() / "app.py").write_text("check()\n")
+    server, running = opencode.serve(env={"OPENCODE_ENABLE_EXA": "1", "OPENCODE_EXPERIMENTAL_LSP_TOOL": "1"}), tray()
+    running.instance(sight="stream")
+    await_the_tool(server, model, server.folder)
+    for script, permission, word in rarer_steps(opencode.generation, home.project()):
+        session = server.prompt(script)
+        running.until(
+            lambda asked=session: running.events("PermissionAsked", session=asked),
+            f"{permission} {model.turns[-1].tools}",
+        )
+        request = running.session("needs_permission", id=session)["requests"][0]
+        assert request["text"].startswith(permission) and word in (request["diff"] or request["action"]), request
+        server.abort(session)  # so that nothing is searched for
+
+
+def await_the_tool(server, model, folder):
+    def is_offered():
+        session = server.prompt("Hello", folder=folder)
+        return "db_drop" in wait_for(lambda: [turn for turn in model.turns if turn.session == session])[0].tools
+
+    wait_for(is_offered, interval=0.5)
+
+
 def test_an_options_description_is_known_and_each_answer_is_recorded_with_its_source(home, watched):
     server, running = watched
     options = [{"label": "Now", "description": "2 hours of downtime"}, {"label": "Later", "description": "Later"}]
@@ -73,11 +129,7 @@ def test_an_options_description_is_known_and_each_answer_is_recorded_with_its_so
 def test_an_mcp_servers_question_from_another_folder_is_shown_and_answered(home, model, opencode2, tray):
     opencode2.configure(mcp=DB)
     server, running, folder = opencode2.serve(), tray(), home.project("other")
-    wait_for(lambda: "connected" in server.http.get("/api/mcp", params={"location[directory]": str(folder)}).text)
-    wait_for(
-        lambda: "db_drop" in server.prompt("Hello", folder=folder) + str([each.tools for each in model.turns]),
-        interval=1,
-    )
+    await_the_tool(server, model, folder)
     for answer in (["Yes"], ["No", "Not today"], []):
         session = server.prompt(step("drop"), folder=folder)
         running.request()

@@ -1,0 +1,13 @@
+"""2.x's database, for when its server has gone. It is only ever read."""
+
+from pathlib import Path
+
+from ..v1.database import rows_of
+
+_LAST_OUTCOME = (
+    "SELECT json_extract(data, '$.outcome') FROM session_message WHERE session_id = ? ORDER BY seq DESC LIMIT 1"
+)
+
+
+def has_finished(path: Path, session: str) -> bool:
+    return rows_of(path, _LAST_OUTCOME, session) == [("succeeded",)]
