@@ -10,7 +10,7 @@ import { join } from "node:path"
 const FOLDER = "BRIDGES_FOLDER"
 const FILE = join(FOLDER, `${process.pid}.json`)
 const ALLOWED = {
-  GET: /^\/(session\/[\w-]+(\/message(\/[\w-]+)?)?|permission|question)$/,
+  GET: /^\/(session(\/[\w-]+(\/message(\/[\w-]+)?)?)?|permission|question)$/,
   POST: /^\/((permission|question)\/[\w-]+\/(reply|reject)|session\/[\w-]+\/prompt_async)$/,
 }
 const WANTED = /^(session\.(status|error|created|updated|deleted)|permission\.|question\.|message\.part\.)/

@@ -4,20 +4,27 @@ import re
 from collections.abc import Iterable, Mapping
 
 MASK = "[redacted]"
-_SECRET_WORD = r"(?:password|passwd|passphrase|secret|token|api[_-]?key|[_-]key|credentials?|cookie|auth)"
+_SECRET_WORD = (
+    r"(?:password|passwd|passphrase|secret|token|api[_-]?key|[_-]key|credentials?|cookie|auth|_pwd|_pass|\bpass)"
+)
+# The rest of one shell command, which may have quoted text and continued lines.
+_COMMAND = r"""(?:[^\n|;&'"\\]|\\[\s\S]|'[^']{0,500}'|"[^"]{0,500}"){0,500}?"""
 _VALUE = r"""\\?"[^"\n]*"|'[^'\n]*'|[^\s"',;&]+"""
 # Group 1 is what stays.
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
-        r"(://)[^/\s@]{1,512}(?=@)",
+        r"(://)[^/\s]{1,512}(?=@)",
+        r"(\bcookie: *)[^\n\"']+",
+        r"(\bauthorization\\?[\"']?: *\\?[\"']?[a-z][\w-]{0,20} +)[^\s\"'\\]+",
         r"(\b(?:bearer|basic) +)[\w.~+/=-]{8,}",
         rf"""((?:{_SECRET_WORD}|authorization|[?&]key)\\?["']? ?[=:] *)(?:{_VALUE})""",
-        rf"((?:--[\w-]{{0,30}}{_SECRET_WORD}|server password) +)(?:{_VALUE})",
-        r"(\bcurl\b[^\n|;&]{0,500}? (?:-u ?|--(?:proxy-)?user[ =])['\"]?[^\s:]{0,100}:)[^\s'\"]+",
-        rf"(\b(?:mysql|mariadb)\w*\b[^\n|;&]{{0,500}}? (?-i:-p))(?:{_VALUE})",
-        rf"(\b(?:sshpass -p|redis-cli\b[^\n|;&]{{0,500}}? -a|login\b[^\n|;&]{{0,500}}? (?-i:-p)) ?)(?:{_VALUE})",
+        rf"((?:--[\w-]{{0,30}}{_SECRET_WORD}|server password|\bset +[\w.]{{0,30}}{_SECRET_WORD}) +)(?:{_VALUE})",
+        rf"(\bcurl\b{_COMMAND}\s(?:-[a-z]{{0,9}}u ?|--(?:proxy-)?user[ =])['\"]?[^\s:]{{0,100}}:)[^\s'\"]+",
+        rf"(\bcurl\b{_COMMAND}\s(?-i:-b) ?)(?=\S*=)(?:{_VALUE})",
+        rf"(\b(?:mysql|mariadb)\w*\b{_COMMAND}\s(?-i:-p))(?:{_VALUE})",
+        rf"(\b(?:sshpass -p|redis-cli\b{_COMMAND}\s-a|login\b{_COMMAND}\s(?-i:-p)) ?)(?:{_VALUE})",
         r"()\b(?:sk|pk|rk|ghp|gho|ghs|ghu|github_pat|glpat|xox[a-z]|hf|npm|gsk|xai)[-_][\w-]{16,}",
         r"()\b(?-i:AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
     )

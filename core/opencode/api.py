@@ -14,6 +14,7 @@ from ..state.private import Endpoint
 from . import http
 
 Shape = TypeVar("Shape")
+RECENT_SESSIONS = 20
 
 
 class Frame(Struct, frozen=True):
@@ -32,6 +33,7 @@ class Rule(Struct, frozen=True):
     tool: str
     pattern: str
     verdict: str
+    is_for_build: bool = False  # only for OpenCode's usual agent
 
 
 class LastMessage(Struct, frozen=True):
@@ -79,6 +81,10 @@ class Api(ABC):
     @abstractmethod
     def catch_up(self, directories: Iterable[str]) -> list[SessionChange]:
         """Every running turn and open request. Asking 1.x about a folder boots it, so name only active ones."""
+
+    @abstractmethod
+    def used_since(self, moment: float, directories: Iterable[str]) -> dict[str, SessionInfo]:
+        """The latest root sessions in its active folders, whichever process ran them."""
 
     def boots_its_folder(self, session: str) -> bool:
         """Whether asking about the session would."""

@@ -58,6 +58,10 @@ class CommandLine(Struct, frozen=True):
         return self.kind in ("serve", "web", "acp")
 
     @property
+    def allows_by_itself(self) -> bool:
+        return self.has("--auto", "--yolo", "--dangerously-skip-permissions")
+
+    @property
     def may_be_mistyped(self) -> bool:
         """With a port and only flags that we know, a failure to start is more likely that the port is taken."""
         if self.kind == "tui" and not self.may_listen:

@@ -123,6 +123,7 @@ class Memory:
                 last_to_go=tuple(each.as_ended() for each in record.last_to_go),
                 private={each.key: each.as_private() for each in dead},
                 is_a_new_login=_is_from_an_earlier_login(record),
+                watched_until=record.written or None,
                 was_killed=_was_cut_off(record),
             )
         )

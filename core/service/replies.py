@@ -45,10 +45,8 @@ def reply(engine: Engine, command: Decide | Answer, source: Source) -> outcomes.
         )
     instance, _, request = found
     if not request.answerable or not (api := engine.api(instance.key)):
-        raise TrayError(
-            f"Only its terminal can answer that: `opencode-tray focus {instance.pid}`. "
-            "`opencode-tray plugin install` lets the tray answer for new terminals."
-        )
+        hint = " `opencode-tray plugin install` lets the tray answer for new terminals." * (instance.sight == "log")
+        raise TrayError(f"Only its terminal can answer that: `opencode-tray focus {instance.pid}`.{hint}")
 
     def tell(change: seen.SessionChange) -> None:
         engine.post(seen.SessionsChanged(instance.key, (change,)))

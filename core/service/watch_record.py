@@ -21,7 +21,7 @@ from ..state.masking import secrets_of
 from ..state.model import Ended, Instance, Kind, ProcessId, Session, SessionInfo, Snapshot, Supervisor, Teammate
 from ..state.private import Origin, Private, TmuxPlace
 from ..state.trees import Tree, fold
-from ..state.views import notable_ends
+from ..state.views import notable_ends, trees_shown_in
 
 # A logout ends the terminals and the tray within this time of one another.
 LOGOUT_SECONDS = 20
@@ -67,14 +67,16 @@ class KnownInstance(Struct, frozen=True):
     database: str | None = None  # OpenCode's, while it is in a turn
 
     def without_the_finished_turns(self) -> "KnownInstance":
-        """It may have finished them, and then been closed, with nobody watching."""
+        """It may have ended them, and then been closed, with nobody watching."""
 
         def checked(session: KnownSession) -> KnownSession:
             if not self.database or session.activity != "working":
                 return session
             reply = database.last_reply(path := Path(self.database), session.id)
-            has_finished = (reply and reply.ends_the_turn) or database_of_v2.has_finished(path, session.id)
-            return replace(session, activity="idle") if has_finished else session
+            # A terminal that is told to stop aborts its turn, so that does not count.
+            was_aborted = reply and reply.has_an_error and reply.failure is None
+            has_ended = (reply and reply.completed and not was_aborted) or database_of_v2.has_ended(path, session.id)
+            return replace(session, activity="idle") if has_ended else session
 
         return replace(self, sessions=tuple(map(checked, self.sessions)))
 
@@ -134,7 +136,7 @@ class WatchRecord(stored.Stored, frozen=True):
 
 def record_of(state: Snapshot, private: Callable[[str], Private], now: float) -> WatchRecord:
     def known(instance: Instance) -> KnownInstance:
-        return _known_instance(instance, private(instance.key))
+        return _known_instance(instance, _trees_to_keep(state, instance), private(instance.key))
 
     def known_end(ended: Ended) -> KnownEnd:
         return KnownEnd(known(ended.instance), ended.ending, ended.time, ended.alarm, ended.unwatched, ended.is_offered)
@@ -154,11 +156,17 @@ def _may_be_part_of_a_logout(ended: Ended, now: float) -> bool:
     )
 
 
-def _known_instance(instance: Instance, private: Private) -> KnownInstance:
-    secrets = secrets_of(private)
+def _trees_to_keep(state: Snapshot, instance: Instance) -> list[Tree]:
+    """A terminal reopens on its latest session, even if that is idle, or the service's."""
+    if instance.kind == "tui" and instance.generation.terminal_is_client:
+        shown = [tree for tree in trees_shown_in(state, instance) if not tree.is_only_a_request]
+        return [replace(tree, state="idle") for tree in sorted(shown, key=lambda tree: tree.is_active)[-1:]]
     trees = [tree for tree in fold(instance.sessions) if not tree.is_only_a_request]
-    # A terminal reopens on its latest session, even if that is idle.
-    kept = [tree for tree in trees if tree.state != "idle" or (instance.kind == "tui" and tree is trees[-1])]
+    return [tree for tree in trees if tree.state != "idle" or (instance.kind == "tui" and tree is trees[-1])]
+
+
+def _known_instance(instance: Instance, kept: Sequence[Tree], private: Private) -> KnownInstance:
+    secrets = secrets_of(private)
     return KnownInstance(
         instance.key,
         instance.kind,

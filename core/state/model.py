@@ -235,6 +235,7 @@ class Snapshot(Struct, frozen=True):
     recent_projects: tuple[str, ...] = ()
     recent_events: tuple["Event", ...] = ()
     muted_until: float | None = None
+    watched_until: float | None = None  # by the last tray
     # What the last tray knew of the sessions of instances that still run, until each is found again.
     recalled: Mapping[str, Mapping[str, Session]] = {}
 

@@ -173,6 +173,7 @@ class Recalled(Observation, frozen=True):
     private: Mapping[str, Private] = {}
     is_a_new_login: bool = False
     was_killed: bool = False
+    watched_until: float | None = None
 
 
 class Remembered(Observation, frozen=True):

@@ -11,6 +11,7 @@ from .endings import Ending
 from .events import describe, make_event
 from .model import SCRIPTED_KINDS, SERVER_KINDS, Ended, Event, EventName, Instance, Interrupted, SessionInfo, Snapshot
 from .trees import fold
+from .views import failed_in
 
 _ENDED_KEPT = 50
 _RESTART_SECONDS = 60
@@ -159,8 +160,11 @@ def reduce_succession(state: Snapshot, new: Instance, now: float) -> tuple[Snaps
         return latest_restart, bool(each.alarm) or each.is_offered, each.instance.command_hash == new.command_hash
 
     old = max(reversed(candidates), key=likelihood)
+    is_taken_over = old.alarm or old.is_offered or old.intent == "restart"
+    failed = {tree.id: old.instance.sessions[tree.id] for tree in failed_in(old)} if is_taken_over else {}
     state = replace(
         state,
+        instances={**state.instances, new.key: replace(new, sessions={**failed, **new.sessions})},
         ended=tuple(
             replace(old, alarm=None, is_offered=False, successor=new.key) if e is old else e for e in state.ended
         ),

@@ -35,7 +35,8 @@ def reduce_recall(state: Snapshot, recalled: seen.Recalled, now: float) -> tuple
     if recalled.was_killed and not recalled.is_a_new_login:
         state = replace(state, problems={**state.problems, "last tray": (Problem(_KILLED, remedy="dismiss"),)})
         events.append(make_tray_event(EventName.TRAY_KILLED, now, _KILLED))
-    state = replace(state, recalled={each.key: each.sessions for each in recalled.living})
+    living = {each.key: each.sessions for each in recalled.living}
+    state = replace(state, recalled=living, watched_until=recalled.watched_until)
     for instance in state.instances.values():  # there are some only if the file could not be read at first
         state = with_its_recalled_sessions(state, instance)
     return state, events
@@ -60,4 +61,4 @@ def _calmed(ended: Ended) -> Ended:
 
 def _offer(state: Snapshot) -> str:
     names = [name_of(each.instance) for each in offered(state)]
-    return f"{count(len(names), 'instance')} ran until the last logout or shutdown: {', '.join(dict.fromkeys(names))}."
+    return f"{count(len(names), 'instance')} ended with the last tray or login: {', '.join(dict.fromkeys(names))}."

@@ -20,6 +20,7 @@ class RequestStatus(TypedDict):
     id: str
     type: Literal["permission", "question"]
     text: str
+    permission: str | None
     tool: str | None
     action: str | None
     diff: str | None
@@ -67,6 +68,10 @@ class EndedStatus(Identity):
     text: str
 
 
+class ReopenableStatus(Identity):
+    sessions: list[SessionStatus]  # that had failed
+
+
 class TeammateStatus(TypedDict):
     team: str
     name: str
@@ -92,7 +97,7 @@ class Status(TypedDict):
     teammates: list[TeammateStatus]
     ended: list[EndedStatus]
     interrupted: list[InterruptedStatus]
-    reopenable: list[Identity]
+    reopenable: list[ReopenableStatus]
     leftovers: list[LeftoverStatus]
     problems: list[str]
     muted_until: float | None

@@ -15,6 +15,7 @@ from .status import (
 )
 from .trees import Tree
 from .views import (
+    failed_in,
     instance_of,
     interrupted_tree,
     member_status,
@@ -36,7 +37,9 @@ def status_document(state: Snapshot) -> Status:
         "teammates": [_member(state, member) for member in state.members],
         "ended": [_ended(each) for each in notable_ends(state)],
         "interrupted": [_interrupted(each) for each in state.interrupted],
-        "reopenable": [_identity(each.instance) for each in offered(state)],
+        "reopenable": [
+            {**_identity(each.instance), "sessions": list(map(_session, failed_in(each)))} for each in offered(state)
+        ],
         "leftovers": [
             {"pid": each.process.pid, "name": each.name, "rss_bytes": each.rss_bytes, "project": each.project}
             for each in state.leftovers
@@ -72,6 +75,7 @@ def _instance(state: Snapshot, instance: Instance) -> InstanceStatus:
 
 def _ended(ended: Ended) -> EndedStatus:
     text = "ended while the tray was not running" if ended.unwatched else ended.ending.long
+    text = text if ended.alarm or ended.unwatched or ended.ending.reason != "NormalExit" else "ended while working"
     return {**_identity(ended.instance), "reason": ended.ending.reason, "text": text}
 
 
@@ -93,6 +97,7 @@ def _request(request: Request) -> RequestStatus:
         "id": request.id,
         "type": "question" if request.questions else "permission",
         "text": request.text,
+        "permission": request.permission or None,
         "tool": request.tool or None,
         "action": request.action,
         "diff": request.diff or None,

@@ -34,6 +34,10 @@ def offered(state: Snapshot) -> list[Ended]:
     return [each for each in state.ended if each.is_offered]
 
 
+def failed_in(ended: Ended) -> list[Tree]:
+    return [tree for tree in fold(ended.instance.sessions) if tree.state == "failed"]
+
+
 def open_requests(state: Snapshot) -> list[tuple[Instance, Tree, Request]]:
     return [
         (instance, tree, request)
@@ -76,7 +80,8 @@ def trees_shown_in(state: Snapshot, terminal: Instance) -> list[Tree]:
     if not terminal.generation.terminal_is_client:
         return fold(terminal.sessions)
     services = (each for each in state.instances.values() if each.supervisor == "service")
-    return [tree for each in services for tree in fold(each.sessions) if tree.info.directory == terminal.directory]
+    likely = [tree for each in services for tree in fold(each.sessions) if tree.info.directory == terminal.directory]
+    return likely or fold(terminal.sessions)  # which an earlier tray may have noted
 
 
 def is_blind(state: Snapshot) -> bool:
@@ -109,7 +114,8 @@ def what_is_hidden(instance: Instance) -> str:
         return "The sessions of this project have rows of their own."
     if instance.kind == "tui" and instance.generation.terminal_runs_sessions:
         return (
-            "Its sessions are hidden until its log lines can be told apart. `opencode-tray plugin install` shows them."
+            "Its sessions are hidden, since OpenCode's log has no lines that are plainly its own, as with a log level "
+            "above INFO. `opencode-tray plugin install` shows them."
         )
     if instance.kind == "tui" and not instance.version:
         return "Its version cannot be read, as after an upgrade, so its sessions are hidden. Restart it."
@@ -135,7 +141,7 @@ def summarize(state: Snapshot) -> tuple[IconState, str]:
         ("attention", waiting, "needs you" if waiting == 1 else "need you"),
         ("attention", alarms.count("attention"), "ended"),
         ("attention", len(state.interrupted), "interrupted"),
-        ("attention", states.count("failed"), "failed"),
+        ("attention", states.count("failed") + sum(len(failed_in(each)) for each in offered(state)), "failed"),
         ("attention", states.count("retrying"), "retrying"),
         ("attention", states.count("stalled"), "stalled"),
         ("attention", states.count("suspended"), "suspended"),

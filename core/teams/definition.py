@@ -53,7 +53,7 @@ def _prompt(record: Record) -> str:
 def _agent(record: Record) -> dict[str, Any]:
     description = f"{record.name}, {record.role or 'teammate'} in team {record.team}"
     model = {"model": record.model.name} if record.model else {}
-    return {"description": description, "mode": "primary", **model, "permission": permissions.of(record)}
+    return {"description": description, "mode": "primary", **model, "permission": permissions.for_its_own_agent(record)}
 
 
 def _config(record: Record, identity: str, inherited: str) -> str:
@@ -73,7 +73,7 @@ def _config(record: Record, identity: str, inherited: str) -> str:
         "agent": {record.agent: {**_agent(record), "prompt": _prompt(record)}},
         "mcp": {MCP_NAME: tools},
         # At the top too, so that they hold when someone switches the session to another agent.
-        "permission": permissions.of(record),
+        "permission": permissions.for_every_agent(record),
     }
     for key, entries in ours.items():
         # OpenCode would replace {env:…} and {file:…} in our text, so their brace is escaped further down.

@@ -25,25 +25,45 @@ def _is_read_only(record: Record) -> bool:
 
 
 def rules_to_repeat(record: Record, rules: Sequence[Rule]) -> tuple[Rule, ...]:
-    """Of all the rules in force, those of the user's that ours would loosen."""
+    """Of all the rules in force, those of the user's that ours would loosen, or that its own agent would lack."""
     theirs = [rule for rule in rules if rule.tool not in map(_our_key, SHELLS)]
-    on_shells = [rule for rule in theirs if any(fnmatchcase(shell, rule.tool) for shell in SHELLS)]
-    is_loosened = _is_read_only(record) and any(rule.verdict == "deny" for rule in on_shells)
-    return (*(on_shells if is_loosened else ()), *(rule for rule in theirs if rule.tool.startswith(MCP_NAME)))
+    is_loosened = _is_read_only(record) and any(rule.verdict == "deny" for rule in filter(_is_on_shells, theirs))
+    lacks_some = any(rule.is_for_build and rule.verdict != "allow" for rule in theirs)
+    return tuple(
+        rule
+        for rule in theirs
+        if (is_loosened and _is_on_shells(rule)) or (lacks_some and rule.is_for_build) or rule.tool.startswith(MCP_NAME)
+    )
 
 
-def of(record: Record) -> Permissions:
-    on_team_tools = [rule for rule in record.users_rules if rule.tool.startswith(MCP_NAME)]
+def _is_on_shells(rule: Rule) -> bool:
+    return any(fnmatchcase(shell, rule.tool) for shell in SHELLS)
+
+
+def for_every_agent(record: Record) -> Permissions:
+    on_team_tools = (rule for rule in record.users_rules if rule.tool.startswith(MCP_NAME))
     repeated = ((rule.tool.replace(MCP_NAME, _TEAM_TOOLS), rule.verdict) for rule in on_team_tools)
     team_tools = _last_counts([(f"{_TEAM_TOOLS}_*", "allow"), *repeated])
     if not _is_read_only(record):
         return {**team_tools}
-    on_shells = (rule for rule in record.users_rules if rule not in on_team_tools)
+    on_shells = filter(_is_on_shells, record.users_rules)
     commands = _last_counts(
         [("*", "ask"), *((rule.pattern, rule.verdict.replace("allow", "ask")) for rule in on_shells)]
     )
     # A subagent could edit on its behalf.
     return {"edit": "deny", "task": "deny", **{_our_key(shell): commands for shell in SHELLS}, **team_tools}
+
+
+def for_its_own_agent(record: Record) -> Permissions:
+    """It stands in for `build`, so it begins with the user's rules for that."""
+    of_build = [rule for rule in record.users_rules if rule.is_for_build]
+    ours = for_every_agent(record)
+    tools = (tool for tool in _last_counts((rule.tool, "") for rule in of_build) if tool not in ours)
+    theirs = {
+        tool: _last_counts((each.pattern, each.verdict) for each in of_build if each.tool == tool) for tool in tools
+    }
+    # Some tools take no pattern.
+    return {**{tool: each["*"] if list(each) == ["*"] else each for tool, each in theirs.items()}, **ours}
 
 
 def _last_counts(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -121,6 +121,8 @@ class Follower:
         }
         self._directories = (frozenset(self._active_directories()) or self._directories) | in_a_turn
         self._turns.start_afresh(self._api.catch_up(sorted(self._directories)), self._may_ask_about)
+        if not self._has_seen:
+            self._turns.find_unseen_failures(sorted(self._directories))
 
     def _may_ask_about(self, session: Session) -> bool:
         return not self._api.boots_its_folder(session.id) or session.info.directory in self._directories

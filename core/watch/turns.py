@@ -62,6 +62,22 @@ class Turns:
         for session, end in missed.items():
             self._missed_ends.hold(session, end, _REPLAY_SECONDS)
 
+    def find_unseen_failures(self, directories: Iterable[str]) -> None:
+        """Of turns that began and failed while no tray ran."""
+        state = self._engine.settled()
+        if not (instance := state.instances.get(self._key)) or not state.watched_until:
+            return
+        since = max(state.watched_until, instance.started if instance.process else 0)
+        others = (each for each in state.instances.values() if each.key != self._key)
+        shared = {each.directory for each in others if not (each.kind == "tui" and each.generation.terminal_is_client)}
+        with contextlib.suppress(Refused, Unexpected):
+            for session, info in self._api.used_since(since, directories).items():
+                if instance.sessions.get(session, Session(session)).activity != "idle" or info.directory in shared:
+                    continue
+                last = self._api.last_message(session, info.directory)
+                if last and last.failure is not None and last.created > since:
+                    self._post([seen.Described(session, info), seen.Errored(session, last.failure)])
+
     def _has_been_mended(self, failed: Session) -> bool:
         """By a turn that we did not see."""
         with contextlib.suppress(Refused, Unexpected):

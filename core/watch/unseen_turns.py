@@ -1,9 +1,10 @@
-"""Turns that only the database shows, since the log that told of their start has been cut.
+"""Turns that only the database shows, since the log has been cut, or has no lines that we can tell apart.
 
 It does not say which process runs a turn, or whether that waits. So all that we can do is not to claim to see.
 """
 
 import threading
+import time
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,11 +17,14 @@ from .engine import Engine
 
 # No turn begins sooner, and a start time may be a second off. An earlier turn is of the process before.
 _FIRST_TURN_SECONDS = 1.5
+# A new terminal's first lines may be on their way.
+_LOG_LAG_SECONDS = 3
 
 
 class _Suspect(Struct):
     database: Path
     sessions: set[str] | None = None  # None until the first look
+    is_reported: bool = False
 
 
 class UnseenTurns:
@@ -36,28 +40,36 @@ class UnseenTurns:
             self._suspects.setdefault(key, _Suspect(database_file))
 
     def poll(self) -> None:
-        """It costs nothing once those turns are over, since a later one shows by itself."""
         with self._lock:
             for key, suspect in list(self._suspects.items()):
-                self._look(key, suspect, self._engine.settled())
+                instance = self._engine.snapshot.instances.get(key)
+                is_blind = instance is not None and instance.sight == "hidden"
+                if (
+                    not is_blind
+                    or suspect.sessions != set()
+                    or database.was_written_within(3 * _LOG_LAG_SECONDS, suspect.database)
+                ):
+                    self._look(key, suspect, self._engine.settled())
 
     def _look(self, key: str, suspect: _Suspect, state: Snapshot) -> None:
         everyone = state.instances.values()
         if any(each.sight == "pending" and each.health not in ("unresponsive", "suspended") for each in everyone):
             return  # the turn may yet prove to be that one's
         instance = state.instances.get(key)
+        is_blind = instance is not None and instance.sight == "hidden"
         unseen = _unexplained(instance, suspect.database, state) if instance else set()
-        is_first_look = suspect.sessions is None
-        suspect.sessions = unseen if suspect.sessions is None else unseen & suspect.sessions
-        if not (instance and suspect.sessions):
+        # Where there is a source, a later turn shows by itself.
+        suspect.sessions = unseen if suspect.sessions is None or is_blind else unseen & suspect.sessions
+        if not suspect.sessions and not is_blind:
             del self._suspects[key]
-            self._engine.report(f"unseen {key}")
-        elif is_first_look:
-            text = (
-                f"{name_of(instance)} (PID {instance.pid}) may be in a turn that OpenCode's log does not show. "
-                "Look at it; the tray sees it again from its next step."
-            )
-            self._engine.report(f"unseen {key}", Problem(text, blinding=True, remedy="dismiss"))
+        if bool(suspect.sessions) != suspect.is_reported:
+            suspect.is_reported = bool(suspect.sessions)
+            self._engine.report(f"unseen {key}", *([_problem(instance)] if instance and suspect.sessions else []))
+
+
+def _problem(instance: Instance) -> Problem:
+    text = f"{name_of(instance)} (PID {instance.pid}) seems to be in a turn that OpenCode's log does not show."
+    return Problem(f"{text} Look at it, since it may wait for you.", blinding=True, remedy="dismiss")
 
 
 def _unexplained(instance: Instance, path: Path, state: Snapshot) -> set[str]:
@@ -67,6 +79,7 @@ def _unexplained(instance: Instance, path: Path, state: Snapshot) -> set[str]:
     scripted_in = {each.directory for each in others if each.kind == "run"}
     return {
         session
-        for session, folder in database.unfinished_since(path, instance.started + _FIRST_TURN_SECONDS).items()
+        for session, folder, began in database.unfinished_since(path, instance.started + _FIRST_TURN_SECONDS)
+        if instance.sight != "hidden" or time.time() - began > _LOG_LAG_SECONDS
         if session not in explained and folder not in scripted_in and (instance.url or folder == instance.directory)
     }

@@ -42,7 +42,8 @@ def _status_lines(status: Status) -> Iterator[str]:
     for session in status["interrupted"]:
         yield f"  Interrupted: {one_line(session['title'])}. Carry on with: opencode-tray resume {session['id']}"
     if names := [one_line(each["name"]) for each in status.get("reopenable", ())]:
-        yield f"\nRan until the last logout or shutdown: {', '.join(names)}. Bring them back with: opencode-tray reopen"
+        yield f"\nRunning when the last tray ended: {', '.join(names)}. Bring them back with: opencode-tray reopen"
+        yield from _session_lines([session for each in status["reopenable"] for session in each["sessions"]])
     for left in status["leftovers"]:
         yield f"Left behind by {left['project']}: " + _joined(
             left["name"], _pid(left["pid"]), megabytes(left["rss_bytes"])
@@ -79,8 +80,9 @@ def _request_lines(request: RequestStatus) -> Iterator[str]:
         whole = request["diff"] or (f"{request['tool']} {action}" if action else "The whole action is not known.")
         yield from (f"      | {line}" for line in whole.splitlines())
     if request["always"]:
-        lasting = "for good" if request.get("always_is_permanent") else "until OpenCode ends"
-        yield f"      --always would allow, {lasting}: {one_line(', '.join(request['always']))}"
+        lasting = "for good in this project" if request.get("always_is_permanent") else "until OpenCode ends"
+        covered = f"{request.get('permission', '')} {', '.join(request['always'])}"
+        yield f"      --always would allow, {lasting}: {one_line(covered)}"
     for number, question in enumerate(request["questions"]):
         text = question["text"] if number else None  # the first is the request's own
         options = itertools.zip_longest(question["options"], question.get("descriptions", ()))

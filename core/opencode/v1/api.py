@@ -1,24 +1,29 @@
 """OpenCode 1.x's API. Every request is scoped to a folder."""
 
 import contextlib
+import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...state import observations as seen
 from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Request, SessionInfo
 from ...state.private import Endpoint
 from ...state.reduce_sessions import MAX_SESSIONS
-from ..api import Api, Frame, LastMessage, Rule
+from ..api import RECENT_SESSIONS, Api, Frame, LastMessage, Rule
 from ..http import ApiError, Refused, Unexpected
 from ..tool_calls import with_its_call
 from . import events, new_engine
+from .database import Call
 from .events import Ask, Info, TurnStatus
 from .new_engine import NewEngine
+from .unlisted_asks import UnlistedAsks
 
 # A call may be stored a moment after it has asked.
 _CALL_PAUSES = (0, 0.05, 0.2, 0.75)
@@ -40,6 +45,13 @@ class _Part(Struct):
     callID: str = ""
     tool: str = ""
     state: dict[str, Any] = {}
+
+    def as_call(self, session: str, message: str) -> Call:
+        state, began = self.state, self.state.get("time", {}).get("start", 0) / 1000
+        is_running = state.get("status") == "running"
+        return Call(
+            session, message, self.callID, self.tool, state.get("input"), began, is_running, "metadata" in state
+        )
 
 
 class _Message(Struct):
@@ -82,6 +94,24 @@ class _Agent(Struct):
     permission: list[_Rule] = []
 
 
+_Permissions = str | dict[str, str | dict[str, str]]
+
+
+class _Config(Struct):
+    permission: _Permissions = {}
+    agent: dict[str, "_Config"] = {}
+
+
+def _expanded(pattern: str) -> str:
+    return re.sub(r"^(~(?=/|$)|\$HOME)", lambda _: str(Path.home()), pattern)
+
+
+def _is_among(rule: _Rule, configured: _Permissions) -> bool:
+    verdicts = ({"*": configured} if isinstance(configured, str) else configured).get(rule.permission)
+    by_pattern = {"*": verdicts} if isinstance(verdicts, str) else verdicts or {}
+    return any(verdict == rule.action and _expanded(pattern) == rule.pattern for pattern, verdict in by_pattern.items())
+
+
 def _scope(directory: str | None) -> dict[str, str]:
     return {"directory": directory} if directory else {}
 
@@ -98,6 +128,7 @@ class V1(Api):
     def __init__(self, endpoint: Endpoint, timeout: float = 30) -> None:
         super().__init__(endpoint, timeout)
         self._new_engine = NewEngine(endpoint, timeout)
+        self._unlisted = UnlistedAsks()
         # Other threads read these two, which are replaced whole.
         self._may_have_a_new_engine = True
         self._on_the_new_engine: tuple[str, ...] = ()
@@ -109,7 +140,8 @@ class V1(Api):
     def translate(self, data: bytes) -> Frame:
         kind, properties, directory = events.open_envelope(data)
         if not kind.startswith(new_engine.EVENTS):
-            return events.translate(kind, properties, directory)
+            frame = events.translate(kind, properties, directory)
+            return replace(frame, is_doubtful=True) if self._unlisted.hear(frame.changes) else frame
         frame = new_engine.translate(kind, properties, directory)
         self._note_on_the_new_engine(frame.changes)
         return frame
@@ -145,11 +177,39 @@ class V1(Api):
                 continue
             for session, status in statuses.items():
                 changes += [seen.Described(session, SessionInfo(directory=directory)), *status.change(session)]
-            for path in ("/permission", "/question"):
-                for ask in self._get(list[Ask], path, _scope(directory)):
-                    if ask.sessionID in statuses and not self._was_left_by_an_abort(ask, directory):
-                        changes.append(seen.Asked(ask.sessionID, ask.ours()))
+            changes += self._listed("/question", statuses, directory)
+            try:
+                changes += self._listed("/permission", statuses, directory)
+            except Refused as refusal:
+                if refusal.status != 400:
+                    raise
+                guessed = (self._unlisted.of(session, self._calls(session, directory)) for session in statuses)
+                changes += [seen.Asked(request.session, request) for requests in guessed for request in requests]
         return changes
+
+    def _listed(self, path: str, busy: Collection[str], directory: str) -> list[seen.Asked]:
+        asks = (ask for ask in self._get(list[Ask], path, _scope(directory)) if ask.sessionID in busy)
+        asked = [
+            seen.Asked(ask.sessionID, ask.ours()) for ask in asks if not self._was_left_by_an_abort(ask, directory)
+        ]
+        self._unlisted.hear(asked)
+        return asked
+
+    def _calls(self, session: str, directory: str) -> list[Call]:
+        """Of its last few messages, since prompts may be queued behind the one that runs."""
+        messages = self._get(list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": "10"})
+        unfinished = [each for each in messages if each.parts and "completed" not in each.info.time]
+        calls = [[part.as_call(session, each.info.id) for part in each.parts if part.callID] for each in unfinished]
+        return next(filter(None, reversed(calls)), [])
+
+    def used_since(self, moment: float, directories: Iterable[str]) -> dict[str, SessionInfo]:
+        query = {"roots": "true", "start": str(int(moment * 1000)), "limit": str(RECENT_SESSIONS)}
+        return {
+            info.id: info.ours(directory)
+            for directory in directories
+            for info in self._get(list[Info], "/session", {**_scope(directory), **query})
+            if info.directory == directory
+        }
 
     def _was_left_by_an_abort(self, ask: Ask, directory: str) -> bool:
         if not ask.tool:
@@ -243,7 +303,13 @@ class V1(Api):
 
     def permission_rules(self, directory: str) -> list[Rule]:
         agents = sorted(self._get(list[_Agent], "/agent", _scope(directory)), key=lambda agent: agent.name != "build")
-        return [Rule(rule.permission, rule.pattern, rule.action) for agent in agents[:1] for rule in agent.permission]
+        # Only the agent has their order, and only the configuration says which are its own.
+        own = self._get(_Config, "/config", _scope(directory)).agent.get("build", _Config()).permission
+        return [
+            Rule(rule.permission, rule.pattern, rule.action, _is_among(rule, own))
+            for agent in agents[:1]
+            for rule in agent.permission
+        ]
 
     def mcp_status(self, directory: str, name: str) -> str:
         servers = self._get(dict[str, dict[str, Any]], "/mcp", _scope(directory))

@@ -25,13 +25,17 @@ _EDITING_TOOLS = ("edit", "write", "apply_patch", "multiedit")
 _ABOUT_ANY_TOOL = ("external_directory", "doom_loop")
 
 
-def corrections(run: Run, replies: Mapping[str, Reply | None], now: float) -> list[seen.SessionChange]:
+def corrections(
+    run: Run, replies: Mapping[str, Reply | None], now: float, is_auto: bool = False
+) -> list[seen.SessionChange]:
     """`replies` has the last one of each session in a turn. This also drops from the run the asks that are over."""
     ends = [change for key, reply in replies.items() for change in _end_of(run.sessions[key], run, reply, now)]
     ended = {change.session for change in ends}
     calls = [call for key, reply in replies.items() if reply and key not in ended for call in reply.calls]
     asked = list(_waiting(run, calls, now))
     asked += _stuck(calls, asked, now) if run.has_gaps else ()
+    if is_auto:  # it can be turned off again, so we drop only those for which the database shows no approval
+        asked = [each for each in asked if each.questions or each.tool in ("bash", *_EDITING_TOOLS)]
     waiting = {each.id: each for each in asked if each.session not in ended}
     shown = {request.id: request for session in run.sessions.values() for request in session.requests}
     return [

@@ -3,12 +3,14 @@
 import contextlib
 import json
 import os
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from ...base.files import change_stamp
 from ...state.model import SessionInfo
 from ..folders import opencode_dir
 
@@ -27,10 +29,11 @@ FROM part WHERE message_id = ? AND json_extract(data, '$.type') = 'tool'
 
 
 _UNFINISHED = """
-SELECT id, directory FROM session WHERE time_updated >= ?1 AND (
-    SELECT time_created >= ?1 AND json_extract(data, '$.time.completed') IS NULL FROM message
-    WHERE session_id = session.id AND json_extract(data, '$.role') = 'assistant' ORDER BY time_created DESC LIMIT 1
+SELECT session.id, directory, message.time_created FROM session JOIN message ON message.id = (
+    SELECT id FROM message WHERE session_id = session.id AND json_extract(data, '$.role') = 'assistant'
+    ORDER BY time_created DESC LIMIT 1
 )
+WHERE session.time_updated >= ?1 AND message.time_created >= ?1 AND json_extract(data, '$.time.completed') IS NULL
 """
 
 
@@ -89,9 +92,15 @@ def describe(path: Path, session: str) -> SessionInfo | None:
     return SessionInfo(parent, title, os.path.normpath(directory) if directory else None, *rest)
 
 
-def unfinished_since(path: Path, moment: float) -> dict[str, str]:
-    """The folder of each session whose last reply began since then, in any process, and has not ended."""
-    return {session: os.path.normpath(folder) for session, folder in rows_of(path, _UNFINISHED, moment * 1000)}
+def unfinished_since(path: Path, moment: float) -> list[tuple[str, str, float]]:
+    """Each session whose last reply began since then, in any process, and has not ended; its folder; and when."""
+    rows = rows_of(path, _UNFINISHED, moment * 1000)
+    return [(session, os.path.normpath(folder), began / 1000) for session, folder, began in rows]
+
+
+def was_written_within(seconds: float, path: Path) -> bool:
+    stamps = (change_stamp(f"{file}-wal") for file in files_like(path))
+    return any(stamp and time.time() - stamp[0] / 1e9 < seconds for stamp in stamps)
 
 
 def last_reply(path: Path, session: str) -> Reply | None:

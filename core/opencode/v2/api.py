@@ -12,7 +12,7 @@ from ...state import observations as seen
 from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Question, Request, SessionInfo
 from .. import http
-from ..api import Api, Frame, LastMessage, Rule, Shape
+from ..api import RECENT_SESSIONS, Api, Frame, LastMessage, Rule, Shape
 from ..tool_calls import with_its_call
 from . import events
 from .events import Form, Info, Permission
@@ -114,11 +114,28 @@ class V2(Api):
             forms = self._data(list[Form], session_path(session, "form"))
             requests = [each.ours() for each in permissions] + [each.ours() for each in forms]
             changes += [seen.TurnStarted(session), *(seen.Asked(session, request) for request in requests)]
-        with contextlib.suppress(http.Refused):
-            for loaded in self._get(list[events.Location], "/api/debug/location"):
-                forms = self._data(list[Form], "/api/form", _location(loaded.directory or ""))
-                changes += [each for form in forms if form.has_no_session for each in form.changes(loaded.directory)]
+        for folder in self._loaded_folders():
+            forms = self._data(list[Form], "/api/form", _location(folder))
+            changes += [each for form in forms if form.has_no_session for each in form.changes(folder)]
         return changes
+
+    def _loaded_folders(self) -> list[str]:
+        with contextlib.suppress(http.Refused, http.Unexpected):  # not a route that it promises to keep
+            return [
+                each.directory for each in self._get(list[events.Location], "/api/debug/location") if each.directory
+            ]
+        return []
+
+    def used_since(self, moment: float, directories: Iterable[str]) -> dict[str, SessionInfo]:
+        if not (folders := self._loaded_folders()):
+            return {}
+        latest = self._data(list[Info], "/api/session", {"limit": str(RECENT_SESSIONS), "order": "desc"})
+        roots = {
+            each.id: each.ours()
+            for each in latest
+            if not each.parentID and each.time.get("updated", 0) >= moment * 1000
+        }
+        return {session: info for session, info in roots.items() if info.directory in folders}
 
     def _active(self) -> list[str]:
         return list(self._data(dict[str, Any], "/api/session/active"))
@@ -185,9 +202,13 @@ class V2(Api):
 
     def permission_rules(self, directory: str) -> list[Rule]:
         documents = [each.info for each in self._get(list[_Document], "/api/config", _location(directory)) if each.info]
-        rules = [rule for each in documents for rule in each.permissions]
-        rules += [rule for each in documents if "build" in each.agents for rule in each.agents["build"].permissions]
-        return [Rule(rule.action, rule.resource, rule.effect) for rule in rules]
+        for_build = [each.agents["build"] for each in documents if "build" in each.agents]
+        return [
+            Rule(rule.action, rule.resource, rule.effect, is_for_build)
+            for is_for_build, holders in ((False, documents), (True, for_build))
+            for holder in holders
+            for rule in holder.permissions
+        ]
 
     def mcp_status(self, directory: str, name: str) -> str:
         servers = self._data(list[_McpServer], "/api/mcp", _location(directory))

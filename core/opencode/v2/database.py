@@ -9,5 +9,5 @@ _LAST_OUTCOME = (
 )
 
 
-def has_finished(path: Path, session: str) -> bool:
-    return rows_of(path, _LAST_OUTCOME, session) == [("succeeded",)]
+def has_ended(path: Path, session: str) -> bool:
+    return any(outcome for (outcome,) in rows_of(path, _LAST_OUTCOME, session))

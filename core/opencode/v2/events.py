@@ -30,6 +30,7 @@ class Info(Struct):
     cost: float | None = None
     tokens: Tokens | None = None
     location: Location | None = None
+    time: dict[str, Any] = {}
 
     def ours(self) -> SessionInfo:
         directory = self.location.directory if self.location else None

@@ -31,3 +31,30 @@ def test_secrets_are_taken_out(line):
 )
 def test_ordinary_flags_are_left_alone(line):
     assert redact(line) == line
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "curl -s \\\n  -u admin:SECRET host",
+        "curl -su admin:SECRET host",
+        "curl 'http://host?a=1&b=2' -u admin:SECRET",
+        "curl -H 'Authorization: token SECRET' host",
+        "curl -H 'Cookie: a=1; sid=SECRET' host",
+        "curl -b 'sid=SECRET' host",
+        "MYSQL_PWD=SECRET mysql",
+        "DB_PASS=SECRET make",
+        "mysql -e 'select 1; select 2' -pSECRET",
+        "aws configure set aws_secret_access_key SECRET",
+        "psql postgres://me:p@SECRET@host/db",
+    ],
+)
+def test_a_password_in_a_command_is_masked(command):
+    assert "SECRET" not in redact(command)
+
+
+@pytest.mark.parametrize(
+    "command", ["curl -s host | sort -u a:b", "PWD=/work make", "echo bypass=1", "git push -u origin a:b"]
+)
+def test_an_ordinary_command_stays_as_it_is(command):
+    assert redact(command) == command

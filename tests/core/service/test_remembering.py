@@ -9,14 +9,17 @@ import subprocess
 import pytest
 
 from opencode_tray.core.base import paths
+from opencode_tray.core.opencode import logfile
 from opencode_tray.core.recovery.resume import PROMPT
 from opencode_tray.core.service import client, control, history
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.endings import UNKNOWN
 from opencode_tray.core.state.model import EventName
+from opencode_tray.core.system.host import host
 from opencode_tray.tray.icon.menu.build import view_of
 from opencode_tray.tray.icon.notify.from_events import notice_for
 from tests.support.home import CLI
+from tests.support.model import run
 from tests.support.states import KILLED, changed, instance, play
 from tests.support.waiting import wait_for
 
@@ -65,11 +68,51 @@ def test_what_became_of_a_turn_while_the_tray_was_down_is_found(home, model, wat
     running.session("failed", id=mended), running.session("working", id=doomed)
     running.quit()
     server.prompt("Try again", mended)
+    unseen = server.prompt("Unseen <<fail 400>>")
     model.release("it")
-    wait_for(lambda: model.prompts("Try again") and not server.busy_sessions())
+    wait_for(lambda: model.prompts("Try again") and model.prompts("Unseen") and not server.busy_sessions())
     running = tray()
-    running.event("SessionFailed", session=doomed)
-    assert [each["id"] for each in running.sessions() if each["state"] == "failed"] == [doomed]
+    running.event("SessionFailed", session=doomed), running.event("SessionFailed", session=unseen)
+    assert {each["id"] for each in running.sessions() if each["state"] == "failed"} == {doomed, unseen}
+
+
+def test_a_plain_terminals_unwatched_failure_is_shown_once_and_its_unwatched_rejection_is_quiet(home, opencode1, tray):
+    pid, running = opencode1.terminal(), tray()
+    running.instance(sight="log")
+    running.quit()
+    opencode1.type("<<fail 400>>")
+    wait_for(lambda: "level=ERROR" in logfile.path_for(os.environ).read_text())
+    (running := tray()).session("failed")
+    home.cli("dismiss")
+    running.quit()
+    (running := tray()).instance(sight="log")
+    assert running.status()["state"] == "healthy"
+
+    opencode1.type(run("touch no"))
+    running.request()
+    running.quit()
+    home.wait_for_pane("work", "Allow once")
+    home.tmux("send-keys", "-t", "work", "Escape")
+    wait_for(lambda: "Allow once" not in home.tmux("capture-pane", "-p", "-t", "work"))
+    opencode1.type("/exit")
+    wait_for(lambda: not host.identify(pid))
+    (running := tray()).event("OpenCodeStopped")
+    assert running.status()["state"] == "off"
+
+
+def test_a_2x_terminal_is_reopened_on_its_session(home, opencode2, tray):
+    opencode2.use_a_free_service_port()
+    pid, running = opencode2.terminal(), tray()
+    running.instance(kind="serve", sight="stream")
+    opencode2.type("Hello")
+    session = running.event("SessionFinished")["session"]
+    service = running.instance(kind="serve")["pid"]
+    kill_once_it_has_saved(running, session)
+    os.kill(pid, signal.SIGKILL), os.kill(service, signal.SIGKILL)
+    wait_for(lambda: not host.identify(pid) and not host.identify(service))
+    tray().event("ReopenOffered")
+    home.cli("reopen")
+    home.wait_for_pane("work", "The model has spoken.")
 
 
 def test_a_busy_server_that_died_unwatched_is_unknown_and_comes_back_locked(home, model, watched, tray):
@@ -119,9 +162,9 @@ def test_after_a_logout_there_is_one_calm_offer_to_reopen_what_ran(home, model, 
     os.environ.update(XDG_RUNTIME_DIR=str(home.path), WAYLAND_DISPLAY="display")
     (display := home.path / "display").touch()
     server, terminal, running = opencode1.serve(), opencode1.terminal("web"), tray()
-    session = server.prompt("<<hold it>>")
-    running.session("working"), running.instance(pid=terminal, sight="log")
-    wait_for(lambda: model.turns)
+    failed, session = server.prompt("<<fail 400>>"), server.prompt("Then <<hold it>>")
+    running.session("failed"), running.session("working", id=session), running.instance(pid=terminal, sight="log")
+    wait_for(lambda: model.prompts("Then"))
     os.kill(terminal, signal.SIGHUP)  # one goes just before the tray, and one after it
     running.event("OpenCodeStopped", pid=terminal)
     kill_once_it_has_saved(running, "NormalExit")
@@ -133,7 +176,7 @@ def test_after_a_logout_there_is_one_calm_offer_to_reopen_what_ran(home, model, 
     running.event("ReopenOffered")
     status = running.status()
     assert sorted(each["name"] for each in status["reopenable"]) == ["api", "web"]
-    assert (status["summary"], status["problems"]) == ("1 interrupted", [])
+    assert (status["summary"], status["problems"]) == ("1 interrupted · 1 failed", [])
     assert titles_of_the_notifications() == ["OpenCode can be reopened"]
     (offer,) = view_of(next(client.snapshots()), False).rows[2:3]
     assert (offer.label, offer.children[0].label) == ("2 instances to reopen", "Reopen and resume 1 session")
@@ -142,6 +185,7 @@ def test_after_a_logout_there_is_one_calm_offer_to_reopen_what_ran(home, model, 
     running.event("SessionFinished", session=session)
     home.wait_for_pane("work", "ctrl+p")
     running.until(lambda: sorted(each["name"] for each in running.status()["instances"]) == ["api", "web"])
+    assert running.session("failed")["id"] == failed
     assert "nothing to reopen" in home.cli("reopen").stdout
 
 

@@ -81,3 +81,8 @@ def test_a_failed_session_outlasts_any_number_of_finishes():
     turns = [changed(seen.TurnStarted(f"ses_{n}"), seen.TurnEnded(f"ses_{n}")) for n in range(2, 40)]
     sessions = play(instance(), changed(seen.Errored("ses_1", "No key")), *turns)[0].instances["1"].sessions
     assert (sessions["ses_1"].activity, len(sessions)) == ("failed", 21)
+
+
+def test_a_hundred_and_first_request_is_shown():
+    requests = (asked(f"touch {number}", f"per_{number}") for number in range(101))
+    assert len(fold(play(instance(), changed(*requests))[0].instances["1"].sessions)[0].requests) == 101

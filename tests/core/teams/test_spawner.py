@@ -111,6 +111,18 @@ def test_a_role_does_not_loosen_what_the_user_denies(home, model, opencode, spaw
     assert len(running.events("TeammateSpawned")) == 1 and not running.events("TeammateEnded")
 
 
+def test_a_teammate_keeps_to_the_users_rules_for_build_and_a_reviewer_to_its_own(home, model, opencode, spawn, tray):
+    rules = {"*": "allow", "bash": {"touch two*": "deny"}, "webfetch": "deny"}
+    opencode.configure(permission={"bash": "allow"}, agent={"build": {"permission": rules}})
+    running = tray()
+    spawn("ivy", "--template", "implementer", prompt=run("touch two") + run("touch one"))
+    running.event("SessionFinished")
+    assert [path.name for path in home.project().iterdir()] == ["one"] and "webfetch" not in model.turns[-1].tools
+    spawn("rita", "--template", "reviewer", prompt=run("touch two") + run("touch three"))
+    assert running.request()["action"] == "touch three"
+    assert not {"edit", "write", "task", "subagent", "webfetch"} & set(model.turns[-1].tools)
+
+
 def test_ten_at_once_on_a_new_database_all_start(home, model, opencode1):
     options = ["--team", "docs", "--backend", "headless", "--dir", home.project()]
     children = [home.start([*CLI, "spawn", f"agent{n}", *options, "--prompt", f"Task {n}."]) for n in range(10)]

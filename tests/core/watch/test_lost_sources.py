@@ -18,7 +18,7 @@ from opencode_tray.core.state.private import Endpoint
 from opencode_tray.core.teams import records, roster
 from opencode_tray.core.watch.team_files import read_members
 from tests.support import needs
-from tests.support.model import run
+from tests.support.model import run, step
 from tests.support.waiting import wait_for
 
 
@@ -144,4 +144,35 @@ def test_a_log_that_was_cut_before_the_tray_started_is_never_green_while_a_reque
         home.tmux("send-keys", "-t", "work", "Enter")
     else:
         server.abort(*server.busy_sessions())
+    running.state("healthy")
+
+
+def test_a_list_of_requests_that_1x_refuses_to_give_hides_none_of_them(home, opencode1, tray):
+    opencode1.configure(permission={"grep": "ask", "bash": "ask"})
+    server, first = opencode1.serve(), tray()
+    first.instance(sight="stream")
+    session = server.prompt(step("grep", pattern="needle") + run("touch later"))
+    real_id = first.request()["id"]
+    assert server.http.get("/permission").status_code == 400
+    first.quit()
+    running = tray()
+    guess = running.request()
+    assert "needle" in guess["action"] and not guess["answerable"] and running.instance(sight="stream")
+    other = server.prompt(run("touch other"))
+    home.cli("approve", running.session("needs_permission", id=other)["requests"][0]["id"])
+    running.event("SessionFinished", session=other)
+    server.reply(session, real_id, "once")
+    running.until(
+        lambda: [each["action"] for each in running.session("needs_permission")["requests"]] == ["touch later"]
+    )
+
+
+@pytest.mark.only_on("linux")
+def test_a_terminal_that_logs_nothing_is_not_green_while_it_is_in_a_turn(home, opencode1, tray):
+    running = tray()
+    running.instance(pid=opencode1.terminal(arguments=["--log-level", "WARN"]), sight="hidden")
+    opencode1.type(run("touch x"))
+    running.until(lambda: running.status()["summary"] == "Cannot see everything")
+    home.wait_for_pane("work", "Allow once")
+    home.tmux("send-keys", "-t", "work", "Enter")
     running.state("healthy")

@@ -46,7 +46,7 @@ def test_a_click_in_the_panel_lets_a_real_command_run(home, desktop, opencode, t
     server.prompt(run("touch clicked"))
     desktop.icon_is("attention")
     alert = desktop.notification("api needs a permission")
-    lasting = "for good" if opencode.generation == 2 else "until OpenCode ends"
+    lasting = "for good, in this project" if opencode.generation == 2 else "until OpenCode ends"
     assert alert.body == f'run "touch clicked"\nAlways allow covers: touch * ({lasting})\nIn: Fix login'
     assert alert.buttons == ["Review…", "Allow once", "Reject", "Always allow"]
     desktop.point_at('api · Fix login · run "touch clicked"', "Allow once")

@@ -121,6 +121,9 @@ def ended_entry(state: Snapshot, ended: Ended) -> Entry:
 
 
 def offer_entry(state: Snapshot) -> Entry:
+    def failures(ended: Ended) -> list[str]:
+        return [f"{short(tree.title, NAME_LIMIT)} failed" for tree in views.failed_in(ended)]
+
     ends = views.offered(state)
     cut_off = sum(len(views.interrupted_by(state, each)) for each in ends)
     resume = item(f"Reopen and resume {count(cut_off, 'session')}", commands.Reopen(resume=True))
@@ -130,8 +133,8 @@ def offer_entry(state: Snapshot) -> Entry:
         item("Dismiss", commands.Dismiss(OFFER)),
     ]
     names = [
-        note(each.instance.key, joined(short(name_of(each.instance)), KIND_NAMES[each.instance.kind]))
+        note(each.instance.key, joined(short(name_of(each.instance)), KIND_NAMES[each.instance.kind], *failures(each)))
         for each in ends[:_OFFERS_LISTED]
     ]
-    rank = Rank.TROUBLED if cut_off else Rank.WORKING
+    rank = Rank.TROUBLED if cut_off or any(map(failures, ends)) else Rank.WORKING
     return Entry(OFFER, rank, f"{count(len(ends), 'instance')} to reopen", lambda: (choices, names))

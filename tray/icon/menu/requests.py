@@ -40,7 +40,7 @@ def wider_pattern(request: Request) -> str:
 
 
 def always_covers(request: Request) -> str:
-    lasting = "for good" if request.always_is_permanent else "until OpenCode ends"
+    lasting = "for good, in this project" if request.always_is_permanent else "until OpenCode ends"
     return f"{wider_pattern(request)} ({lasting})" if request.always else ""
 
 
