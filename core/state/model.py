@@ -161,6 +161,7 @@ class Instance(Struct, frozen=True):
     sessions: Mapping[str, Session] = {}
     # If it fails at once, its user has typed something wrong, and sees that.
     may_be_mistyped: bool = False
+    allows_by_itself: bool = False  # it was started with --auto
 
     @property
     def pid(self) -> int | None:

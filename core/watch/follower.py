@@ -44,7 +44,7 @@ class Follower:
         self.cross_check = CrossCheck(key, engine, lambda: api.catch_up(sorted(self._directories)), self._interrupt)
         self._seeing_since: float | None = None
         self._has_seen = False
-        self._garbled = 0  # how many streams in a row have carried nothing but nonsense
+        self._garbled = 0  # how many events in a row have made no sense
         self._complained: dict[str, float] = {}
         self._stopped = threading.Event()
         self._stream_lock = threading.Lock()
@@ -128,7 +128,7 @@ class Follower:
         return not self._api.boots_its_folder(session.id) or session.info.directory in self._directories
 
     def _read(self, stream: http.Stream) -> None:
-        """Returns at whatever cannot be read. It may have been a request, which catching up finds."""
+        """Whatever cannot be read may have been a request, which catching up finds."""
         for number, data in enumerate(server_events(stream.chunks)):
             if data is None:
                 self._complain("dropped an event over %d bytes", MAX_EVENT_BYTES)
@@ -138,10 +138,14 @@ class Follower:
             except (ValueError, RecursionError) as error:
                 self._complain("dropped a malformed event: %s", error)
                 self._garbled += 1
-                if self._garbled >= _GARBLED_UNTIL_LOST:
+                if self._garbled == 1:
+                    self._catch_up()
+                elif self._garbled == _GARBLED_UNTIL_LOST:
                     self._engine.post(seen.SightChanged(self._key, "lost"))
-                return
+                continue
             if self._garbled and number:  # the first is only a greeting
+                if self._garbled > 1:
+                    self._catch_up()
                 self._garbled = 0
                 self._engine.post(seen.SightChanged(self._key, "stream"))
             if frame.directory_closed:

@@ -41,7 +41,7 @@ class PortlessWatcher(LocalWatcher):
         has_new_bridge = runs_sessions and self._follow_a_new_bridge()
         if not self._has_looked and not has_new_bridge:
             if runs_sessions:
-                self._logs.adopt(self.instance, self.origin)
+                self._logs.adopt(self.instance, self.origin.environment)
             else:
                 self._engine.post(seen.SightChanged(self._key, "hidden"))
         self._has_looked = True

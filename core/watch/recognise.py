@@ -69,6 +69,7 @@ def recognise(row: Row) -> tuple[Instance, Origin] | None:
         _supervisor(process, parsed, environment),
         health="starting" if kind != "desktop" and parsed.may_listen else "no_api",
         may_be_mistyped=parsed.may_be_mistyped and markers.LAUNCH not in environment,
+        allows_by_itself=parsed.allows_by_itself,
     )
     return instance, origin
 

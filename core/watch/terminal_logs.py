@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from ..opencode import command_line, logfile
+from ..opencode import logfile
 from ..opencode.logfile import STARTUP_SECONDS
 from ..opencode.v1 import database
 from ..opencode.v1.checked_runs import corrections, unlogged_subagents
@@ -16,7 +16,6 @@ from ..opencode.v1.log_runs import Run, match_runs
 from ..opencode.v1.log_tail import LogTail
 from ..state import observations as seen
 from ..state.model import Instance
-from ..state.private import Origin
 from ..system.host import host
 from ..system.process import is_running
 from .engine import Engine
@@ -32,7 +31,6 @@ class _Terminal(Struct, frozen=True):
     instance: Instance
     database: Path
     aborts: HeldEnds
-    allows_by_itself: bool
 
 
 class _Log:
@@ -54,15 +52,14 @@ class TerminalLogs:
         self._logs: dict[Path, _Log] = {}
         self._released: queue.SimpleQueue[str] = queue.SimpleQueue()
 
-    def adopt(self, instance: Instance, origin: Origin) -> None:
-        environment, is_auto = origin.environment, command_line.parse(origin.arguments).allows_by_itself
+    def adopt(self, instance: Instance, environment: Mapping[str, str]) -> None:
         path = logfile.path_written_by(instance.pid or 0, environment)
         aborts = HeldEnds(lambda end: self._engine.post(seen.SessionsChanged(instance.key, tuple(end))))
         self._engine.wait_until(lambda state: state.scanned, 5)  # so that its rivals for a run are known
         with self._lock:
             self._drop_the_released()
             log = self._logs.setdefault(path, _Log(path))
-            log.unmatched[instance.key] = _Terminal(instance, database.path_for(environment), aborts, is_auto)
+            log.unmatched[instance.key] = _Terminal(instance, database.path_for(environment), aborts)
             log.next_match = 0.0
             self._advance(log)
             runs = (log.tail.runs[name] for name, each in log.owners.items() if each.instance.key == instance.key)
@@ -176,4 +173,8 @@ def _checked(run: Run, terminal: _Terminal) -> list[seen.SessionChange]:
     replies = {session: database.last_reply(terminal.database, session) for session in active}
     if subagents := unlogged_subagents(run, replies):
         return [*run.apply(subagents), *_checked(run, terminal)]
-    return run.apply(corrections(run, replies, time.time(), terminal.allows_by_itself)) if replies or run.asks else []
+    return (
+        run.apply(corrections(run, replies, time.time(), terminal.instance.allows_by_itself))
+        if replies or run.asks
+        else []
+    )

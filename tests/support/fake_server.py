@@ -38,7 +38,12 @@ class FakeServer(ThreadingHTTPServer):
             stream.put(data)
 
     def emit(self, kind, **properties):
+        if kind == "permission.replied":
+            self.unlist(properties["requestID"])
         self.send(frame(kind, **properties))
+
+    def unlist(self, request):
+        self.replies["/permission"] = [each for each in self.replies["/permission"] if each["id"] != request]
 
     def turn(self, session, is_busy):
         if is_busy:
@@ -49,6 +54,7 @@ class FakeServer(ThreadingHTTPServer):
 
     def ask(self, session, request, command):
         about = {"id": request, "sessionID": session, "permission": "bash", "patterns": [command]}
+        self.busy[session] = {"type": "busy"}
         self.replies["/permission"].append({**about, "always": ["git *"], "metadata": {"command": command}})
         self.emit("permission.asked", **self.replies["/permission"][-1])
 
@@ -110,6 +116,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path.partition("?")[0], body))
+        if self.path.startswith("/permission/"):
+            self.server.unlist(self.path.split("/")[2])
         self._reply(json.dumps(self.server.flood(**body) if self.path == "/flood" else True).encode())
 
     def _stream(self):

@@ -76,7 +76,7 @@ def test_a_server_opens_in_the_browser(home, opencode):
     service.start()
     try:
         service.wait_for_a_full_look()
-        service.commands.carry_out(commands.OpenInBrowser(server.pid))
+        service.commands.carry_out(commands.OpenInBrowser(server.pid), "menu")
     finally:
         service.stop()
     target = wait_for(lambda: opened.exists() and opened.read_text())
@@ -108,7 +108,8 @@ def test_the_hook_gets_each_event_without_a_shell(home, fake_server, tray):
     running = tray()
     running.instance(sight="stream")
     server.ask("ses_1", "per_1", "curl -H 'Authorization: Bearer abcdefgh12345' `id`")
-    event = json.loads(wait_for(lambda: received.exists() and received.read_text()))
+    wait_for(lambda: received.exists() and received.read_text().count("\n") == 2)
+    event = json.loads(received.read_text().splitlines()[1])
     assert event == running.event("PermissionAsked")
     assert "`id`" in event["text"] and "abcdefgh" not in event["text"]
 

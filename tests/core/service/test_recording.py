@@ -32,7 +32,7 @@ def test_a_tray_killed_in_mid_write_starts_again_with_its_history(home, fake_ser
         with history.path().open("ab") as file:
             file.write(b'{"time":"2026-01-01T00:00:00.000+00:00","event":"Sess')
     assert {event.session for event in history.read()} == {None, "ses_0", "ses_1", "ses_2"}
-    assert tray().status()["problems"] == []
+    assert [text for text in tray().status()["problems"] if "was killed" not in text] == []
 
 
 def test_the_history_is_bounded_and_versioned():

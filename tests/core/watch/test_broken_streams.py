@@ -49,7 +49,7 @@ class Outage:
 @pytest.mark.parametrize("after_opening", [False, True], ids=["unseen", "also in the new stream"])
 def test_each_is_announced_once_and_an_abort_is_not(model, opencode, monkeypatch, after_opening):
     outage, server, service, events = Outage(monkeypatch, after_opening), opencode.serve(), Service(), []
-    service.engine.subscribe(lambda _, new: events.extend((each.event, each.session) for each in new))
+    service.engine.subscribe(lambda _, new: events.extend((each.event, each.session) for each in new if each.session))
 
     def active():
         instances = service.engine.settled().instances.values()

@@ -14,6 +14,7 @@ from opencode_tray.core.state.trees import fold
 from opencode_tray.core.system.host import host
 from opencode_tray.core.watch.engine import Engine
 from opencode_tray.core.watch.terminal_logs import TerminalLogs
+from opencode_tray.core.watch.unseen_turns import UnseenTurns
 
 STARTED = time.time() - 1000
 FOLDER = os.path.normpath("/work/api")
@@ -30,7 +31,7 @@ class Followed:
         self.path.parent.mkdir(parents=True)
         self.engine = Engine(Snapshot(scanned=True))
         self.engine.start()
-        self.logs = TerminalLogs(self.engine)
+        self.logs = TerminalLogs(self.engine, UnseenTurns(self.engine))
         self.append(line(f'message="creating instance" directory={FOLDER}'))
 
     def append(self, text):

@@ -88,7 +88,7 @@ def test_viewers_and_one_off_commands_are_not_instances(home, opencode1, tray):
     for arguments in (["--version"], ["models"], ["serve", "--help"]):
         assert home.start([opencode1.binary, *arguments], cwd=server.folder).wait(60) == 0
     assert [each["pid"] for each in running.status()["instances"]] == [server.pid]
-    assert running.events() == []
+    assert [event["pid"] for event in running.events()] == [server.pid]
 
 
 def test_a_frozen_server_alerts_once_and_delays_no_other(home, opencode1, tray):

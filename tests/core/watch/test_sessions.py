@@ -16,7 +16,9 @@ pytestmark = pytest.mark.only_on("linux", "darwin")
 
 
 def names(running):
-    return [event["event"] for event in running.events()]
+    return [
+        event["event"] for event in running.events() if event["event"] not in ("OpenCodeStarted", "RequestAnswered")
+    ]
 
 
 def test_a_turn_works_finishes_fails_and_is_aborted(home, model, watched):
@@ -135,4 +137,4 @@ def test_an_edit_is_shown_with_its_change(home, opencode, tray):
         _, _, request = wait_for(lambda: open_requests(service.engine.snapshot))[0]
     finally:
         service.stop()
-    assert "new.txt" in request.text and "+a new line" in request.preview
+    assert "new.txt" in request.text and "+a new line" in request.diff

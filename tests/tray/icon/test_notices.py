@@ -85,7 +85,9 @@ def test_each_kind_of_event_has_a_switch_of_its_own():
     wanted = {
         name: [event for event in EventName if is_wanted(event, Notifications(**{**off, name: True}))] for name in names
     }
-    assert sorted(wanted.values()) == sorted([event] for event in EventName if event != "RequestAnswered")
+    assert (wanted["killed"].pop(), wanted["stopped"].pop()) == ("TrayKilled", "ReopenOffered")
+    others = set(EventName) - {"RequestAnswered", "TrayKilled", "ReopenOffered"}
+    assert sorted(wanted.values()) == sorted([event] for event in others)
     assert (wanted["crashed"], wanted["permission"]) == (["OpenCodeCrashed"], ["PermissionAsked"])
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from ....core.base.problems import Guard
 from ....core.base.threads import later, start_loop
 from ....core.service.resident import Live
-from ....core.state.model import SCRIPTED_KINDS, Event, Snapshot
+from ....core.state.model import SCRIPTED_KINDS, Event, EventName, Snapshot
 from .from_events import notice_for
 from .notice import Notice, merged
 from .routes import NoRoom, Route, Undecided
@@ -19,8 +19,8 @@ from .standing import REQUESTS_AT_ONCE, Posting, Standing
 
 BURST_SECONDS = 2.0
 _SCRIPT_SECONDS = 60
-# With --auto, OpenCode answers its own requests.
-_SELF_ANSWER_SECONDS = 0.7
+# How long OpenCode gets to answer a request itself: as a rule, and if it was started with --auto.
+_SELF_ANSWER_SECONDS, _AUTO_SECONDS = 0.7, 10
 _BACKLOG = 1000
 _FAREWELL_SECONDS = 2
 
@@ -89,7 +89,9 @@ class Notifier:
                 self._quiet_until = self._alarms_quiet_until = time.monotonic() + BURST_SECONDS
                 continue
             if notice.waits_for_an_answer:
-                later(_SELF_ANSWER_SECONDS, functools.partial(self._jobs.put, functools.partial(self._hold, notice)))
+                is_auto = any(each.allows_by_itself and each.pid == event.pid for each in state.instances.values())
+                pause = _AUTO_SECONDS if is_auto and event.event == EventName.PERMISSION_ASKED else _SELF_ANSWER_SECONDS
+                later(pause, functools.partial(self._jobs.put, functools.partial(self._hold, notice)))
             else:
                 self._hold(notice)
 
