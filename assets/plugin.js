@@ -10,8 +10,8 @@ import { join } from "node:path"
 const FOLDER = "BRIDGES_FOLDER"
 const FILE = join(FOLDER, `${process.pid}.json`)
 const ALLOWED = {
-  GET: /^\/(session(\/[\w-]+(\/message(\/[\w-]+)?)?)?|permission|question)$/,
-  POST: /^\/((permission|question)\/[\w-]+\/(reply|reject)|session\/[\w-]+\/prompt_async)$/,
+  GET: /^\/(session(\/[\w-]+(\/todo|\/message(\/[\w-]+)?)?)?|permission|question)$/,
+  POST: /^\/((permission|question)\/[\w-]+\/(reply|reject)|session\/[\w-]+\/(prompt_async|abort))$/,
 }
 const WANTED = /^(session\.(status|error|created|updated|deleted)|permission\.|question\.|message\.part\.)/
 // A reader this many events behind is dropped. It catches up when it connects again.

@@ -151,6 +151,8 @@ def _expected(annotation: Any) -> str:
     match msgspec.inspect.type_info(annotation):
         case msgspec.inspect.IntType(ge=low, le=high):
             return f"a whole number from {low} to {high}"
+        case msgspec.inspect.FloatType(ge=low, le=high):
+            return f"a number from {low:.0f} to {high:.0f}, such as 2.5, with no unit"
         case msgspec.inspect.LiteralType(values=values):
             return "one of " + ", ".join(map(json.dumps, values))
         case msgspec.inspect.BoolType():

@@ -30,6 +30,14 @@ class AskIfFocused(Helper, frozen=True, tag="_focused"):
     pid: int
 
 
+class AskIfWatched(Helper, frozen=True, tag="_watched"):
+    pid: int
+
+
+class ReadCostOfToday(Helper, frozen=True, tag="_cost"):
+    pass
+
+
 class RaiseWindow(Helper, frozen=True, tag="_raise"):
     """A 0.1.0 tray's way to go to a terminal. It reads only the exit code."""
 
@@ -98,6 +106,8 @@ AnyHelper = (
     TakeOver
     | GoToTerminal
     | AskIfFocused
+    | AskIfWatched
+    | ReadCostOfToday
     | RaiseWindow
     | EndInItsConsole
     | ShowToast

@@ -31,13 +31,21 @@ class Notifications(Struct, frozen=True):
     failed: bool = True
     retrying: bool = True
     stalled: bool = True
+    looping: bool = True
+    budget: bool = True
     interrupted: bool = False
     teammate_spawned: bool = False
     teammate_ended: bool = True
+    finished_after_seconds: Annotated[float, Meta(ge=0, le=604_800)] = 10
+    when_focused: bool = False
 
 
 class Sessions(Struct, frozen=True):
     stall_seconds: Annotated[int, Meta(ge=1, le=604_800)] = 300
+    loop_repeats: Annotated[int, Meta(ge=0, le=10_000)] = 12
+    stop_loops: bool = False
+    daily_budget: Annotated[float, Meta(ge=0, le=1_000_000)] = 0
+    private: bool = False
 
 
 class Recovery(Struct, frozen=True):

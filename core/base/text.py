@@ -54,3 +54,8 @@ def duration(seconds: float) -> str:
     if hours:
         return f"{hours} h {minutes} min"
     return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+def money(cost: float) -> str:
+    """OpenCode's prices are in dollars. A small cost must not read as none."""
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"

@@ -15,6 +15,8 @@ from . import http
 
 Shape = TypeVar("Shape")
 RECENT_SESSIONS = 20
+# Of a turn that we join late, only this many steps are read, since each may hold a long output.
+RECENT_STEPS = 30
 
 
 class Frame(Struct, frozen=True):
@@ -40,8 +42,6 @@ class LastMessage(Struct, frozen=True):
     id: str
     created: float
     tool_is_running: bool = False
-    agent: str | None = None
-    model: ModelChoice | None = None
     # Neither is set if its turn goes on, was aborted or was cut off.
     finished_its_turn: bool = False
     failure: str | None = None
@@ -104,8 +104,19 @@ class Api(ABC):
     def last_message(self, session: str, directory: str | None) -> LastMessage | None: ...
 
     @abstractmethod
-    def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
+    def read_turn(self, session: str, directory: str | None) -> list[SessionChange]:
+        """The progress of its latest turn."""
+
+    @abstractmethod
+    def reply(self, request: Request, directory: str | None, decision: Decision, reason: str = "") -> None:
         """A question can only be rejected."""
+
+    @abstractmethod
+    def abort(self, session: str, directory: str | None) -> None: ...
+
+    @abstractmethod
+    def follow_up(self, session: str, directory: str | None, text: str) -> None:
+        """Prompts it as its own agent and model."""
 
     @abstractmethod
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None: ...

@@ -104,7 +104,6 @@ class Resumer:
         last = api.last_message(session.id, directory)
         if last and last.created > session.time:
             return outcomes.Resumption("moved_on")
-        agent, model = (last.agent, last.model) if last else (None, None)
-        api.prompt(session.id, directory, PROMPT, agent or session.info.agent, model)
+        api.follow_up(session.id, directory, PROMPT)
         self._engine.wait_until(is_taken_up, 10)
         return outcomes.Resumption("resumed", host.pid)

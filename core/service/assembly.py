@@ -23,7 +23,7 @@ from ..watch.monitor import Monitor
 from ..watch.settings_file import SettingsFile
 from ..watch.team_files import TeamFiles
 from . import history, team_helper
-from .commands import Answer, Decide, MonitorCommand
+from .commands import Abort, Answer, Decide, MonitorCommand, Prompt
 from .memory import Memory
 from .on_instances import InstanceCommands
 from .replies import record_the_refusal, refuse_agents
@@ -62,11 +62,11 @@ class Service:
 
     def carry_out_for(self, command: MonitorCommand, sender: Callable[[], int | None]) -> outcomes.AnyOutcome:
         """For another process, which may be an agent's."""
-        if isinstance(command, Decide | Answer):
+        if isinstance(command, Decide | Answer | Prompt | Abort):
             try:
                 refuse_agents(sender(), [each.pid for each in self.engine.snapshot.instances.values()])
             except TrayError:
-                record_the_refusal(self.engine, command.request_id)
+                record_the_refusal(self.engine, command)
                 raise
         return self.commands.carry_out(command, "command")
 
@@ -93,6 +93,9 @@ class Service:
             self.engine.post(seen.Scanned())
         if state.muted_until and state.muted_until <= time.time():
             self.engine.post(seen.Muted(None))
+        for project, until in state.muted_projects.items():
+            if until <= time.time():
+                self.engine.post(seen.Muted(None, project))
         self._wait_for_the_next_scan()
 
     def _wait_for_the_next_scan(self) -> None:

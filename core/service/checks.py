@@ -16,6 +16,7 @@ from ..system.interface import Launch
 from ..watch.team_files import read_members
 from . import control
 from .memory import tray_was_killed
+from .spending import check_the_room
 
 
 def vital() -> Iterator[Check]:
@@ -27,6 +28,7 @@ def vital() -> Iterator[Check]:
 
 def optional() -> Iterator[Check]:
     yield Check("Tray", _tray)
+    yield Check("Database", check_the_room)
     yield from host.checks()
     yield Check("Terminal", _terminal)
     if host.is_posix:

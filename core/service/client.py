@@ -12,7 +12,7 @@ from ..state import outcomes
 from ..state.model import Snapshot
 from ..state.team_orders import Progress
 from . import control
-from .commands import CleanUp, Command, LocalCommand, MonitorCommand, Result
+from .commands import CleanUp, Command, LocalCommand, MonitorCommand, ReadUsage, Result
 from .team_commands import TeamCommand, TeamDataCommand
 
 _COMMAND_SECONDS = 300
@@ -35,6 +35,10 @@ def _carry_out(command: Command[object], progress: Progress) -> object:
         from . import on_this_machine
 
         return on_this_machine.carry_out(command)
+    if isinstance(command, ReadUsage):
+        from .spending import usage_of_this_user
+
+        return usage_of_this_user(command.days, command.by)
     from . import on_teams
 
     if isinstance(command, TeamCommand):

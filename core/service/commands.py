@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ..state import outcomes
 from ..state.model import Decision
+from ..state.usage import Grouping, Usage
 
 Result = TypeVar("Result", covariant=True)
 # A PID from the command line, or an instance's key from the menu.
@@ -16,17 +17,35 @@ class Command(Struct, Generic[Result], frozen=True, tag=True, tag_field="command
     pass
 
 
-# These need the monitor. A 0.1.0 tray knows them by these tags and fields.
+# These need the monitor. A 0.1.0 tray knows most by these tags, and the fields that are not left out.
 
 
-class Decide(Command[outcomes.Reply], frozen=True, tag="decide"):
+class Decide(Command[outcomes.Reply], frozen=True, tag="decide", omit_defaults=True):
     request_id: str
     decision: Decision
+    reason: str = ""  # for a rejection
 
 
 class Answer(Command[outcomes.Reply], frozen=True, tag="answer"):
     request_id: str
     answers: tuple[tuple[str, ...], ...]  # for each question
+
+
+class Prompt(Command[outcomes.PromptSent], frozen=True, tag="prompt"):
+    session: str
+    text: str
+
+
+class Abort(Command[outcomes.TurnsStopped], frozen=True, tag="abort"):
+    session: str | None  # None for every turn
+
+
+class MarkSeen(Command[outcomes.ResultsSeen], frozen=True, tag="seen"):
+    session: str | None = None  # None for every result
+
+
+class GoToNext(Command[outcomes.AnyOutcome], frozen=True, tag="next"):
+    is_from_a_key: bool = False  # so nobody reads what is printed, and the tray must show it
 
 
 class Stop(Command[outcomes.Stopped], frozen=True, tag="stop"):
@@ -63,11 +82,28 @@ class CleanUp(Command[outcomes.CleanedUp], frozen=True, tag="cleanup"):
     pass
 
 
-class Mute(Command[outcomes.MuteSet], frozen=True, tag="mute"):
+class Mute(Command[outcomes.MuteSet], frozen=True, tag="mute", omit_defaults=True):
     seconds: float  # 0 ends it
+    project: str | None = None  # a folder, or a known project's name
 
 
-MonitorCommand = Decide | Answer | Stop | Restart | Reopen | Resume | Focus | OpenInBrowser | Dismiss | CleanUp | Mute
+MonitorCommand = (
+    Decide
+    | Answer
+    | Stop
+    | Restart
+    | Reopen
+    | Resume
+    | Focus
+    | OpenInBrowser
+    | Dismiss
+    | CleanUp
+    | Mute
+    | Prompt
+    | Abort
+    | MarkSeen
+    | GoToNext
+)
 
 
 # These run in the sender's own process, so that a server gets the environment of the shell that asked for it.
@@ -136,3 +172,10 @@ LocalCommand = (
     | InstallPlugin
     | RemovePlugin
 )
+
+
+class ReadUsage(Command[Usage], frozen=True):
+    """It runs in the sender's process too, which is never the tray."""
+
+    days: int
+    by: Grouping

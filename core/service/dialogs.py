@@ -29,6 +29,17 @@ class MessageForm(Form, frozen=True):
     name: str
 
 
+class PromptForm(Form, frozen=True):
+    session: str
+    title: str
+    last_reply: str
+
+
+class ReasonForm(Form, frozen=True):
+    request_id: str
+    action: str
+
+
 class ReportForm(Form, frozen=True):
     text: str
     title: str = "Crash report"
@@ -45,7 +56,7 @@ class MenuForm(Form, frozen=True):
     entries: tuple[MenuEntry, ...]
 
 
-AnyForm = RequestForm | TeammateForm | MessageForm | ReportForm | MenuForm
+AnyForm = RequestForm | TeammateForm | MessageForm | PromptForm | ReasonForm | ReportForm | MenuForm
 
 
 class Closed(Struct, frozen=True):

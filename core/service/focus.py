@@ -6,7 +6,7 @@ from ..state import observations as seen
 from ..state import outcomes, views
 from ..state.events import name_of
 from ..state.model import Instance
-from ..state.trees import fold
+from ..state.trees import Tree, fold
 from ..system import finding, windowing
 from ..system.interface import Launch
 from ..system.process import is_running
@@ -16,13 +16,28 @@ from .team_helper import in_a_helper
 
 
 def focus(engine: Engine, instance: Instance, session: str | None) -> outcomes.AnyOutcome:
+    """With no session, to the one that most needs the user. Its result then counts as seen."""
+    state = engine.snapshot
+
+    def urgency(tree: Tree) -> tuple[bool, ...]:
+        return tree.id == session, bool(tree.requests), bool(views.unread(state, tree.id)), tree.is_active
+
+    shown = views.trees_shown_in(state, instance) if instance.kind == "tui" else fold(instance.sessions)
+    tree = max(reversed(shown), key=urgency, default=None)
+    outcome = _go_to(engine, instance, tree)
+    if tree:
+        engine.post(seen.Seen(tree.id))
+        engine.settled()
+    return outcome
+
+
+def _go_to(engine: Engine, instance: Instance, tree: Tree | None) -> outcomes.AnyOutcome:
     if instance.teammate:
         return in_a_helper(ShowTeammate(instance.teammate.team, instance.teammate.name))
     if "desktop" in (instance.kind, instance.supervisor):
         return desktop.open_on()
-    trees = sorted(fold(instance.sessions), key=lambda tree: (tree.id == session, bool(tree.requests), tree.is_active))
-    session, directory = (trees[-1].id, trees[-1].info.directory) if trees else (None, instance.directory)
-    title = trees[-1].info.title or "" if trees else ""
+    session, directory = (tree.id, tree.info.directory) if tree else (None, instance.directory)
+    title = tree.info.title or "" if tree else ""
     if pids := views.windowed_pids(engine.snapshot, instance, directory):
         shown = windowing.bring_up(pids[-1], title)
         if isinstance(shown, outcomes.WindowShown) and len(pids) > 1:
@@ -40,7 +55,7 @@ def focus(engine: Engine, instance: Instance, session: str | None) -> outcomes.A
         engine.post(seen.ViewerOpened(instance.key, session, viewer := window.process))
         engine.settled()
         shown = windowing.bring_up(viewer.pid, title) if window.pane and viewer else outcomes.WindowShown("opened")
-        is_too_late = trees and trees[-1].requests and instance.generation.viewer_misses_waiting_requests
+        is_too_late = tree and tree.requests and instance.generation.viewer_misses_waiting_requests
         if isinstance(shown, outcomes.WindowShown) and is_too_late:
             return outcomes.WindowShown("without_the_request")
         return shown or outcomes.WindowShown("left_open")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Generic
 
+from msgspec import field
 from msgspec.structs import replace
 
 from ..base import paths, stored
@@ -13,7 +14,7 @@ from ..base.files import change_stamp
 from ..base.problems import Problem
 from ..base.stored import Record
 from ..state import observations as seen
-from ..state.model import Interrupted, ProcessId
+from ..state.model import Interrupted, ProcessId, Result, Snapshot
 from ..system import stops
 from ..system.host import host
 from ..system.process import is_running
@@ -27,6 +28,22 @@ class SavedState(stored.Stored, frozen=True):
     recent_projects: tuple[str, ...] = ()
     interrupted: tuple[Interrupted, ...] = ()
     muted_until: float | None = None
+    results: tuple[Result, ...] = ()
+    muted_projects: dict[str, float] = field(default_factory=dict)
+    budget_reached_on: str = ""
+
+
+def _to_save(state: Snapshot) -> SavedState:
+    is_private = state.settings.sessions.private
+    results = tuple(replace(each, prompt="", reply="") if is_private else each for each in state.results)
+    return SavedState(
+        state.recent_projects,
+        state.interrupted,
+        state.muted_until,
+        results,
+        dict(state.muted_projects),
+        state.budget_reached_on,
+    )
 
 
 class _File(Generic[Record]):
@@ -99,15 +116,23 @@ class Memory:
             )
 
     def _write(self, record: WatchRecord) -> bool:
-        state = self._engine.snapshot
-        if self._state.lacks(saved := SavedState(state.recent_projects, state.interrupted, state.muted_until)):
+        if self._state.lacks(saved := _to_save(self._engine.snapshot)):
             self._state.write(saved)
         if self._watch.known and self._watch.lacks(replace(record, written=self._watch.known.written)):
             self._watch.write(replace(record, written=time.time()))
         return bool(record.last_to_go)
 
     def _remember(self, saved: SavedState) -> None:
-        self._engine.post(seen.Remembered(saved.recent_projects, saved.interrupted, saved.muted_until))
+        self._engine.post(
+            seen.Remembered(
+                saved.recent_projects,
+                saved.interrupted,
+                saved.muted_until,
+                saved.results,
+                saved.muted_projects,
+                saved.budget_reached_on,
+            )
+        )
 
     def _recall(self, record: WatchRecord) -> None:
         gone = [(each, each.process) for each in record.running if each.process and not is_running(each.process)]

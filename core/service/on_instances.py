@@ -1,24 +1,29 @@
 """Carrying out the commands that need the monitor. Each runs on its sender's thread."""
 
+import os
 import time
 from collections.abc import Iterator
 from typing import assert_never
 
 from ..base.errors import BadInput, TrayError
+from ..base.text import folder_name
 from ..recovery.leftovers import Leftovers
 from ..recovery.restart import Restarter
 from ..recovery.resume import Resumer
 from ..state import observations as seen
 from ..state import outcomes
 from ..state.events import name_of
-from ..state.model import FOREVER, Instance, Source
-from ..state.views import offered
+from ..state.model import FOREVER, Instance, Snapshot, Source
+from ..state.views import all_trees, offered
 from ..system import opener, stops, windowing
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
 from . import commands as asked
-from . import replies
+from . import replies, steering
 from .focus import focus
+from .next_up import go_to_the_next
+
+_MAX_MUTED_PROJECTS = 200
 
 
 class InstanceCommands:
@@ -32,6 +37,14 @@ class InstanceCommands:
         match command:
             case asked.Decide() | asked.Answer():
                 return replies.reply(self._engine, command, source)
+            case asked.Prompt(session, text):
+                return steering.prompt(self._engine, session, text)
+            case asked.Abort(session):
+                return steering.abort(self._engine, session)
+            case asked.MarkSeen(session):
+                return self._mark_seen(session)
+            case asked.GoToNext():
+                return go_to_the_next(self._engine)
             case asked.Stop(target):
                 return self._stop(self._instance(target))
             case asked.Restart(target, resume):
@@ -48,8 +61,8 @@ class InstanceCommands:
                 return self._dismiss(subject)
             case asked.CleanUp():
                 return self._leftovers.clean_up()
-            case asked.Mute(seconds):
-                return self._mute(seconds)
+            case asked.Mute(seconds, project):
+                return self._mute(seconds, project)
         assert_never(command)
 
     def _instance(self, target: asked.Target, or_ended: bool = False) -> Instance:
@@ -111,8 +124,37 @@ class InstanceCommands:
         self._engine.settled()
         return outcomes.AlarmsCleared()
 
-    def _mute(self, seconds: float) -> outcomes.MuteSet:
-        until = min(time.time() + seconds, FOREVER) if seconds else None
-        self._engine.post(seen.Muted(until))
+    def _mark_seen(self, session: str | None) -> outcomes.ResultsSeen:
+        if session is not None and not session.startswith("ses"):
+            raise BadInput(f"{session[:80]!r} is not a session's id. `opencode-tray status` lists them.")
+        unread = [each for each in self._engine.settled().results if session in (None, each.session)]
+        self._engine.post(seen.Seen(session))
         self._engine.settled()
-        return outcomes.MuteSet(until)
+        return outcomes.ResultsSeen(len(unread))
+
+    def _mute(self, seconds: float, project: str | None) -> outcomes.MuteSet:
+        state = self._engine.settled()
+        folder = None if project is None else _folder_of(state, project)
+        if folder and seconds and len(state.muted_projects) >= _MAX_MUTED_PROJECTS:
+            raise BadInput(f"{_MAX_MUTED_PROJECTS} projects are muted, which is the limit. Turn one on first.")
+        until = min(time.time() + seconds, FOREVER) if seconds else None
+        self._engine.post(seen.Muted(until, folder))
+        self._engine.settled()
+        return outcomes.MuteSet(until, folder)
+
+
+def _folder_of(state: Snapshot, project: str) -> str:
+    known = {
+        *state.recent_projects,
+        *state.muted_projects,
+        *(each.directory for each in state.instances.values() if each.directory),
+        *(tree.info.directory for _, tree in all_trees(state) if tree.info.directory),
+    }
+    if project in known or (os.path.isabs(project) and os.path.isdir(project)):  # noqa: PTH112, PTH117
+        return project
+    named = sorted(each for each in known if folder_name(each) == project)
+    if len(named) == 1:
+        return named[0]
+    if named:
+        raise BadInput(f"Several projects are called {project}. Give one of {', '.join(named)}.")
+    raise BadInput(f"{project[:200]!r} is neither a folder nor a project that `opencode-tray status` shows.")

@@ -1,5 +1,6 @@
 """Answering a permission request or a question."""
 
+import re
 from collections.abc import Sequence
 
 from ..base.errors import BadInput, TrayError
@@ -13,7 +14,8 @@ from ..state.model import Question, Request, Source
 from ..state.views import find_request
 from ..system.inspection import UNREADABLE, ancestry, environment_of
 from ..watch.engine import Engine
-from .commands import Answer, Decide
+from .commands import Abort, Answer, Decide, Prompt
+from .steering import check_text
 
 _REQUEST_PREFIXES = ("per_", "que_", "frm_")
 
@@ -32,10 +34,15 @@ def refuse_agents(caller: int | None, instance_pids: Sequence[int | None]) -> No
         or below_opencode
         or {"OPENCODE_PID", "OPENCODE_SESSION_ID"} & set(environment_of(caller))
     ):
-        raise TrayError("An agent may not answer a request. Run this in a terminal of your own, or use the menu.")
+        raise TrayError(
+            "An agent may not answer, prompt or stop a session. Run this in a terminal of your own, or use the menu."
+        )
 
 
 def reply(engine: Engine, command: Decide | Answer, source: Source) -> outcomes.Reply:
+    reason = command.reason if isinstance(command, Decide) else ""
+    if reason:
+        check_text(reason, "reason")
     found = find_request(engine.settled(), command.request_id)
     if not found:
         if command.request_id.startswith(_REQUEST_PREFIXES):
@@ -51,7 +58,7 @@ def reply(engine: Engine, command: Decide | Answer, source: Source) -> outcomes.
     def tell(change: seen.SessionChange) -> None:
         engine.post(seen.SessionsChanged(instance.key, (change,)))
 
-    tell(seen.Answering(request.session, request.id, source))
+    tell(seen.Answering(request.session, request.id, source, is_declined=bool(reason)))
     try:
         outcome = _send(api, request, instance.sessions[request.session].info.directory, command)
     except TrayError as error:
@@ -64,17 +71,20 @@ def reply(engine: Engine, command: Decide | Answer, source: Source) -> outcomes.
     return outcome
 
 
-def record_the_refusal(engine: Engine, request_id: str) -> None:
-    if found := find_request(engine.settled(), request_id):
+def record_the_refusal(engine: Engine, command: Decide | Answer | Prompt | Abort) -> None:
+    if isinstance(command, Prompt | Abort):
+        session = command.session if re.fullmatch(r"ses_\w{1,60}", command.session or "") else None
+        engine.post(seen.SteeringRefused("prompt" if isinstance(command, Prompt) else "abort", session))
+    elif found := find_request(engine.settled(), command.request_id):
         engine.post(seen.AgentRefused(found[0].key, found[2]))
-        engine.settled()
+    engine.settled()
 
 
 def _send(api: Api, request: Request, directory: str | None, command: Decide | Answer) -> outcomes.Reply:
     if isinstance(command, Decide):
         if request.questions and command.decision != "reject":
             raise BadInput(f"{request.id} is a question. Use `opencode-tray answer`, or reject it.")
-        api.reply(request, directory, command.decision)
+        api.reply(request, directory, command.decision, command.reason)
         return outcomes.Decided(command.decision)
     if not request.questions:
         raise BadInput(f"{request.id} asks for a permission. Use `opencode-tray approve` or `reject`.")

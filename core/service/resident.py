@@ -1,7 +1,7 @@
 """The service of the one copy that stays on. It is the icon's way in, and it answers the other processes."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol, cast
 
@@ -9,15 +9,19 @@ from ..base import paths
 from ..base.errors import TrayError
 from ..base.files import change_stamp
 from ..base.problems import Guard, Problem
+from ..base.threads import Worker
 from ..opencode.v1 import plugin
 from ..recovery.automatic import AutoRecovery
+from ..state import observations as seen
 from ..state import outcomes
-from ..state.model import Snapshot, Source
+from ..state.model import Event, EventName, Snapshot, Source
+from ..system import windowing
 from ..system.locks import try_lock
 from ..watch.engine import Subscriber
-from . import on_this_machine
+from . import on_this_machine, steering
 from .assembly import Service
-from .commands import Command, LocalCommand, MonitorCommand, Result, StartServer, StartTerminal
+from .budget import Budget
+from .commands import Command, GoToNext, LocalCommand, MonitorCommand, Result, StartServer, StartTerminal
 from .control_server import ControlServer
 from .recorder import Recorder
 from .replies import refuse_agents
@@ -54,6 +58,15 @@ class Live(Protocol):
     def report(self, source: str, *problems: Problem) -> None: ...
 
 
+class Lookout(Protocol):
+    """What the notifier needs so as to keep quiet about what the user is looking at."""
+
+    def is_watched(self, pid: int) -> bool:
+        """It blocks for a moment."""
+
+    def mark_seen(self, session: str) -> None: ...
+
+
 class ResidentService(Service):
     def __init__(self, give_way: Callable[[], None]) -> None:
         """`give_way` must end this copy, since another has taken over."""
@@ -63,6 +76,9 @@ class ResidentService(Service):
         self._scan_jobs.append((Guard("Keeping the state folder", self.report, blinding=False), self._keep_our_place))
         self._recorder = Recorder(self.engine, self.memory)
         self._recovery = AutoRecovery(self.engine, self._restarter, self._resumer)
+        self._scan_jobs.append((Guard("Keeping to the budget", self.report, blinding=False), Budget(self.engine).poll))
+        self._loop_stopper = Worker[str]("Stopping a loop", lambda each: steering.abort(self.engine, each), self.report)
+        self._present: Callable[[outcomes.AnyOutcome], None] = lambda outcome: None
         self._follow: Callable[[str], bool] = lambda link: False
         self._control: ControlServer | None = None
         self._open_the_channel()
@@ -103,6 +119,29 @@ class ResidentService(Service):
         """Before `start`. It gets the link of a notification's button, and says whether that was still good."""
         self._follow = follow
 
+    def present_with(self, present: Callable[[outcomes.AnyOutcome], None]) -> None:
+        """Before `start`. It gets what came of a key's command, and must not block."""
+        self._present = present
+
+    def carry_out_for(self, command: MonitorCommand, sender: Callable[[], int | None]) -> outcomes.AnyOutcome:
+        outcome = super().carry_out_for(command, sender)
+        if isinstance(command, GoToNext) and command.is_from_a_key:
+            self._present(outcome)
+        return outcome
+
+    def is_watched(self, pid: int) -> bool:
+        return windowing.is_watched(pid)
+
+    def mark_seen(self, session: str) -> None:
+        self.engine.post(seen.Seen(session))
+
+    def _stop_loops(self, state: Snapshot, events: Sequence[Event]) -> None:
+        for event in events if state.settings.sessions.stop_loops else ():
+            if event.event == EventName.SESSION_LOOPING and event.session:
+                hosts = (each for each in state.instances.values() if event.session in each.sessions)
+                if any(self.engine.private(each.key).access for each in hosts):
+                    self._loop_stopper.submit(event.session)
+
     def _follow_for(self, link: str, sender: int | None) -> bool:
         refuse_agents(sender, [each.pid for each in self.snapshot.instances.values()])
         return self._follow(link)
@@ -111,6 +150,7 @@ class ResidentService(Service):
         plugin.renew()
         self.subscribe(self._recorder)
         self.subscribe(self._recovery)
+        self.subscribe(self._stop_loops)
         super().start()
 
     def stop(self) -> None:

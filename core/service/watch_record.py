@@ -22,6 +22,7 @@ from ..state.model import Ended, Instance, Kind, ProcessId, Session, SessionInfo
 from ..state.private import Origin, Private, TmuxPlace
 from ..state.trees import Tree, fold
 from ..state.views import notable_ends, trees_shown_in
+from ..state.work import Repeats, Work
 
 # A logout ends the terminals and the tray within this time of one another.
 LOGOUT_SECONDS = 20
@@ -36,10 +37,19 @@ class KnownSession(Struct, frozen=True):
     agent: str | None
     trouble: str = ""
     failed_at: float = 0.0
+    loop: str = ""
 
     def as_session(self) -> Session:
         info = SessionInfo(title=self.title, directory=self.directory, agent=self.agent)
-        return Session(self.id, info, self.activity, self.trouble, failed_at=self.failed_at)
+        return Session(
+            self.id,
+            info,
+            self.activity,
+            self.trouble,
+            failed_at=self.failed_at,
+            since=self.failed_at,
+            work=Work(repeats=Repeats(loop=self.loop)),
+        )
 
 
 class Command(Struct, frozen=True):
@@ -160,7 +170,7 @@ def _trees_to_keep(state: Snapshot, instance: Instance) -> list[Tree]:
     """A terminal reopens on its latest session, even if that is idle, or the service's."""
     if instance.kind == "tui" and instance.generation.terminal_is_client:
         shown = [tree for tree in trees_shown_in(state, instance) if not tree.is_only_a_request]
-        return [replace(tree, state="idle") for tree in sorted(shown, key=lambda tree: tree.is_active)[-1:]]
+        return [replace(tree, state="idle", family=()) for tree in sorted(shown, key=lambda tree: tree.is_active)[-1:]]
     trees = [tree for tree in fold(instance.sessions) if not tree.is_only_a_request]
     return [tree for tree in trees if tree.state != "idle" or (instance.kind == "tui" and tree is trees[-1])]
 
@@ -190,7 +200,7 @@ def _known_session(tree: Tree, sessions: Mapping[str, Session], secrets: Sequenc
     title = tree.info.title and redact(tree.info.title, secrets)
     known = KnownSession(tree.id, "working" if tree.is_active else "idle", title, tree.info.directory, tree.info.agent)
     if tree.state != "failed":
-        return known
+        return replace(known, loop=tree.loop)
     return replace(
         known, activity="failed", trouble=redact(tree.trouble, secrets), failed_at=sessions[tree.id].failed_at
     )

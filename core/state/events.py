@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from ..base.text import folder_name, one_line
+from ..base.text import count, duration, folder_name, one_line
 from .model import Event, EventName, Instance
 
 KIND_NAMES = {
@@ -34,11 +34,14 @@ _HEADLINES = {
     EventName.SESSION_FAILED: "failed",
     EventName.SESSION_RETRYING: "is retrying",
     EventName.SESSION_STALLED: "has stalled",
+    EventName.SESSION_LOOPING: "is in a loop",
     EventName.SESSION_INTERRUPTED: "was interrupted",
     EventName.TEAMMATE_SPAWNED: "joined",
     EventName.TEAMMATE_ENDED: "ended",
     EventName.REOPEN_OFFERED: "can be reopened",
     EventName.TRAY_KILLED: "was killed",
+    EventName.BUDGET_REACHED: "has passed today's budget",
+    EventName.COMMAND_REFUSED: "refused an agent",
 }
 
 
@@ -53,8 +56,8 @@ def make_event(name: EventName, instance: Instance, now: float, **fields: Any) -
     return Event(_stamp(now), name, instance.pid, instance.kind, directory, **fields)
 
 
-def make_tray_event(name: EventName, now: float, text: str) -> Event:
-    return Event(_stamp(now), name, None, "tray", None, text=text)
+def make_tray_event(name: EventName, now: float, text: str, **fields: Any) -> Event:
+    return Event(_stamp(now), name, None, "tray", None, text=text, **fields)
 
 
 def _stamp(now: float) -> str:
@@ -80,7 +83,7 @@ def name_of(instance: Instance, directory: str | None = None) -> str:
 
 
 def subject_of(event: Event) -> str:
-    if event.service or event.event == EventName.TRAY_KILLED:
+    if event.service or event.event in (EventName.TRAY_KILLED, EventName.COMMAND_REFUSED):
         return _SERVICE if event.service else "The tray"
     return _name(event.kind, event.directory, event.url, event.name)
 
@@ -88,7 +91,7 @@ def subject_of(event: Event) -> str:
 def verb_of(event: Event) -> str:
     if event.requested or event.forced is False:
         return "was stopped"
-    if event.source == "agent":
+    if event.decision == "refused":
         return "was not answered by an agent that tried"
     if event.unwatched:
         return "has ended"
@@ -108,3 +111,8 @@ def describe(instance: Instance) -> str:
     if instance.teammate:
         return f"Teammate {instance.teammate.name} of {instance.teammate.team} (PID {instance.pid})"
     return f"{'' if instance.kind == 'desktop' else 'The '}{KIND_NAMES[instance.kind]} (PID {instance.pid})"
+
+
+def turn_facts(seconds: float | None, files_changed: int | None) -> str:
+    files = f"{count(files_changed, 'file')} changed" if files_changed else "no files changed"
+    return f"{duration(seconds)}, {files}" if seconds else files

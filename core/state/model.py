@@ -9,6 +9,7 @@ from msgspec import Struct
 from ..base.problems import Problem
 from ..base.settings import Settings
 from .endings import Ending
+from .work import Work
 
 Intent = Literal["stop", "restart", "sleep"]
 Kind = Literal["serve", "tui", "run", "web", "acp", "desktop", "remote"]
@@ -94,6 +95,7 @@ class Request(Struct, frozen=True):
     action: str | None = None  # the whole command or arguments; None if they are not known
     always_is_permanent: bool = False
     answered_from: Source = "opencode"  # unless we have said that an answer of ours is on its way
+    is_declined: bool = False  # by us, with a reason, which 1.x takes for a question only as its answer
     through_the_new_api: bool = False  # 1.x runs a session that is prompted there on a second engine
 
     @property
@@ -125,6 +127,8 @@ class Session(Struct, frozen=True):
     aborted: bool = False
     requests: tuple[Request, ...] = ()
     failed_at: float = 0.0
+    since: float = 0.0  # of a root, when its tree's state began
+    work: Work = Work()
 
     @property
     def is_active(self) -> bool:
@@ -184,6 +188,7 @@ class Ended(Struct, frozen=True):
     is_offered: bool = False  # for reopening, since it went with the login or the machine
     is_recalled: bool = False  # an earlier tray saw it
     restart_began: float | None = None
+    was_visited: bool = False  # by `next`, which then goes on to other things
 
     @property
     def deserves_a_report(self) -> bool:
@@ -206,6 +211,20 @@ class Interrupted(Struct, frozen=True):
     host_key: str | None = None  # the instance that took the dead one's place
 
 
+class Result(Struct, frozen=True):
+    """A finished turn that the user has not seen. It outlasts its instance, and the tray."""
+
+    session: str
+    info: SessionInfo
+    time: float
+    instance_key: str
+    teammate: Teammate | None = None
+    prompt: str = ""
+    reply: str = ""
+    seconds: float = 0.0
+    files_changed: int = 0
+
+
 class Leftover(Struct, frozen=True):
     process: ProcessId
     name: str
@@ -222,6 +241,7 @@ class Member(Struct, frozen=True):
     phase: Literal["starting", "running", "sleeping", "gone", "foreign"]
     process: ProcessId | None = None
     role: str = ""
+    viewer: ProcessId | None = None
 
 
 class Snapshot(Struct, frozen=True):
@@ -230,12 +250,15 @@ class Snapshot(Struct, frozen=True):
     instances: Mapping[str, Instance] = {}
     ended: tuple[Ended, ...] = ()
     interrupted: tuple[Interrupted, ...] = ()
+    results: tuple[Result, ...] = ()  # the oldest first
     leftovers: tuple[Leftover, ...] = ()
     members: tuple[Member, ...] = ()
     problems: Mapping[str, tuple[Problem, ...]] = {}
     recent_projects: tuple[str, ...] = ()
     recent_events: tuple["Event", ...] = ()
     muted_until: float | None = None
+    muted_projects: Mapping[str, float] = {}  # until when, by folder
+    budget_reached_on: str = ""  # a local day
     watched_until: float | None = None  # by the last tray
     # What the last tray knew of the sessions of instances that still run, until each is found again.
     recalled: Mapping[str, Mapping[str, Session]] = {}
@@ -258,11 +281,14 @@ class EventName(StrEnum):
     SESSION_FAILED = "SessionFailed"
     SESSION_RETRYING = "SessionRetrying"
     SESSION_STALLED = "SessionStalled"
+    SESSION_LOOPING = "SessionLooping"
     SESSION_INTERRUPTED = "SessionInterrupted"
     TEAMMATE_SPAWNED = "TeammateSpawned"
     TEAMMATE_ENDED = "TeammateEnded"
     REOPEN_OFFERED = "ReopenOffered"
     TRAY_KILLED = "TrayKilled"
+    BUDGET_REACHED = "BudgetReached"
+    COMMAND_REFUSED = "CommandRefused"
 
 
 class Event(Struct, frozen=True, omit_defaults=True):
@@ -293,4 +319,10 @@ class Event(Struct, frozen=True, omit_defaults=True):
     name: str | None = None
     url: str | None = None
     rss_bytes: int | None = None
+    reply: str | None = None
+    seconds: float | None = None
+    files_changed: int | None = None
+    tool: str | None = None
+    cost: float | None = None
+    budget: float | None = None
     text: str = ""

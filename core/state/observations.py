@@ -21,11 +21,13 @@ from .model import (
     Member,
     ProcessId,
     Request,
+    Result,
     SessionInfo,
     Sight,
     Source,
 )
 from .private import Access, Origin, Private, TmuxPlace
+from .work import Todos, ToolCall
 
 
 class SessionChange(Struct, frozen=True):
@@ -77,10 +79,50 @@ class Answering(SessionChange, frozen=True):
 
     request: str
     source: Source
+    is_declined: bool = False
 
 
 class Deleted(SessionChange, frozen=True):
     pass
+
+
+class Progress(SessionChange, frozen=True):
+    """It changes what is shown of a session's work, but not its state."""
+
+
+class Prompted(Progress, frozen=True):
+    text: str
+
+
+class Said(Progress, frozen=True):
+    message: str
+    text: str
+
+
+class CallBegan(Progress, frozen=True):
+    call: ToolCall
+
+
+class CallEnded(Progress, frozen=True):
+    call: str
+    result_hash: int
+    has_failed: bool = False
+
+
+class FilesChanged(Progress, frozen=True):
+    files: tuple[str, ...]
+
+
+class TodosSet(Progress, frozen=True):
+    todos: Todos | None
+
+
+class TurnRead(Progress, frozen=True):
+    """Its latest turn as OpenCode has stored it. That turn's progress follows, of which some may be known."""
+
+    began: float
+    latest_step: float
+    ended: float | None = None
 
 
 class Observation(Struct, frozen=True):
@@ -128,6 +170,13 @@ class Forgotten(About, frozen=True):
 
 class AgentRefused(About, frozen=True):
     request: Request
+
+
+class SteeringRefused(Observation, frozen=True):
+    """An agent has tried to prompt a session, or to stop one."""
+
+    verb: Literal["prompt", "abort"]
+    session: str | None
 
 
 class PrivateNews(Observation, frozen=True):
@@ -180,6 +229,9 @@ class Remembered(Observation, frozen=True):
     recent_projects: tuple[str, ...]
     interrupted: tuple[Interrupted, ...]
     muted_until: float | None
+    results: tuple[Result, ...] = ()
+    muted_projects: Mapping[str, float] = {}
+    budget_reached_on: str = ""
 
 
 class Restarting(Observation, frozen=True):
@@ -211,8 +263,24 @@ class Dismissed(Observation, frozen=True):
     subject: str | None = None
 
 
+class Seen(Observation, frozen=True):
+    """A session's result; None for every result."""
+
+    session: str | None = None
+
+
+class Visited(Observation, frozen=True):
+    key: str  # of an instance that has ended
+
+
 class Muted(Observation, frozen=True):
     until: float | None
+    project: str | None = None
+
+
+class CostRead(Observation, frozen=True):
+    day: str
+    cost: float
 
 
 class ProblemsSeen(Observation, frozen=True):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from .model import Decision
+from .model import Decision, Request, Result
 
 
 class Outcome(Struct, frozen=True, tag=True, tag_field="outcome"):
@@ -21,6 +21,35 @@ class QuestionAnswered(Outcome, frozen=True):
 
 class NoLongerWaiting(Outcome, frozen=True):
     """The request was answered elsewhere, or its turn has ended."""
+
+
+class PromptSent(Outcome, frozen=True):
+    title: str
+    is_queued: bool  # behind a turn that still runs
+
+
+class TurnsStopped(Outcome, frozen=True):
+    titles: tuple[str, ...]  # none if there was no turn to stop
+
+
+class ResultsSeen(Outcome, frozen=True):
+    number: int
+
+
+class ResultRead(Outcome, frozen=True):
+    """It has no terminal to go to."""
+
+    result: Result
+
+
+class RequestToReview(Outcome, frozen=True):
+    """No terminal shows it."""
+
+    request: Request
+
+
+class NothingWaits(Outcome, frozen=True):
+    pass
 
 
 class ServerStarted(Outcome, frozen=True):
@@ -98,6 +127,7 @@ class AlarmsCleared(Outcome, frozen=True):
 
 class MuteSet(Outcome, frozen=True):
     until: float | None
+    project: str | None = None
 
 
 class CleanedUp(Outcome, frozen=True):
@@ -217,6 +247,12 @@ Reply = Decided | QuestionAnswered | NoLongerWaiting
 InstanceOutcome = (
     Reply
     | Shown
+    | PromptSent
+    | TurnsStopped
+    | ResultsSeen
+    | ResultRead
+    | RequestToReview
+    | NothingWaits
     | ServerStarted
     | Stopped
     | Resumption

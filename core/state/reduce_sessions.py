@@ -9,12 +9,15 @@ from msgspec.structs import astuple, replace
 from ..base.text import clip, clock, one_line
 from . import observations as seen
 from .model import EventName, Request, Session, SessionInfo
+from .reduce_work import after_its_turn, for_a_new_turn, reduce_work
 from .trees import Tree, families, fold_one, root_of
 
 MAX_SESSIONS = 1000
 MAX_REQUESTS = 1000
 _QUIET_TREES_KEPT = 20
 _FAILED_TREES_KEPT = 100
+# These outlast a turn, and a prompt is stored before its turn begins.
+_OUTSIDE_A_TURN = (seen.Prompted, seen.Said, seen.TodosSet)
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|\b429\b|quota", re.IGNORECASE)
 
 
@@ -27,7 +30,7 @@ class News(Struct, frozen=True):
 
 
 def reduce_sessions(
-    before: Mapping[str, Session], report: seen.SessionsChanged, now: float = 0.0
+    before: Mapping[str, Session], report: seen.SessionsChanged, now: float = 0.0, loop_repeats: int = 0
 ) -> tuple[Mapping[str, Session], list[News]]:
     after = dict(before)
     changes = [*_what_is_over(before, report.changes), *report.changes] if report.complete else report.changes
@@ -39,22 +42,50 @@ def reduce_sessions(
         is_spent = isinstance(change, seen.Answered) and change.session == change.request  # it stood alone
         if isinstance(change, seen.Deleted) or is_spent:
             after.pop(change.session, None)
+        elif isinstance(change, seen.Progress):
+            if session and (session.is_active or isinstance(change, _OUTSIDE_A_TURN)):
+                after[session.id] = replace(session, work=reduce_work(session.work, change, now, loop_repeats))
         elif session or (len(after) < MAX_SESSIONS and not isinstance(change, seen.Answered | seen.Answering)):
             if isinstance(change, seen.TurnStarted) and session and not session.is_active:
                 del after[change.session]  # the order of the keys is the order of last use
-            after[change.session] = _apply(session or Session(change.session), change, now)
+            old = session or Session(change.session)
+            after[old.id] = _with_its_turn(old, _apply(old, change, now), after, now)
     old_families, new_families = families(before), families(after)
     for root, family in new_families.items():
         if (old_family := old_families.get(root, [])) != family:
-            news += _news(before.get(root, Session(root)), old_family, after[root], family)
+            old_tree, tree = fold_one(before.get(root, Session(root)), old_family), fold_one(after[root], family)
+            if tree.state != old_tree.state or not tree.since:
+                after[root] = replace(after[root], since=now)
+            if read := next(
+                (each for each in changes if isinstance(each, seen.TurnRead) and each.session == root), None
+            ):
+                after[root] = replace(after[root], since=min(after[root].since, _since(old_tree, tree, read) or now))
+            news += _news(old_tree, tree, after[root])
     return _pruned(after, new_families), news
+
+
+def _since(old: Tree, tree: Tree, read: seen.TurnRead) -> float:
+    """For a state that began before we looked."""
+    was_followed = old.is_active and old.work.began
+    return read.ended or (read.began if tree.state == "working" and not was_followed else read.latest_step)
+
+
+def _with_its_turn(old: Session, new: Session, sessions: Mapping[str, Session], now: float) -> Session:
+    if old.is_active == new.is_active:
+        return new
+    if old.is_active:
+        return replace(new, work=after_its_turn(new.work))
+    # A background subagent's result wakes its parent, and to the user that is still the same turn.
+    goes_on = any(each.info.parent == new.id and each.is_active for each in sessions.values()) and new.work.began
+    return new if goes_on else replace(new, work=for_a_new_turn(new.work, now))
 
 
 def _answers(sessions: Mapping[str, Session], asking: Session, answer: seen.Answered) -> Iterator[News]:
     root = sessions[root_of(sessions, asking.id)]
     for request in asking.requests:
         if request.id == answer.request:
-            yield News(EventName.REQUEST_ANSWERED, fold_one(root, [root]), request.text, request, answer.decision)
+            decision = "reject" if request.is_declined else answer.decision
+            yield News(EventName.REQUEST_ANSWERED, fold_one(root, [root]), request.text, request, decision)
 
 
 def _what_is_over(
@@ -101,8 +132,11 @@ def _apply(session: Session, change: seen.SessionChange, now: float) -> Session:
             first_seen = next((each.first_seen for each in session.requests if each.id == request.id), now)
             requests = (*others, replace(request, first_seen=first_seen))[:MAX_REQUESTS]
             return replace(session, activity="working", trouble="", aborted=False, requests=requests)
-        case seen.Answering(request=answered, source=source):
-            marked = (replace(each, answered_from=source) if each.id == answered else each for each in session.requests)
+        case seen.Answering(request=answered, source=source, is_declined=is_declined):
+            marked = (
+                replace(each, answered_from=source, is_declined=is_declined) if each.id == answered else each
+                for each in session.requests
+            )
             return replace(session, requests=tuple(marked))
         case seen.Answered(request=answered):
             return replace(session, requests=tuple(each for each in session.requests if each.id != answered))
@@ -116,8 +150,7 @@ def _retry_text(retry: seen.Retrying) -> str:
     return f"Retrying{when}: {clip(one_line(retry.message), 200)}"
 
 
-def _news(old_root: Session, old_family: Sequence[Session], root: Session, family: Sequence[Session]) -> Iterator[News]:
-    old, tree = fold_one(old_root, old_family), fold_one(root, family)
+def _news(old: Tree, tree: Tree, root: Session) -> Iterator[News]:
     known = {request.id for request in old.requests}
     for request in tree.requests:
         if request.id not in known:
@@ -128,9 +161,11 @@ def _news(old_root: Session, old_family: Sequence[Session], root: Session, famil
                 request,
             )
     for activity, event in (("retrying", EventName.SESSION_RETRYING), ("stalled", EventName.SESSION_STALLED)):
-        troubled = [session for session in family if session.activity == activity]
-        if troubled and all(session.activity != activity for session in old_family):
+        troubled = [session for session in tree.family if session.activity == activity]
+        if troubled and all(session.activity != activity for session in old.family):
             yield News(event, tree, troubled[0].trouble)
+    if tree.loop and not old.loop:
+        yield News(EventName.SESSION_LOOPING, tree, tree.loop)
     if tree.state == "failed" and old.state != "failed":
         yield News(EventName.SESSION_FAILED, tree, tree.trouble)
     elif tree.state == "idle" and old.is_active and not root.aborted:

@@ -3,16 +3,18 @@
 from msgspec.structs import replace
 
 from ..base.redact import redact
-from ..base.text import megabytes
+from ..base.text import megabytes, money
 from . import observations as seen
-from .events import describe, make_event
-from .masking import masked, secrets_of
-from .model import OFFER, Event, EventName, Instance, Snapshot
+from .events import describe, make_event, make_tray_event
+from .masking import masked, masked_progress, secrets_of
+from .model import OFFER, Event, EventName, Instance, Session, Snapshot
 from .private import Private, State
 from .reduce_exits import reduce_exit, reduce_succession
 from .reduce_private import reduce_private
 from .reduce_recall import reduce_recall, with_its_recalled_sessions
-from .reduce_sessions import reduce_sessions
+from .reduce_results import with_its_results, without_result
+from .reduce_turns import reduce_turns
+from .trees import root_of
 
 RECENT_EVENTS = 12
 _RECENT_PROJECTS = 8
@@ -41,6 +43,10 @@ def reduce_snapshot(state: Snapshot, observation: seen.Observation, now: float, 
         instance = state.instances.get(observation.key)
         if instance and isinstance(observation, seen.Exited):
             state, events = reduce_exit(state, instance, observation, now, secrets_of(private))
+        elif instance and isinstance(observation, seen.SessionsChanged):
+            report = masked_progress(observation, private)
+            state, events = reduce_turns(state, instance, report, now, private or Private())
+            state = _with_the_projects_of(state, state.instances[instance.key], report)
         else:
             state, events = _reduce_instance(state, instance, observation, now) if instance else (state, [])
     else:
@@ -65,6 +71,9 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
                 recent_projects=tuple(dict.fromkeys((*state.recent_projects, *projects)))[:_RECENT_PROJECTS],
                 interrupted=(*interrupted, *state.interrupted),
                 muted_until=state.muted_until or until,
+                results=(*observation.results, *state.results),
+                muted_projects={**observation.muted_projects, **state.muted_projects},
+                budget_reached_on=state.budget_reached_on or observation.budget_reached_on,
             )
         case seen.Restarting(key=key):
             marked = (replace(each, restart_began=now) if each.instance.key == key else each for each in state.ended)
@@ -73,8 +82,21 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
             state = replace(state, scanned=True)
         case seen.Dismissed(subject=subject):
             state = _dismissed(state, subject)
-        case seen.Muted(until=until):
+        case seen.Seen(session=session):
+            state = without_result(state, session)
+        case seen.Visited(key=key):
+            marked = (replace(each, was_visited=True) if each.instance.key == key else each for each in state.ended)
+            state = replace(state, ended=tuple(marked))
+        case seen.Muted(until=until, project=None):
             state = replace(state, muted_until=until)
+        case seen.Muted(until=until, project=str(project)):
+            muted = {**state.muted_projects, project: until}
+            state = replace(state, muted_projects={folder: end for folder, end in muted.items() if end})
+        case seen.CostRead():
+            return _cost_read(state, observation, now)
+        case seen.SteeringRefused(verb=verb, session=session):
+            text = f"An agent tried to {verb} {session or 'a session'}."
+            return state, [make_tray_event(EventName.COMMAND_REFUSED, now, text, source="agent", session=session)]
         case seen.ProblemsSeen(source=source, problems=problems):
             merged = {**state.problems, source: tuple(replace(each, text=redact(each.text)) for each in problems)}
             state = replace(state, problems={key: found for key, found in merged.items() if found})
@@ -87,6 +109,7 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
                 members=members,
                 ended=tuple(each for each in state.ended if each.instance.teammate not in gone),
                 interrupted=tuple(each for each in state.interrupted if each.teammate not in gone),
+                results=tuple(each for each in state.results if each.teammate not in gone),
             )
         case seen.LeftoversSeen(leftovers=leftovers):
             state = replace(state, leftovers=leftovers)
@@ -97,8 +120,6 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
 
 def _reduce_instance(state: Snapshot, instance: Instance, observation: seen.About, now: float) -> Step:
     match observation:
-        case seen.SessionsChanged():
-            return _sessions_changed(state, instance, observation, now)
         case seen.Probed():
             return _probed(state, instance, observation, now)
         case seen.Measured(rss_bytes=size):
@@ -139,6 +160,7 @@ def _found(state: Snapshot, found: seen.Found, now: float) -> Step:
         state, events = with_its_recalled_sessions(state, instance), list[Event]()
     else:
         state, events = reduce_succession(state, instance, now)
+    state = with_its_results(state, instance.key)
     if _is_in_a_project(instance) and instance.supervisor != "service":
         state = _with_project(state, instance.directory)
     if found.existing:
@@ -186,31 +208,22 @@ def _measured(state: Snapshot, instance: Instance, size: int, now: float) -> Ste
     return _with(state, replace(instance, rss_bytes=size, memory_high=high, dismissed=dismissed)), events
 
 
-def _sessions_changed(state: Snapshot, instance: Instance, report: seen.SessionsChanged, now: float) -> Step:
-    sessions, news = reduce_sessions(instance.sessions, report, now)
-    state = _with(state, replace(instance, sessions=sessions))
-    for change in report.changes:
-        if isinstance(change, seen.TurnStarted | seen.Deleted) and state.interrupted:
-            state = replace(state, interrupted=tuple(i for i in state.interrupted if i.id != change.session))
-        if isinstance(change, seen.TurnStarted) and change.session in sessions and _is_in_a_project(instance):
-            directory = sessions[change.session].info.directory
+def _with_the_projects_of(state: Snapshot, instance: Instance, report: seen.SessionsChanged) -> Snapshot:
+    for change in report.changes if _is_in_a_project(instance) else ():
+        if isinstance(change, seen.TurnStarted) and change.session in instance.sessions:
+            directory = instance.sessions[change.session].info.directory
             if directory not in state.recent_projects:
                 state = _with_project(state, directory)
-    return state, [
-        make_event(
-            item.event,
-            instance,
-            now,
-            directory=item.tree.info.directory,
-            session=item.tree.id,
-            title=item.tree.title,
-            request=item.request.id if item.request else None,
-            decision=item.decision,
-            source=item.request.answered_from if item.request and item.decision else None,
-            text=item.text,
-        )
-        for item in news
-    ]
+    return state
+
+
+def _cost_read(state: Snapshot, read: seen.CostRead, now: float) -> Step:
+    budget = state.settings.sessions.daily_budget
+    if not budget or read.cost < budget or read.day == state.budget_reached_on:
+        return state, []
+    text = f"Today's turns have cost {money(read.cost)}, and your daily budget is {money(budget)}. Nothing was stopped."
+    event = make_tray_event(EventName.BUDGET_REACHED, now, text, cost=round(read.cost, 6), budget=budget)
+    return replace(state, budget_reached_on=read.day), [event]
 
 
 def _dismissed(state: Snapshot, subject: str | None) -> Snapshot:
@@ -219,11 +232,16 @@ def _dismissed(state: Snapshot, subject: str | None) -> Snapshot:
     def chosen(*names: str | None) -> bool:
         return subject is None or subject in names or (subject == OFFER and not on_offer.isdisjoint(names))
 
+    def calmed_session(session: Session) -> Session:
+        if session.work.repeats.loop:
+            return replace(
+                session, work=replace(session.work, repeats=replace(session.work.repeats, is_dismissed=True))
+            )
+        return replace(session, activity="idle", trouble="") if session.activity == "failed" else session
+
     def calmed(instance: Instance) -> Instance:
         sessions = {
-            key: replace(each, activity="idle", trouble="")
-            if each.activity == "failed" and chosen(key, instance.key)
-            else each
+            key: calmed_session(each) if chosen(key, root_of(instance.sessions, key), instance.key) else each
             for key, each in instance.sessions.items()
         }
         return replace(instance, sessions=sessions, dismissed=instance.dismissed or chosen(instance.key))

@@ -30,6 +30,11 @@ class RequestStatus(TypedDict):
     answerable: bool
 
 
+class TodosStatus(TypedDict):
+    done: int
+    total: int
+
+
 class SessionStatus(TypedDict):
     id: str
     title: str
@@ -39,6 +44,14 @@ class SessionStatus(TypedDict):
     cost: float
     tokens: int
     requests: list[RequestStatus]
+    since: float | None
+    tool: str | None
+    last_prompt: str | None
+    last_reply: str | None
+    unread: bool
+    todos: TodosStatus | None
+    files_changed: int
+    looping: bool
 
 
 class InterruptedStatus(SessionStatus):
@@ -101,3 +114,5 @@ class Status(TypedDict):
     leftovers: list[LeftoverStatus]
     problems: list[str]
     muted_until: float | None
+    muted_projects: dict[str, float]
+    unhosted_results: list[SessionStatus]

@@ -22,8 +22,11 @@ from .views import (
     notable_ends,
     offered,
     outside_teams,
+    result_tree,
     summarize,
     trees_of,
+    unhosted_results,
+    unread,
     what_is_hidden,
 )
 
@@ -36,9 +39,10 @@ def status_document(state: Snapshot) -> Status:
         "instances": [_instance(state, each) for each in outside_teams(state)],
         "teammates": [_member(state, member) for member in state.members],
         "ended": [_ended(each) for each in notable_ends(state)],
-        "interrupted": [_interrupted(each) for each in state.interrupted],
+        "interrupted": [_interrupted(state, each) for each in state.interrupted],
         "reopenable": [
-            {**_identity(each.instance), "sessions": list(map(_session, failed_in(each)))} for each in offered(state)
+            {**_identity(each.instance), "sessions": [_session(state, tree) for tree in failed_in(each)]}
+            for each in offered(state)
         ],
         "leftovers": [
             {"pid": each.process.pid, "name": each.name, "rss_bytes": each.rss_bytes, "project": each.project}
@@ -46,6 +50,8 @@ def status_document(state: Snapshot) -> Status:
         ],
         "problems": [problem.text for found in state.problems.values() for problem in found],
         "muted_until": state.muted_until,
+        "muted_projects": dict(state.muted_projects),
+        "unhosted_results": [_session(state, result_tree(each)) for each in unhosted_results(state)],
     }
 
 
@@ -63,7 +69,7 @@ def _identity(instance: Instance) -> Identity:
 
 
 def _instance(state: Snapshot, instance: Instance) -> InstanceStatus:
-    sessions = [_session(tree) for tree in trees_of(state, instance)]
+    sessions = [_session(state, tree) for tree in trees_of(state, instance)]
     return {
         **_identity(instance),
         "health": instance.health,
@@ -79,7 +85,8 @@ def _ended(ended: Ended) -> EndedStatus:
     return {**_identity(ended.instance), "reason": ended.ending.reason, "text": text}
 
 
-def _session(tree: Tree) -> SessionStatus:
+def _session(state: Snapshot, tree: Tree) -> SessionStatus:
+    work, call, result = tree.work, tree.call, unread(state, tree.id)
     return {
         "id": tree.id,
         "title": tree.title,
@@ -89,6 +96,14 @@ def _session(tree: Tree) -> SessionStatus:
         "cost": round(tree.info.cost or 0.0, 6),
         "tokens": tree.info.tokens or 0,
         "requests": [_request(request) for request in tree.requests],
+        "since": round(tree.since, 3) or None,
+        "tool": call.summary if call else None,
+        "last_prompt": work.prompt or None,
+        "last_reply": work.reply or None,
+        "unread": result is not None,
+        "todos": {"done": work.todos.done, "total": work.todos.total} if work.todos else None,
+        "files_changed": result.files_changed if result else tree.files_changed,
+        "looping": bool(tree.loop),
     }
 
 
@@ -129,9 +144,9 @@ def _member(state: Snapshot, member: Member) -> TeammateStatus:
         "state": doing,
         "pid": instance.pid if instance else None,
         "directory": member.directory,
-        "sessions": [_session(tree) for tree in trees_of(state, instance)] if instance else [],
+        "sessions": [_session(state, tree) for tree in trees_of(state, instance)] if instance else [],
     }
 
 
-def _interrupted(session: Interrupted) -> InterruptedStatus:
-    return {**_session(interrupted_tree(session)), "pid": session.pid}
+def _interrupted(state: Snapshot, session: Interrupted) -> InterruptedStatus:
+    return {**_session(state, interrupted_tree(session)), "pid": session.pid}

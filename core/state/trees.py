@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from .model import Request, Session, SessionInfo
+from .work import ToolCall, Work
 
 SessionState = Literal[
     "needs_permission", "needs_answer", "retrying", "stalled", "working", "failed", "interrupted", "idle"
@@ -20,6 +21,31 @@ class Tree(Struct, frozen=True):
     state: SessionState
     trouble: str = ""
     requests: tuple[Request, ...] = ()
+    family: Sequence[Session] = ()
+    since: float = 0.0
+    work: Work = Work()  # the root's own
+
+    @property
+    def call(self) -> ToolCall | None:
+        """What runs now. A subagent's own call says more than the one that started it."""
+        running = [(bool(each.info.parent), each.work.calls[-1]) for each in self.family if each.work.calls]
+        return max(running, key=lambda pair: pair[0])[1] if running else None
+
+    @property
+    def files_changed(self) -> int:
+        """In its latest turn."""
+        works = [each.work for each in self.family if each.work.began >= self.work.began]
+        by_snapshots = {file for work in works for file in work.snapshot_files}
+        return max(len(by_snapshots), len({file for work in works for file in work.edited_files}))
+
+    @property
+    def loop(self) -> str:
+        """The call that it repeats."""
+        return next((each.work.repeats.loop for each in self.family if each.work.repeats.loop), "")
+
+    @property
+    def has_a_loop_to_heed(self) -> bool:
+        return any(each.work.repeats.loop and not each.work.repeats.is_dismissed for each in self.family)
 
     @property
     def is_active(self) -> bool:
@@ -63,8 +89,10 @@ def fold_one(root: Session, family: Sequence[Session]) -> Tree:
         info = replace(info, cost=cost, tokens=sum(session.info.tokens or 0 for session in family))
     if requests := tuple(request for session in family for request in session.requests):
         only_questions = all(request.questions for request in requests)
-        return Tree(root.id, info, "needs_answer" if only_questions else "needs_permission", "", requests)
+        state: SessionState = "needs_answer" if only_questions else "needs_permission"
+        return Tree(root.id, info, state, "", requests, family, root.since, root.work)
     active = [session for session in family if session.is_active]
     # A subagent's failure is its parent's to deal with, so only the root can fail the tree.
     shown = min(active, key=lambda session: _URGENCY.index(session.activity), default=root)
-    return Tree(root.id, info, shown.activity, "" if shown.activity == "working" else shown.trouble)
+    trouble = "" if shown.activity == "working" else shown.trouble
+    return Tree(root.id, info, shown.activity, trouble, (), family, root.since, root.work)

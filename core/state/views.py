@@ -2,13 +2,14 @@
 
 from ..base.text import count
 from .events import describe
-from .model import SCRIPTED_KINDS, Ended, Instance, Interrupted, Member, Request, Snapshot, Teammate
+from .model import SCRIPTED_KINDS, Ended, Instance, Interrupted, Member, Request, Result, Snapshot, Teammate
+from .reduce_results import session_of
 from .status import IconState, MemberHealth
-from .trees import Tree, fold
+from .trees import Tree, fold, fold_one
 
 
 def interrupted_tree(session: Interrupted) -> Tree:
-    return Tree(session.id, session.info, "interrupted")
+    return Tree(session.id, session.info, "interrupted", since=session.time)
 
 
 def trees_of(state: Snapshot, instance: Instance) -> list[Tree]:
@@ -19,6 +20,36 @@ def trees_of(state: Snapshot, instance: Instance) -> list[Tree]:
 
 def unhosted(state: Snapshot) -> list[Interrupted]:
     return [each for each in state.interrupted if each.host_key not in state.instances]
+
+
+def unread(state: Snapshot, session: str) -> Result | None:
+    return next((each for each in state.results if each.session == session), None)
+
+
+def result_tree(result: Result) -> Tree:
+    session = session_of(result)
+    return fold_one(session, [session])
+
+
+def unhosted_results(state: Snapshot) -> list[Result]:
+    """Those whose instance has ended, or no longer lists their session."""
+    return [each for each in state.results if not host_of(state, each)]
+
+
+def host_of(state: Snapshot, result: Result) -> Instance | None:
+    instance = state.instances.get(result.instance_key)
+    return instance if instance and result.session in instance.sessions else None
+
+
+def is_muted(state: Snapshot, directory: str | None, now: float) -> bool:
+    """A project takes in the folders within it."""
+    place = (directory or "").replace("\\", "/") + "/"
+    ends = (end for folder, end in state.muted_projects.items() if place.startswith(_with_a_slash(folder)))
+    return max([state.muted_until or 0, *(ends if directory else ())]) > now
+
+
+def _with_a_slash(folder: str) -> str:
+    return folder.replace("\\", "/").rstrip("/") + "/"
 
 
 def interrupted_by(state: Snapshot, ended: Ended) -> list[Interrupted]:
@@ -46,6 +77,10 @@ def open_requests(state: Snapshot) -> list[tuple[Instance, Tree, Request]]:
         for tree in fold(instance.sessions)
         for request in tree.requests
     ]
+
+
+def all_trees(state: Snapshot) -> list[tuple[Instance, Tree]]:
+    return [(instance, tree) for instance in state.instances.values() for tree in fold(instance.sessions)]
 
 
 def find_request(state: Snapshot, request_id: str) -> tuple[Instance, Tree, Request] | None:
@@ -82,6 +117,20 @@ def trees_shown_in(state: Snapshot, terminal: Instance) -> list[Tree]:
     services = (each for each in state.instances.values() if each.supervisor == "service")
     likely = [tree for each in services for tree in fold(each.sessions) if tree.info.directory == terminal.directory]
     return likely or fold(terminal.sessions)  # which an earlier tray may have noted
+
+
+def pid_in_view_of(state: Snapshot, instance: Instance, session: str) -> int | None:
+    """The process whose window shows that session, if that is plain. A terminal is taken to show its latest."""
+    trees = fold(instance.sessions)
+    if not (tree := next((each for each in trees if each.id == session), None)):
+        return None
+    if instance.teammate:
+        viewers = (each.viewer for each in state.members if each.teammate == instance.teammate)
+        return next((each.pid for each in viewers if each), None)
+    rivals = [each for each in trees if instance.supervisor != "service" or each.info.directory == tree.info.directory]
+    is_the_latest = rivals[-1].id == session and not any(each.is_active for each in rivals[:-1])
+    pids = windowed_pids(state, instance, tree.info.directory)
+    return pids[0] if is_the_latest and len(pids) == 1 else None
 
 
 def is_blind(state: Snapshot) -> bool:
@@ -124,14 +173,21 @@ def what_is_hidden(instance: Instance) -> str:
     return "Its replies are not in a form that we know, so its sessions are hidden. Upgrade opencode-tray."
 
 
+def _as_counted(instance: Instance, tree: Tree) -> str:
+    if instance.health == "suspended" and tree.is_active:
+        return "suspended"
+    return "looping" if tree.state == "working" and tree.has_a_loop_to_heed else tree.state
+
+
 def summarize(state: Snapshot) -> tuple[IconState, str]:
     """The worst state present, and one line that sums it all up."""
+    colour, headline = _health(state)
+    return colour, f"{headline} · {len(state.results)} new" if state.results else headline
+
+
+def _health(state: Snapshot) -> tuple[IconState, str]:
     instances = state.instances.values()
-    states = [
-        "suspended" if instance.health == "suspended" and tree.is_active else tree.state
-        for instance in instances
-        for tree in fold(instance.sessions)
-    ]
+    states = [_as_counted(instance, tree) for instance in instances for tree in fold(instance.sessions)]
     alarms = [each.alarm for each in state.ended]
     heeded = [instance for instance in instances if not instance.dismissed]
     waiting = states.count("needs_permission") + states.count("needs_answer")
@@ -144,6 +200,7 @@ def summarize(state: Snapshot) -> tuple[IconState, str]:
         ("attention", states.count("failed") + sum(len(failed_in(each)) for each in offered(state)), "failed"),
         ("attention", states.count("retrying"), "retrying"),
         ("attention", states.count("stalled"), "stalled"),
+        ("attention", states.count("looping"), "looping"),
         ("attention", states.count("suspended"), "suspended"),
         ("attention", sum(each.memory_high for each in heeded), "high on memory"),
         ("working", states.count("working"), "working"),

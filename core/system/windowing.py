@@ -21,6 +21,8 @@ from .interface import Launch
 
 # macOS may stop to ask the user for a permission.
 _GOING_SECONDS = 150
+# A notification waits for the answer.
+_ASKING_SECONDS = 5
 log = logging.getLogger(__name__)
 WindowKind = Literal["tmux", "terminal"]
 
@@ -93,3 +95,10 @@ def is_focused(pid: int) -> bool | None:
         answer: bool | None = run_helper.ask(helpers.AskIfFocused(pid), None, timeout=15)
         return answer
     return None
+
+
+def is_watched(pid: int) -> bool:
+    """Whether it surely has the focus, and its user is at the machine."""
+    with contextlib.suppress(TrayError):
+        return run_helper.ask(helpers.AskIfWatched(pid), None, _ASKING_SECONDS) is True
+    return False

@@ -160,7 +160,7 @@ class Follower:
         if in_a_turn and directory and directory not in self._directories and len(self._directories) < _MAX_DIRECTORIES:
             # The folder has just shown that it is active, and may have been so before we knew of it.
             self._directories |= {directory}
-            self._turns.pass_on(self._api.catch_up([directory]), directory)
+            self._turns.pass_on(self._turns.with_their_progress(self._api.catch_up([directory])), directory)
         self._turns.pass_on(changes, directory)
 
     def _complain(self, message: str, detail: object) -> None:

@@ -38,7 +38,8 @@ def read_members(known: Sequence[Member] = ()) -> tuple[list[Member], list[Probl
 
 def _member(who: Teammate, entry: RosterEntry) -> Member:
     if record := records.load(who.team, who.name):
-        return Member(who, record.backend, record.directory, record.present_phase, record.process, record.role)
+        viewer = record.window.process if record.window else None
+        return Member(who, record.backend, record.directory, record.present_phase, record.process, record.role, viewer)
     return _without_a_record(who, entry)
 
 

@@ -14,6 +14,7 @@ from ..opencode.v1 import database
 from ..opencode.v1.checked_runs import corrections, unlogged_subagents
 from ..opencode.v1.log_runs import Run, match_runs
 from ..opencode.v1.log_tail import LogTail
+from ..opencode.v1.stored_turns import StoredTurn
 from ..state import observations as seen
 from ..state.model import Instance
 from ..system.host import host
@@ -23,6 +24,7 @@ from .held_ends import HeldEnds
 from .unseen_turns import UnseenTurns
 
 _MATCH_RETRY_SECONDS = 10
+_IDLE_SESSIONS_READ = 3
 # A terminal that is told to stop aborts its turns first. Its exit must find them running.
 _SHUTDOWN_SECONDS = 0.7
 
@@ -31,6 +33,7 @@ class _Terminal(Struct, frozen=True):
     instance: Instance
     database: Path
     aborts: HeldEnds
+    turns: dict[str, StoredTurn] = {}  # of the sessions that are in one
 
 
 class _Log:
@@ -99,6 +102,9 @@ class TerminalLogs:
         for name, terminal in log.owners.items():
             if log.tail.losses != losses:
                 self._unseen_turns.log_is_cut(terminal.instance.key, terminal.database)
+            progress = [change for turn in terminal.turns.values() for change in turn.news()]
+            if progress:
+                self._post(terminal, progress)
             if changes := _checked(log.tail.runs[name], terminal):
                 self._post(terminal, changes)
 
@@ -115,8 +121,12 @@ class TerminalLogs:
             run = log.tail.runs.setdefault(name, Run())
             _checked(run, terminal)  # first, since what ended long ago is no news
             known = self._engine.settled().instances.get(key)
-            self._post(terminal, list(run.ends_of(known.sessions.values() if known else ())), is_live=False)
+            earlier = list(known.sessions.values()) if known else []
+            cut_short = (each.id for each in earlier if each.is_active and each.id in run.sessions)
+            terminal.turns.update({each: StoredTurn(terminal.database, each) for each in cut_short})
+            self._post(terminal, list(run.ends_of(earlier)), is_live=False)
             self._post(terminal, run.summary(), is_live=False, complete=True)
+            self._post(terminal, list(_last_words(run, terminal)))
             self._post(terminal, list(_failures_since(self._engine.snapshot.watched_until, run, terminal)))
             self._engine.post(seen.SightChanged(key, "log"))
 
@@ -141,12 +151,27 @@ class TerminalLogs:
         key = terminal.instance.key
         if self._engine.private(key).access:  # the plugin has taken over
             return
+        changes = list(_with_progress(changes, terminal))
         changes = list(_with_aborts_held(changes, terminal.aborts)) if is_live else changes
-        sessions = dict.fromkeys(each.session for each in changes if not isinstance(each, seen.Answered | seen.Deleted))
+        about_its_state = (
+            each for each in changes if not isinstance(each, seen.Answered | seen.Deleted | seen.Progress)
+        )
+        sessions = dict.fromkeys(each.session for each in about_its_state)
         described = [
             seen.Described(each, info) for each in sessions if (info := database.describe(terminal.database, each))
         ]
         self._engine.post(seen.SessionsChanged(key, (*changes, *described), complete))
+
+
+def _with_progress(changes: Sequence[seen.SessionChange], terminal: _Terminal) -> Iterator[seen.SessionChange]:
+    for change in changes:
+        session = change.session
+        if isinstance(change, seen.TurnEnded | seen.Deleted) and (turn := terminal.turns.pop(session, None)):
+            yield from turn.news(is_over=True)
+        yield change
+        if isinstance(change, seen.TurnStarted) and session not in terminal.turns:
+            terminal.turns[session] = StoredTurn(terminal.database, session)
+            yield from terminal.turns[session].news()
 
 
 def _with_aborts_held(changes: Sequence[seen.SessionChange], held: HeldEnds) -> Iterator[seen.SessionChange]:
@@ -157,6 +182,12 @@ def _with_aborts_held(changes: Sequence[seen.SessionChange], held: HeldEnds) -> 
             held.hold(change.session, [change], _SHUTDOWN_SECONDS)
         elif not (isinstance(change, seen.TurnEnded) and change.session in held):
             yield change
+
+
+def _last_words(run: Run, terminal: _Terminal) -> Iterator[seen.SessionChange]:
+    idle = [each.id for each in run.sessions.values() if not each.is_active and not each.info.parent]
+    for session in idle[-_IDLE_SESSIONS_READ:]:
+        yield from StoredTurn(terminal.database, session).news(is_over=True)
 
 
 def _failures_since(moment: float | None, run: Run, terminal: _Terminal) -> Iterator[seen.Errored]:

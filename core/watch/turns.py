@@ -33,6 +33,8 @@ class Turns:
         self._troubled: set[str] = set()
         # In these, 1.x may end the turn with no word of why: after a rejection, or an abort during a retry.
         self._may_end_early: set[str] = set()
+        self._in_a_tool_step: set[str] = set()  # nor does it always say so of an abort in one of these
+        self._last_call: dict[str, seen.CallBegan] = {}
         self._held_ends = HeldEnds(self._post)
         self._missed_ends = HeldEnds(self._post)
 
@@ -57,10 +59,23 @@ class Turns:
         cut_off = (Session(each.id, each.info) for each in state.interrupted if each.id not in still_running)
         # 2.x's service takes them up by itself, and may be done before we have connected.
         mended += [seen.Deleted(each.id) for each in cut_off if may_ask(each) and self._has_finished(each)]
-        changes = (*self._sifted(going_on, None), *map(seen.TurnStarted, missed), *mended)
+        changes = (*self._sifted(self.with_their_progress(going_on), None), *map(seen.TurnStarted, missed), *mended)
         self._engine.post(seen.SessionsChanged(self._key, changes, complete=True))
         for session, end in missed.items():
             self._missed_ends.hold(session, end, _REPLAY_SECONDS)
+
+    def with_their_progress(self, going_on: Sequence[seen.SessionChange]) -> list[seen.SessionChange]:
+        """For turns that began before we listened."""
+        folders = {each.session: each.info.directory for each in going_on if isinstance(each, seen.Described)}
+        running = dict.fromkeys(each.session for each in going_on if isinstance(each, seen.TurnStarted))
+        read = (change for each in running for change in self._read_turn(each, folders.get(each)))
+        # A queued prompt may yet keep it going.
+        return [*going_on, *(replace(each, ended=None) if isinstance(each, seen.TurnRead) else each for each in read)]
+
+    def _read_turn(self, session: str, directory: str | None) -> Sequence[seen.SessionChange]:
+        with contextlib.suppress(Refused, Unexpected):
+            return self._api.read_turn(session, directory)
+        return ()
 
     def find_unseen_failures(self, directories: Iterable[str]) -> None:
         """Of turns that began and failed while no tray ran."""
@@ -99,7 +114,8 @@ class Turns:
         if last and last.failure is not None:
             return [seen.Errored(session.id, last.failure), seen.TurnEnded(session.id)]
         if last and last.finished_its_turn:
-            return [seen.Output(session.id), seen.TurnEnded(session.id)]  # the output clears any earlier trouble
+            progress = self._read_turn(session.id, session.info.directory)
+            return [seen.Output(session.id), *progress, seen.TurnEnded(session.id)]  # output clears earlier trouble
         return ()
 
     def stream_broke(self) -> None:
@@ -117,6 +133,19 @@ class Turns:
                         continue
                 case seen.Described(info=info):
                     directory = info.directory or directory
+                case seen.CallBegan() if session in self._parents:
+                    if change == self._last_call.get(session):  # 1.x repeats it with each piece of output
+                        continue
+                    self._last_call[session] = change
+                    self._in_a_tool_step.add(session)
+                case seen.TurnRead():
+                    self._last_call.pop(session, None)
+                case seen.CallEnded() if session in self._parents:
+                    self._in_a_tool_step.add(session)
+                case seen.Said():
+                    self._in_a_tool_step.discard(session)
+                case seen.Prompted() if session not in self._parents:  # it comes before its turn, and may be new to us
+                    yield seen.Described(session, SessionInfo(directory=directory))
                 case seen.TurnStarted() if session in self._parents:
                     continue
                 case seen.TurnStarted():
@@ -163,7 +192,8 @@ class Turns:
             yield seen.Described(ancestor, info)
 
     def _has_ended_early(self, session: str, directory: str | None) -> bool:
-        if session in self._may_end_early and not self._api.says_why_a_turn_ended:
+        is_in_doubt = session in self._may_end_early or session in self._in_a_tool_step
+        if is_in_doubt and not self._api.says_why_a_turn_ended:
             with contextlib.suppress(ApiError):
                 last = self._api.last_message(session, directory)
                 return last is not None and last.was_cut_short
@@ -173,6 +203,8 @@ class Turns:
         """Returns its parent."""
         self._troubled.discard(session)
         self._may_end_early.discard(session)
+        self._in_a_tool_step.discard(session)
+        self._last_call.pop(session, None)
         self._silences.end(session)
         return self._parents.pop(session, None)
 

@@ -4,10 +4,17 @@ import os
 import platform
 import sys
 
-from tests.benchmark import cost, endurance, speed
+from tests.benchmark import cost, endurance, speed, usage
 from tests.support.home import Home
 
-PARTS = {"idle": cost.idle, "exits": speed.exits, "launch": speed.launch, "spawn": speed.spawn, "load": cost.load}
+PARTS = {
+    "idle": cost.idle,
+    "exits": speed.exits,
+    "launch": speed.launch,
+    "spawn": speed.spawn,
+    "load": cost.load,
+    "usage": usage.run,
+}
 ON_REQUEST = {"endurance": endurance.run}
 
 if unknown := set(sys.argv[1:]) - {*PARTS, *ON_REQUEST}:

@@ -10,7 +10,10 @@ from tests.support.tray import Tray
 def tray_in_a_panel(home, **settings):
     """With the default settings, except that the port to look at is one that nobody uses."""
     desktop = Xfce(home).start()
-    home.configure(opencode={"poll_interval_ms": 1000, "health_port": free_port(), **settings})
+    home.configure(
+        opencode={"poll_interval_ms": 1000, "health_port": free_port(), **settings},
+        notifications={"finished_after_seconds": 0},
+    )
     return desktop, Tray(home, ())
 
 

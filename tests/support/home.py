@@ -102,6 +102,11 @@ class Home:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
+    def repository(self, name="api"):
+        for command in ("init -q", "-c user.name=Test -c user.email=test@example.com commit -q --allow-empty -m Start"):
+            subprocess.run(["git", *command.split()], cwd=self.project(name), check=True)
+        return self.project(name)
+
     def start(self, command, env=None, **options):
         """A child whose output, unless it is redirected, collects in `child.output`."""
         output = self.path / f"output-{len(self._children)}.txt"

@@ -1,7 +1,8 @@
 """A loopback model in OpenAI's chat format, so that real OpenCode can take turns offline.
 
 The last user message scripts the reply. Each `<<tool {"argument": …}>>` in it is called in turn,
-one for each step. `<<fail 429>>`, `<<hang>>` and `<<hold NAME>>` (wait for `release(NAME)`) are steps too.
+one for each step. `<<fail 429>>`, `<<hang>>` and `<<hold NAME>>` (wait for `release(NAME)`) are steps too,
+and `<<say TEXT>>` is the last.
 Set `brain` to a function of the Turn to decide a step in code instead.
 """
 
@@ -33,6 +34,10 @@ def ask(text="Which colour?", options=("Red", "Blue"), **more):
 
 def delegate(script, **more):
     return step("task", description="A child job", subagent_type="general", prompt=script, **more)
+
+
+def todos(*states):
+    return step("todowrite", todos=[{"content": f"Be {each}", "status": each, "priority": "high"} for each in states])
 
 
 def together(*steps):
@@ -76,6 +81,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.turns = []
+        self.paid = []  # the model of each request that was answered, titles and summaries too
         self.brain = None
         self._gates = {}
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -129,6 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         turn = Turn.of(
             json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.headers["x-opencode-session-id"]
         )
+        self._model = turn.model
         try:
             if turn.tools:
                 self.server.turns.append(turn)
@@ -142,16 +149,17 @@ class _Handler(BaseHTTPRequestHandler):
         script = self.server.brain(turn) if self.server.brain else None
         calls_made = 0 if script is not None else len(turn.results)
         for name, argument in _STEP.findall(turn.prompt if script is None else script):
+            if name == "say":
+                return self._say(argument)
             if name in ("hold", "hang", "fail"):
                 if calls_made == 0 and self._misbehave(name, argument):
-                    return
+                    return None
                 continue
             calls = _STEP.findall("".join(json.loads(argument)["steps"])) if name == "together" else [(name, argument)]
             if not calls_made:
-                self._call(calls, turn.tools)
-                return
+                return self._call(calls, turn.tools)
             calls_made -= len(calls)
-        self._say("The model has spoken.")
+        return self._say("The model has spoken.")
 
     def _misbehave(self, name, argument):
         """True if that was the whole reply."""
@@ -206,5 +214,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
     def _end(self, reason):
+        self.server.paid.append(self._model)
         self._chunk({}, reason, usage={"prompt_tokens": 900, "completion_tokens": 100, "total_tokens": 1000})
         self.wfile.write(b"data: [DONE]\n\n")

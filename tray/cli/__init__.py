@@ -38,6 +38,10 @@ def _run(arguments: Sequence[str]) -> int:
             from . import events
 
             return events.run(options)
+        case Topic.USAGE:
+            from . import usage
+
+            return usage.run(options)
         case Topic.TRAY:
             from . import resident
 

@@ -21,4 +21,4 @@ def print_event(event: Event, as_json: bool) -> None:
         output.say_json_line(history.encode(event))
     else:
         moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment_of(event)))
-        output.say(one_line(f"{moment}  {subject_of(event)} {verb_of(event)}: {event.text}"))
+        output.say(one_line(f"{moment}  {subject_of(event)} {verb_of(event)}: {event.text} {event.reply or ''}"))

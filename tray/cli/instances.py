@@ -1,18 +1,23 @@
 """The menu's actions as commands."""
 
+import sys
 from argparse import Namespace
+from pathlib import Path
 
 from ...core.service import client, commands, control
 from ...core.state.outcomes import AnyOutcome
 from ...core.state.status import InstanceStatus, TeammateStatus
 from ..wording.sentences import sentence
-from . import output
+from . import output, prompts
 
 
 def run(options: Namespace) -> int:
     if options.command in ("stop", "restart") and output.can_ask(options.yes):
         _confirm_if_busy(options.pid, options.command.capitalize())
-    output.say(sentence(client.send(_command(options))))
+    if options.command == "prompt":
+        output.say(sentence(prompts.send(options.session, options.text)))
+    else:
+        output.say(sentence(client.send(_command(options))))
     return 0
 
 
@@ -21,9 +26,15 @@ def _command(options: Namespace) -> commands.Command[AnyOutcome]:
         case "approve":
             return commands.Decide(options.request, "always" if options.always else "once")
         case "reject":
-            return commands.Decide(options.request, "reject")
+            return commands.Decide(options.request, "reject", options.reason)
         case "answer":
             return commands.Answer(options.request, tuple((text,) for text in options.text))
+        case "abort":
+            return commands.Abort(None if options.all else options.session)
+        case "seen":
+            return commands.MarkSeen(options.session)
+        case "next":
+            return commands.GoToNext(is_from_a_key=not sys.stdout.isatty())
         case "start":
             return commands.StartServer(options.folder, options.port)
         case "stop":
@@ -43,10 +54,16 @@ def _command(options: Namespace) -> commands.Command[AnyOutcome]:
         case "cleanup":
             return commands.CleanUp()
         case "mute":
-            return commands.Mute(options.seconds)
+            return commands.Mute(options.seconds, options.project and _folder_or_name(options.project))
         case "desktop":
             return commands.OpenDesktop(options.folder)
     raise AssertionError(options.command)
+
+
+def _folder_or_name(typed: str) -> str:
+    """The tray's own folder is not ours."""
+    path = Path(typed).expanduser()
+    return str(path.resolve()) if path.is_dir() else typed
 
 
 def _confirm_if_busy(pid: int, verb: str) -> None:

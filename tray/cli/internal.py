@@ -25,13 +25,18 @@ def run(arguments: Sequence[str]) -> int:
             from ...core.system.posix.orphans import be_the_parent
 
             be_the_parent()
-        case helpers.GoToTerminal() | helpers.AskIfFocused() | helpers.RaiseWindow():
+        case helpers.GoToTerminal() | helpers.AskIfFocused() | helpers.AskIfWatched() | helpers.RaiseWindow():
             return _about_a_terminal(helper)
         case helpers.EndInItsConsole(pid, birth):
             from ...core.state.model import ProcessId
             from ...core.system.stops import end_in_its_console
 
             end_in_its_console(ProcessId(pid, birth))
+        case helpers.ReadCostOfToday():
+            from ...core.service.spending import cost_of_today
+            from ...core.system import run_helper
+
+            run_helper.answer(cost_of_today)
         case helpers.SayHello():
             print("opencode-tray can open this terminal. It closes in a moment.", flush=True)
             time.sleep(_HELLO_SECONDS)
@@ -66,7 +71,9 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _about_a_terminal(helper: helpers.GoToTerminal | helpers.AskIfFocused | helpers.RaiseWindow) -> int:
+def _about_a_terminal(
+    helper: helpers.GoToTerminal | helpers.AskIfFocused | helpers.AskIfWatched | helpers.RaiseWindow,
+) -> int:
     from ...core.state.outcomes import WindowShown
     from ...core.system import run_helper
     from ...core.system.terminals import reaching
@@ -76,6 +83,8 @@ def _about_a_terminal(helper: helpers.GoToTerminal | helpers.AskIfFocused | help
             run_helper.answer(lambda title: reaching.go_to(pid, title))
         case helpers.AskIfFocused(pid):
             run_helper.answer(lambda _: reaching.is_focused(pid))
+        case helpers.AskIfWatched(pid):
+            run_helper.answer(lambda _: reaching.is_watched(pid))
         case helpers.RaiseWindow(pid):
             return 0 if isinstance(reaching.go_to(pid, ""), WindowShown) else 1
     return 0

@@ -9,6 +9,7 @@ from typing import NoReturn
 from ...core import __version__
 from ...core.base.errors import BadInput
 
+_MAX_DAYS = 3660
 _INTRODUCTION = """\
 Watches every OpenCode that you run, and shows the worst news in the system tray:
 red is down, amber needs you, blue is working, green is idle, grey is nothing running.
@@ -32,6 +33,7 @@ class Topic(enum.Enum):
     TRAY = enum.auto()
     STATUS = enum.auto()
     EVENTS = enum.auto()
+    USAGE = enum.auto()
     INSTANCES = enum.auto()
     TEAMS = enum.auto()
     MCP = enum.auto()
@@ -57,6 +59,12 @@ def _port(typed: str) -> int:
     return int(typed)
 
 
+def _days(typed: str) -> int:
+    if not (typed.isdecimal() and 0 < int(typed[:9]) <= _MAX_DAYS):
+        raise argparse.ArgumentTypeError(f"{typed[:40]!r} is not a number of days from 1 to {_MAX_DAYS}")
+    return int(typed)
+
+
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         "opencode-tray",
@@ -71,6 +79,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.set_defaults(topic=Topic.TRAY)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     _add_monitor_commands(commands)
+    _add_session_commands(commands)
     _add_team_commands(commands)
     _add_setup_commands(commands)
     return parser.parse_args(arguments)
@@ -113,7 +122,8 @@ def _add_monitor_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
     events.add_argument("-f", "--follow", action="store_true", help="keep printing new events")
     approve = _command(group, "approve", Topic.INSTANCES, "allow a permission request", _request)
     approve.add_argument("--always", action="store_true", help="also allow the wider pattern that status shows")
-    _command(group, "reject", Topic.INSTANCES, "reject a request or a question", _request)
+    reject = _command(group, "reject", Topic.INSTANCES, "reject a request or a question", _request)
+    reject.add_argument("--reason", default="", metavar="TEXT", help="the model is told this, and its turn goes on")
     answer = _command(group, "answer", Topic.INSTANCES, "answer a question", _request)
     answer.add_argument(
         "text",
@@ -141,8 +151,25 @@ def _add_monitor_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
     mute.add_argument(
         "seconds", type=_seconds, nargs="?", default="1h", metavar="TIME", help="30m, 2h, forever or off (default: 1h)"
     )
+    mute.add_argument("--project", metavar="DIR", help="only for this project: its folder, or its name in status")
     desktop = _command(group, "desktop", Topic.INSTANCES, "open OpenCode Desktop")
     desktop.add_argument("folder", nargs="?", metavar="DIR", help="a project to open in it")
+
+
+def _add_session_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
+    _command(group, "next", Topic.INSTANCES, "go to what most needs you: a request, a crash, the oldest new result")
+    seen = _command(group, "seen", Topic.INSTANCES, "mark results as seen")
+    seen.add_argument("session", nargs="?", metavar="SESSION", help="default: all")
+    prompt = _command(group, "prompt", Topic.INSTANCES, "send a session a follow-up, as its own agent and model")
+    prompt.add_argument("session", metavar="SESSION", help="as status shows it")
+    prompt.add_argument("text", metavar="TEXT", help="- for standard input")
+    abort = _command(group, "abort", Topic.INSTANCES, "stop a turn, and leave its process and other sessions alone")
+    which = abort.add_mutually_exclusive_group(required=True)
+    which.add_argument("session", nargs="?", metavar="SESSION", help="as status shows it")
+    which.add_argument("--all", action="store_true", help="every turn, of teammates too")
+    usage = _command(group, "usage", Topic.USAGE, "show cost and tokens, from OpenCode's own records", _json)
+    usage.add_argument("--days", type=_days, default=30, metavar="N", help="today and those before it (default: 30)")
+    usage.add_argument("--by", choices=("day", "project", "model"), default="day", help="default: day")
 
 
 def _add_team_commands(group: "argparse._SubParsersAction[_Parser]") -> None:

@@ -1,13 +1,17 @@
 """Printing the status."""
 
 import itertools
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 
-from ...core.base.text import megabytes, one_line
+from ...core.base.text import clip, clock, count, duration, megabytes, money, one_line
 from ...core.service import control
 from ...core.state.status import InstanceStatus, RequestStatus, SessionStatus, Status
 from . import output
+
+_REPLY_SHOWN = 200
+_A_YEAR = 365 * 86_400
 
 
 def run(options: Namespace) -> int:
@@ -44,6 +48,11 @@ def _status_lines(status: Status) -> Iterator[str]:
     if names := [one_line(each["name"]) for each in status.get("reopenable", ())]:
         yield f"\nRunning when the last tray ended: {', '.join(names)}. Bring them back with: opencode-tray reopen"
         yield from _session_lines([session for each in status["reopenable"] for session in each["sessions"]])
+    for result in status.get("unhosted_results", ()):
+        yield "\n" + _joined(result["directory"], "not running")
+        yield from _session_lines([result])
+    for folder, until in status.get("muted_projects", {}).items():
+        yield _joined(f"Muted: {folder}", f"until {clock(until)}" if until < time.time() + _A_YEAR else None)
     for left in status["leftovers"]:
         yield f"Left behind by {left['project']}: " + _joined(
             left["name"], _pid(left["pid"]), megabytes(left["rss_bytes"])
@@ -66,14 +75,35 @@ def _instance_line(instance: InstanceStatus) -> str:
 
 def _session_lines(sessions: list[SessionStatus]) -> Iterator[str]:
     for session in sessions:
-        cost = f"${session['cost']:.2f}" if session["cost"] else None
-        yield "  " + _joined(session["title"], session["state"].replace("_", " "), session["text"], cost, session["id"])
+        yield "  " + _session_line(session)
+        if reply := session.get("last_reply") if session["state"] == "idle" else None:
+            yield f"    > {clip(one_line(reply), _REPLY_SHOWN)}"
         for request in session["requests"]:
             yield from _request_lines(request)
 
 
-def _request_lines(request: RequestStatus) -> Iterator[str]:
+def _session_line(session: SessionStatus) -> str:
     """With `get`, since a 0.1.0 tray that still runs lacks some keys."""
+    state, since = session["state"].replace("_", " "), session.get("since")
+    todos, files = session.get("todos"), session.get("files_changed")
+    if session.get("unread"):
+        state = "done, new"
+    elif since and state != "idle":
+        state += f" for {duration(time.time() - since)}"
+    return _joined(
+        session["title"],
+        state,
+        "in a loop" if session.get("looping") else None,
+        session["text"],
+        None if session["requests"] else clip(one_line(session.get("tool") or ""), 60),
+        f"{todos['done']}/{todos['total']} todos" if todos else None,
+        f"{count(files, 'file')} changed" if files else None,
+        money(session["cost"]) if session["cost"] else None,
+        session["id"],
+    )
+
+
+def _request_lines(request: RequestStatus) -> Iterator[str]:
     yield f"    {request['id']}: " + request["text"].replace("\n", "\n      | ")
     action = request.get("action", request["text"])
     if request["type"] == "permission" and action != request["text"]:

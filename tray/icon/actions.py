@@ -16,15 +16,15 @@ from ...core.service import commands, dialogs, team_commands
 from ...core.service.resident import ResidentService
 from ...core.state import outcomes, views
 from ...core.state.events import name_of
-from ...core.state.model import Source
+from ...core.state.model import Source, Teammate
 from ...core.system.host import host
-from ..wording.sentences import sentence
+from ..wording.sentences import result_text, sentence
 from ..wording.teams import at_work
 from .menu import clicks
 from .menu.build import event_line, view_of
 from .menu.clicks import Action
 from .menu.popup import pop_up
-from .menu.requests import always_covers
+from .menu.requests import always_covers, wording
 from .notify.notice import Notice, plain
 
 log = logging.getLogger(__name__)
@@ -57,6 +57,8 @@ class Actions:
         try:
             outcome = self._carry_out(action, source)
             self._say(outcome)
+            if isinstance(action, team_commands.ShowTeammate):
+                self._mark_seen_for(Teammate(action.team, action.name))
             if isinstance(outcome, outcomes.Spawned) and outcome.pane:  # tmux opens its windows out of sight
                 self._say(self._service.send(team_commands.ShowTeammate(outcome.team, outcome.name)))
         except Exception as error:
@@ -71,6 +73,11 @@ class Actions:
         # Also a row, for a desktop that shows no notifications. The next click clears it.
         self._service.report("click", *problems)
 
+    def _mark_seen_for(self, teammate: Teammate) -> None:
+        for result in self._service.snapshot.results:
+            if result.teammate == teammate:
+                self._service.mark_seen(result.session)
+
     def _say(self, outcome: outcomes.AnyOutcome | None) -> None:
         if isinstance(outcome, outcomes.Spawned):
             show = team_commands.ShowTeammate(outcome.team, outcome.name)
@@ -78,7 +85,9 @@ class Actions:
         elif isinstance(outcome, outcomes.Whereabouts):
             self._tell(replace(plain("Go to terminal", sentence(outcome)), raises=outcome.application))
         elif outcome and needs_telling(outcome):
-            is_brief = isinstance(outcome, outcomes.ServerStarted | outcomes.Resumption | outcomes.CleanedUp)
+            is_brief = isinstance(
+                outcome, outcomes.ServerStarted | outcomes.Resumption | outcomes.CleanedUp | outcomes.NothingWaits
+            )
             self._tell(plain(paths.DISPLAY_NAME, sentence(outcome), "brief" if is_brief else "normal"))
 
     def _carry_out(self, action: Action, source: Source) -> outcomes.AnyOutcome | None:
@@ -87,6 +96,14 @@ class Actions:
                 return self._service.send(action, source)
             case clicks.Review(request_id):
                 return self._review(request_id)
+            case clicks.RejectWithReason(request_id):
+                return self._reject_with_a_reason(request_id)
+            case clicks.WriteReply(session):
+                self._write_a_reply(session)
+            case clicks.ReadResult(session):
+                self._read(session)
+            case clicks.Present(outcome):
+                return self._present(outcome)
             case clicks.WriteMessage(team, name):
                 return dialogs.show(dialogs.MessageForm(team, name)).message
             case clicks.ShowReport(pid):
@@ -126,6 +143,35 @@ class Actions:
         reply = dialogs.show(form).reply
         return self._service.send(reply, "dialog") if reply else None
 
+    def _reject_with_a_reason(self, request_id: str) -> outcomes.Reply | None:
+        if not (found := views.find_request(self._service.snapshot, request_id)):
+            return outcomes.NoLongerWaiting()
+        reply = dialogs.show(dialogs.ReasonForm(request_id, wording(found[2]))).reply
+        return self._service.send(reply, "dialog") if reply else None
+
+    def _write_a_reply(self, session: str) -> None:
+        for tree in (tree for _, tree in views.all_trees(self._service.snapshot) if tree.id == session):
+            self._service.mark_seen(session)
+            dialogs.show(dialogs.PromptForm(session, tree.title, tree.work.reply))
+            return
+
+    def _read(self, session: str) -> None:
+        if result := views.unread(self._service.snapshot, session):
+            dialogs.show(dialogs.ReportForm(result_text(result), "Reply"))
+            self._service.mark_seen(session)
+
+    def _present(self, outcome: outcomes.AnyOutcome) -> outcomes.AnyOutcome | None:
+        match outcome:
+            case outcomes.RequestToReview(request):
+                return self._review(request.id)
+            case outcomes.CrashReport(text):
+                dialogs.show(dialogs.ReportForm(text))
+            case outcomes.ResultRead(result):
+                dialogs.show(dialogs.ReportForm(result_text(result), "Reply"))
+            case _:
+                return outcome
+        return None
+
     def _show_report(self, pid: int) -> None:
         report = self._service.send(commands.ReadCrashReport(pid))
         try:
@@ -144,7 +190,7 @@ class Actions:
 def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
     """Most clicks show their effect by themselves. These do not, or leave the user something to do."""
     match outcome:
-        case outcomes.ServerStarted() | outcomes.Resumption() | outcomes.CleanedUp():
+        case outcomes.ServerStarted() | outcomes.Resumption() | outcomes.CleanedUp() | outcomes.NothingWaits():
             return True
         case outcomes.NoLongerWaiting() | outcomes.NoTmuxClient() | outcomes.ShutdownPending():
             return True

@@ -26,6 +26,7 @@ from .notify.notice import plain
 from .notify.notifier import Notifier
 from .signals import on_stop_signals
 
+_MINUTES_REFRESHED_EVERY = 20
 # Both may hide a new icon, and neither has a terminal in which to say that we have started.
 _WHERE_THE_ICON_IS = {
     "windows": "Its icon is at the end of the taskbar, perhaps behind the ^. Drag it out to keep it in view.",
@@ -45,7 +46,7 @@ class App:
         with contextlib.suppress(OSError):
             os.chdir(Path.home())  # so as not to hold a project's folder all day
         service = self._service = ResidentService(give_way=self.quit)
-        self._notifier = Notifier(service, self._route)
+        self._notifier = Notifier(service, service, self._route)
         self._act, self._links = Actions(service, self._notifier.tell, self._move_up, self.quit), Links()
         wiring = shells.Wiring(
             self._act,
@@ -57,6 +58,8 @@ class App:
         )
         self._shell = shells.choose(wiring, with_icon)
         service.take_links_with(self._follow)
+        if with_icon:
+            service.present_with(lambda outcome: self._act(clicks.Present(outcome)))
         self._printer = Worker("Printing an event", print_event, service.report) if print_event else None
         self._warner = Worker("Printing a problem", warn, service.report)
         self._warned: set[str] = set()
@@ -116,7 +119,9 @@ class App:
         self._warned = set(problems)
 
     def _paint_the_next_change(self) -> None:
-        self._changed.wait()
+        instances = self._service.snapshot.instances.values()
+        shows_a_time = any(session.is_active for each in instances for session in each.sessions.values())
+        self._changed.wait(_MINUTES_REFRESHED_EVERY if shows_a_time else None)
         self._changed.clear()
         began, state = time.thread_time(), self._service.snapshot
         if state.scanned and (view := view_of(state, host.starts_at_login(), self._moved_up)) != self._shown:

@@ -22,7 +22,7 @@ _OVERSAMPLING = 4
 
 
 @functools.cache
-def draw(state: IconState, size: int = 64) -> "Image":
+def draw(state: IconState, size: int = 64, has_news: bool = False) -> "Image":
     from PIL import Image, ImageDraw
 
     image = Image.new("RGBA", (size * _OVERSAMPLING,) * 2, (*COLOURS[state], 0))
@@ -60,4 +60,8 @@ def draw(state: IconState, size: int = 64) -> "Image":
         pen.rounded_rectangle(at(1, 1, 15, 15), 3 * unit, outline=colour, width=round(2 * unit))
         stroke(_SHADE, 3, 6, 8, 10, 8)
         stroke(colour, 2, 6, 8, 10, 8)
+    if has_news:  # light within dark, in a gap, so that it shows on any state and any panel
+        pen.ellipse(at(8.6, -1, 17, 7.4), (*colour, 0))
+        pen.ellipse(at(9.6, 0, 16, 6.4), _SHADE[:3])
+        pen.ellipse(at(10.6, 1, 15, 5.4), _WHITE)
     return image.reduce(_OVERSAMPLING)

@@ -41,6 +41,10 @@ def show(form: dialogs.AnyForm) -> dialogs.Closed:
             return teammate.TeammateDialog(projects).run()
         case dialogs.MessageForm(team, name):
             return small.MessageDialog(team, name).run()
+        case dialogs.PromptForm():
+            return small.PromptDialog(form).run()
+        case dialogs.ReasonForm():
+            return small.ReasonDialog(form).run()
         case dialogs.ReportForm(text, title):
             return small.ReportDialog(text, title).run()
         case dialogs.MenuForm(entries):

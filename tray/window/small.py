@@ -1,11 +1,12 @@
-"""The dialogs that need few words: a message, a crash report, and the menu for a tray that has none."""
+"""The dialogs that need few words: a message, a prompt, a reason, a report, and the menu for a tray that has none."""
 
 import functools
 import tkinter as tk
 from collections.abc import Sequence
 
-from ...core.service import client, team_commands
-from ...core.service.dialogs import Closed, MenuEntry
+from ...core.base.text import clip
+from ...core.service import client, commands, team_commands
+from ...core.service.dialogs import Closed, MenuEntry, PromptForm, ReasonForm
 from .dialog import Dialog
 
 
@@ -22,6 +23,43 @@ class MessageDialog(Dialog):
         text = self._text.get("1.0", "end-1c")
         self.say("Sending…")
         self.work(lambda: Closed(message=client.send(team_commands.SendMessage(self._team, self._name, text))))
+
+
+class PromptDialog(Dialog):
+    def __init__(self, form: PromptForm) -> None:
+        super().__init__(f"Reply to {form.title}")
+        self._session = form.session
+        if form.last_reply:
+            self.label("It last said:")
+            self.text_box(8, form.last_reply)
+        self.label("Your reply:")
+        self._text = self.text_box(8)
+        self._text.focus_set()
+        self.buttons({"Cancel": self.close, "Send": self._send}, default="Send")
+
+    def _send(self) -> None:
+        command = commands.Prompt(self._session, self._text.get("1.0", "end-1c"))
+
+        def send() -> Closed:
+            client.send(command)
+            return Closed()
+
+        self.say("Sending…")
+        self.work(send)
+
+
+class ReasonDialog(Dialog):
+    def __init__(self, form: ReasonForm) -> None:
+        super().__init__("Reject with a reason")
+        self._request_id = form.request_id
+        self.label(clip(form.action, 300))
+        self.label("Tell the model why not, or what to do instead:")
+        self._text = self.text_box(5)
+        self._text.focus_set()
+        self.buttons({"Cancel": self.close, "Reject": self._reject}, default="Reject")
+
+    def _reject(self) -> None:
+        self.finish(Closed(reply=commands.Decide(self._request_id, "reject", self._text.get("1.0", "end-1c").strip())))
 
 
 class ReportDialog(Dialog):

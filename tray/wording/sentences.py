@@ -4,7 +4,9 @@ from typing import assert_never
 
 from ...core.base.text import clip, clock, count, folder_name, megabytes
 from ...core.state import outcomes
-from ...core.state.model import FOREVER
+from ...core.state.events import turn_facts
+from ...core.state.model import FOREVER, Result
+from ...core.state.views import result_tree
 from .teams import team_sentence
 
 _DECISIONS = {"once": "Allowed once.", "always": "Allowed from now on.", "reject": "Rejected."}
@@ -38,6 +40,19 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
             return "Answered."
         case outcomes.NoLongerWaiting():
             return "That request is no longer waiting: it was answered elsewhere, or its turn has ended."
+        case outcomes.PromptSent(title, is_queued):
+            return f'Sent to "{title}".' + (" It is busy, and will read that at its next step." if is_queued else "")
+        case outcomes.TurnsStopped(titles):
+            return f"Stopped {count(len(titles), 'turn')}: {', '.join(titles)}." if titles else "No turn was running."
+        case outcomes.ResultsSeen(number):
+            return f"Marked {count(number, 'result')} as seen." if number else "There was no new result."
+        case outcomes.ResultRead(result):
+            return result_text(result)
+        case outcomes.RequestToReview(request):
+            remedy = f"Use {'answer' if request.questions else 'approve'} or reject with {request.id}."
+            return f"{request.action or request.text}\nNo terminal shows that request. {remedy}"
+        case outcomes.NothingWaits():
+            return "Nothing needs you."
         case outcomes.ServerStarted(url, pid):
             return f"Started OpenCode at {url} (PID {pid})."
         case outcomes.Stopped(name, pid):
@@ -62,8 +77,8 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
             return f"Opened {target}."
         case outcomes.AlarmsCleared():
             return "Dismissed."
-        case outcomes.MuteSet(until):
-            return _mute(until)
+        case outcomes.MuteSet(until, project):
+            return _mute(until, project)
         case outcomes.CleanedUp(processes, size):
             ended = f"Ended {count(processes, 'process', 'processes')} ({megabytes(size)})."
             return ended if processes else "Nothing was left behind."
@@ -97,7 +112,16 @@ def _whereabouts(where: outcomes.Whereabouts) -> str:
     return f"{said} {_OBSTACLES[where.obstacle]}" if where.obstacle else said
 
 
-def _mute(until: float | None) -> str:
+def _mute(until: float | None, project: str | None) -> str:
+    subject = f"Notifications from {project}" if project else "Notifications"
     if not until:
-        return "Notifications are on."
-    return f"Notifications are off until {'you turn them on' if until == FOREVER else clock(until)}."
+        return f"{subject} are on."
+    return f"{subject} are off until {'you turn them on' if until == FOREVER else clock(until)}."
+
+
+def result_text(result: Result) -> str:
+    project, title = folder_name(result.info.directory or "OpenCode"), result_tree(result).title
+    heading = (
+        f"{project} · {title} · finished {clock(result.time)} · {turn_facts(result.seconds, result.files_changed)}"
+    )
+    return f"{heading}\n\n{result.reply or 'No reply was kept.'}"

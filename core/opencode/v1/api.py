@@ -16,13 +16,14 @@ from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Request, SessionInfo
 from ...state.private import Endpoint
 from ...state.reduce_sessions import MAX_SESSIONS
-from ..api import RECENT_SESSIONS, Api, Frame, LastMessage, Rule
+from ..api import RECENT_SESSIONS, RECENT_STEPS, Api, Frame, LastMessage, Rule
 from ..http import ApiError, Refused, Unexpected
-from ..tool_calls import with_its_call
+from ..tool_calls import todos_of, with_its_call
 from . import events, new_engine
 from .database import Call
 from .events import Ask, Info, TurnStatus
 from .new_engine import NewEngine
+from .parts import Part
 from .unlisted_asks import UnlistedAsks
 
 # A call may be stored a moment after it has asked.
@@ -32,31 +33,27 @@ _CALL_PAUSES = (0, 0.05, 0.2, 0.75)
 class _MessageInfo(Struct):
     id: str
     time: dict[str, float]
+    role: str = ""
+    parentID: str = ""  # of a reply, the prompt
     agent: str | None = None
-    providerID: str | None = None
-    modelID: str | None = None
+    model: dict[str, str] = {}  # of a prompt
     variant: str | None = None
-    model: dict[str, str] = {}  # where a user's message keeps the three above
     finish: str | None = None
     error: events.Error | None = None
 
 
-class _Part(Struct):
-    callID: str = ""
-    tool: str = ""
-    state: dict[str, Any] = {}
-
-    def as_call(self, session: str, message: str) -> Call:
-        state, began = self.state, self.state.get("time", {}).get("start", 0) / 1000
-        is_running = state.get("status") == "running"
-        return Call(
-            session, message, self.callID, self.tool, state.get("input"), began, is_running, "metadata" in state
-        )
-
-
 class _Message(Struct):
     info: _MessageInfo
-    parts: list[_Part] = []
+    parts: list[Part] = []
+
+    def calls(self, session: str) -> list[Call]:
+        return [_as_call(part, session, self.info.id) for part in self.parts if part.callID]
+
+
+def _as_call(part: Part, session: str, message: str) -> Call:
+    state, began = part.state, part.state.get("time", {}).get("start", 0) / 1000
+    is_running = state.get("status") == "running"
+    return Call(session, message, part.callID, part.tool, state.get("input"), began, is_running, "metadata" in state)
 
 
 class _Capabilities(Struct):
@@ -197,10 +194,47 @@ class V1(Api):
 
     def _calls(self, session: str, directory: str) -> list[Call]:
         """Of its last few messages, since prompts may be queued behind the one that runs."""
-        messages = self._get(list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": "10"})
-        unfinished = [each for each in messages if each.parts and "completed" not in each.info.time]
-        calls = [[part.as_call(session, each.info.id) for part in each.parts if part.callID] for each in unfinished]
-        return next(filter(None, reversed(calls)), [])
+        unfinished = [each for each in self._messages(session, directory, 10) if "completed" not in each.info.time]
+        return next(filter(None, (each.calls(session) for each in reversed(unfinished))), [])
+
+    def _messages(self, session: str, directory: str | None, limit: int) -> list[_Message]:
+        """The last ones, the oldest first."""
+        return self._get(list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": str(limit)})
+
+    def _prompt_of(self, session: str, directory: str | None, message: _Message) -> _Message:
+        if message.info.role == "user":
+            return message
+        path = f"{_session(session)}/message/{quote(message.info.parentID, safe='')}"
+        return self._get(_Message, path, _scope(directory))
+
+    def read_turn(self, session: str, directory: str | None) -> list[seen.SessionChange]:
+        if not self.boots_its_folder(session):
+            return self._new_engine.read_turn(session, directory)
+        if not (messages := self._messages(session, directory, RECENT_STEPS)):
+            return []
+        # Prompts may be queued behind the one that is being answered.
+        last = next((each for each in reversed(messages) if each.info.role != "user"), messages[-1])
+        last = messages[-1] if "completed" in last.info.time else last
+        prompt = self._prompt_of(session, directory, last)
+        began, times = prompt.info.time.get("created", 0), last.info.time
+        later = (
+            each for each in messages if each.info.time.get("created", 0) >= began and each.info.id != prompt.info.id
+        )
+        ended = times.get("completed", 0) / 1000 if last.info.finish != "tool-calls" else 0
+        changes: list[seen.SessionChange] = [
+            seen.TurnRead(session, began / 1000, times.get("created", 0) / 1000, ended or None)
+        ]
+        changes += [
+            change
+            for each in (prompt, *later)
+            for part in each.parts
+            for change in part.progress(session, each.info.id)
+        ]
+        with contextlib.suppress(Refused, Unexpected):  # 0.1.0's plugin has no such route
+            changes.append(
+                seen.TodosSet(session, todos_of(self._get(list[Any], f"{_session(session)}/todo", _scope(directory))))
+            )
+        return changes
 
     def used_since(self, moment: float, directories: Iterable[str]) -> dict[str, SessionInfo]:
         query = {"roots": "true", "start": str(int(moment * 1000)), "limit": str(RECENT_SESSIONS)}
@@ -246,30 +280,47 @@ class V1(Api):
     def last_message(self, session: str, directory: str | None) -> LastMessage | None:
         if not self.boots_its_folder(session):
             return self._new_engine.last_message(session, directory)
-        messages = self._get(list[_Message], f"{_session(session)}/message", {**_scope(directory), "limit": "1"})
-        if not messages:
+        if not (messages := self._messages(session, directory, 1)):
             return None
         info, parts = messages[-1].info, messages[-1].parts
-        provider = info.providerID or info.model.get("providerID")
-        model = info.modelID or info.model.get("modelID")
         return LastMessage(
             info.id,
             info.time.get("created", 0) / 1000,
             tool_is_running=any(part.state.get("status") == "running" for part in parts),
-            agent=info.agent,
-            model=ModelChoice(provider, model, info.variant) if provider and model else None,
             finished_its_turn=info.finish not in (None, "tool-calls") and not info.error,
             failure=info.error.message if info.error and not info.error.is_abort else None,
             was_cut_short=info.error.is_abort if info.error else info.finish in (None, "tool-calls"),
         )
 
-    def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
-        if request.through_the_new_api:
-            self._new_engine.reply(request, directory, decision)
+    def reply(self, request: Request, directory: str | None, decision: Decision, reason: str = "") -> None:
+        if request.questions and reason:  # its route for rejecting one takes no message
+            self.answer(request, directory, [[f"I will not answer this. {reason}"] for _ in request.questions])
+        elif request.through_the_new_api:
+            self._new_engine.reply(request, directory, decision, reason)
         elif request.questions:
             self._post(f"/question/{quote(request.id, safe='')}/reject", {}, _scope(directory))
         else:
-            self._post(f"/permission/{quote(request.id, safe='')}/reply", {"reply": decision}, _scope(directory))
+            body = {"reply": decision, **({"message": reason} if reason else {})}
+            self._post(f"/permission/{quote(request.id, safe='')}/reply", body, _scope(directory))
+
+    def abort(self, session: str, directory: str | None) -> None:
+        with contextlib.suppress(Refused, Unexpected):
+            if self._new_engine.is_busy(session, directory):
+                return self._new_engine.abort(session, directory)
+        self._post(f"{_session(session)}/abort", {}, _scope(directory))
+        return None
+
+    def follow_up(self, session: str, directory: str | None, text: str) -> None:
+        if messages := self._messages(session, directory, 1):
+            # Not the reply's, whose agent may be the one that compacts.
+            info = self._prompt_of(session, directory, messages[-1]).info
+            provider, name = info.model.get("providerID"), info.model.get("modelID")
+            model = ModelChoice(provider, name, info.model.get("variant", info.variant)) if provider and name else None
+            return self.prompt(session, directory, text, info.agent, model)
+        with contextlib.suppress(Refused, Unexpected):
+            if self._new_engine.last_message(session, directory):
+                return self._new_engine.follow_up(session, directory, text)
+        return self.prompt(session, directory, text, self.describe(session, directory).agent, None)
 
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
         if request.through_the_new_api:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ...state import observations as seen
 from ...state.model import Request, Session, SessionInfo
 from ...state.reduce_sessions import MAX_SESSIONS
+from ...state.work import EDITING_TOOLS
 from ..tool_calls import with_its_call
 from . import events
 from .database import Call, Reply
@@ -20,9 +21,9 @@ from .log_runs import Ask, Run, bare_request
 # How far the log and the database may be out of step.
 _LAG_SECONDS = 1.5
 _STUCK_SECONDS = 10
-_EDITING_TOOLS = ("edit", "write", "apply_patch", "multiedit")
 # Any tool may raise these.
 _ABOUT_ANY_TOOL = ("external_directory", "doom_loop")
+_WITHOUT_A_CALL = "workflow_tool_approval"
 
 
 def corrections(
@@ -32,10 +33,10 @@ def corrections(
     ends = [change for key, reply in replies.items() for change in _end_of(run.sessions[key], run, reply, now)]
     ended = {change.session for change in ends}
     calls = [call for key, reply in replies.items() if reply and key not in ended for call in reply.calls]
-    asked = list(_waiting(run, calls, now))
+    asked = list(_waiting(run, calls, now, can_check=all(replies.values())))
     asked += _stuck(calls, asked, now) if run.has_gaps else ()
     if is_auto:  # it can be turned off again, so we drop only those for which the database shows no approval
-        asked = [each for each in asked if each.questions or each.tool in ("bash", *_EDITING_TOOLS)]
+        asked = [each for each in asked if each.questions or each.tool in ("bash", *EDITING_TOOLS)]
     waiting = {each.id: each for each in asked if each.session not in ended}
     shown = {request.id: request for session in run.sessions.values() for request in session.requests}
     return [
@@ -61,7 +62,7 @@ def _stuck(calls: Sequence[Call], asked: Sequence[Request], now: float) -> list[
     return [
         _as_asked_by(call, bare_request(call.id, call.session, None if call.tool == "question" else call.tool))
         for call in calls
-        if call.tool in ("bash", "question", *_EDITING_TOOLS) and (call.message, call.id) not in placed
+        if call.tool in ("bash", "question", *EDITING_TOOLS) and (call.message, call.id) not in placed
         if call.is_running and not call.has_output and now - call.began > _STUCK_SECONDS
     ]
 
@@ -78,7 +79,7 @@ def _end_of(session: Session, run: Run, reply: Reply | None, now: float) -> Sequ
     return ()
 
 
-def _waiting(run: Run, calls: Sequence[Call], now: float) -> Iterator[Request]:
+def _waiting(run: Run, calls: Sequence[Call], now: float, can_check: bool) -> Iterator[Request]:
     latest: dict[str, Ask] = {}  # by call, which may ask for one thing after another
     unplaced = []
     for ask in run.asks.values():
@@ -88,9 +89,23 @@ def _waiting(run: Run, calls: Sequence[Call], now: float) -> Iterator[Request]:
             latest[call.id] = ask
         elif not ask.request.tool_call:
             unplaced.append(ask)
-    open_asks = [latest[call.id] for call in calls if call.id in latest and call.is_running and not call.has_output]
+    silent = [call for call in calls if call.is_running and not call.has_output]
+    open_asks = [latest[call.id] for call in silent if call.id in latest]
+
+    def may_have_a_call(ask: Ask) -> bool:
+        """If none could have raised it, it is from a step that was over before we read of it."""
+        permission = ask.request.permission
+        free = (call for call in silent if call.id not in latest or latest[call.id].request.permission != permission)
+        return (
+            not can_check
+            or permission == _WITHOUT_A_CALL
+            or any(call.began <= ask.time + _LAG_SECONDS for call in free)
+        )
+
     too_young = [ask for ask in unplaced if now - ask.time < _LAG_SECONDS]
-    guessed = [ask for ask in unplaced if ask not in too_young and _is_still_in_its_step(ask, run)]
+    guessed = [
+        ask for ask in unplaced if ask not in too_young and _is_still_in_its_step(ask, run) and may_have_a_call(ask)
+    ]
     run.asks = {key: ask for key, ask in run.asks.items() if ask in (*open_asks, *too_young, *guessed)}
     return (ask.request for ask in (*open_asks, *guessed))
 
@@ -118,7 +133,7 @@ def _can_raise(tool: str, request: Request) -> bool:
         return bool(request.questions) and tool == "question"
     if request.permission in _ABOUT_ANY_TOOL:
         return tool != "task"
-    return tool in (_EDITING_TOOLS if request.permission == "edit" else (request.permission,))
+    return tool in (EDITING_TOOLS if request.permission == "edit" else (request.permission,))
 
 
 def _as_asked_by(call: Call, request: Request) -> Request:

@@ -68,7 +68,7 @@ def files_like(path: Path) -> list[Path]:
     return [each for each in (path, *path.parent.glob("opencode-*.db")) if each.exists()]
 
 
-def rows_of(path: Path, query: str, key: str | float) -> list[Any]:
+def rows_of(path: Path, query: str, *keys: str | float) -> list[Any]:
     try:
         import sqlite3
     except ImportError:  # a Python built without it
@@ -78,7 +78,7 @@ def rows_of(path: Path, query: str, key: str | float) -> list[Any]:
             contextlib.suppress(sqlite3.Error, ValueError),
             contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database,
         ):
-            if rows := database.execute(query, (key,)).fetchall():
+            if rows := database.execute(query, keys).fetchall():
                 return rows
     return []
 

@@ -10,6 +10,7 @@ from ...state import observations as seen
 from ...state.model import Decision, Question, Request, SessionInfo
 from ..api import Frame
 from ..tool_calls import with_its_call
+from .parts import Part
 
 
 class Tokens(Struct):
@@ -124,18 +125,13 @@ class Error(Struct):
         return str(self.data.get("message") or self.name)
 
 
-class _Part(Struct):
-    sessionID: str
-    type: str
-
-
 class _Properties(Struct):
     sessionID: str = ""
     requestID: str = ""
     reply: Any = None
     status: TurnStatus | None = None
     error: Error | None = None
-    part: _Part | None = None
+    part: Part | None = None
 
 
 class _WithInfo(Struct):
@@ -174,8 +170,9 @@ def changes_in(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[s
         case "message.part.delta":
             return [seen.Output(_properties(raw).sessionID)]
         case "message.part.updated":
-            part = _properties(raw).part
-            return [seen.Output(part.sessionID)] if part and part.type in ("text", "reasoning", "tool") else ()
+            part = _properties(raw).part or Part()
+            output = [seen.Output(part.sessionID)] if part.type in ("text", "reasoning", "tool") else []
+            return [*output, *part.progress(part.sessionID, part.messageID, is_live=True)]
         case "session.status":
             about = _properties(raw)
             return about.status.change(about.sessionID) if about.status else ()

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from ...state import observations as seen
 from ...state.model import Decision, Request, SessionInfo
 from ..api import Frame, LastMessage
-from ..v2.api import V2, Message, session_path
-from ..v2.events import Error, Permission
+from ..v2.api import V2, session_path
+from ..v2.events import Permission
+from ..v2.messages import Error, Message, progress_in
 from . import events
 
 EVENTS = ("session.next.", "permission.v2.", "question.v2.")
@@ -25,6 +26,11 @@ class _About(Struct):
 
 
 def translate(kind: str, raw: msgspec.Raw, directory: str | None) -> Frame:
+    frame = _change_of_state(kind, raw, directory)
+    return replace(frame, changes=[*frame.changes, *progress_in(kind.removeprefix("session.next."), raw)])
+
+
+def _change_of_state(kind: str, raw: msgspec.Raw, directory: str | None) -> Frame:
     about = msgspec.json.decode(raw, type=_About)
     session = about.sessionID
     match kind:
@@ -62,11 +68,15 @@ class NewEngine(V2):
         has_finished = message.finish not in (None, "tool-calls") and not message.error
         return replace(super()._as_last(message), finished_its_turn=has_finished, failure=failure)
 
-    def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
+    def reply(self, request: Request, directory: str | None, decision: Decision, reason: str = "") -> None:
         if request.questions:
             self._post(session_path(request.session, "question", request.id, "reject"), {})
         else:
-            self._post(session_path(request.session, "permission", request.id, "reply"), {"reply": decision})
+            body = {"reply": decision, **({"message": reason} if reason else {})}
+            self._post(session_path(request.session, "permission", request.id, "reply"), body)
+
+    def follow_up(self, session: str, directory: str | None, text: str) -> None:
+        self._post(session_path(session, "prompt"), {"prompt": {"text": text}})
 
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
         self._post(session_path(request.session, "question", request.id, "reply"), {"answers": answers})

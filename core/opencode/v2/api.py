@@ -12,31 +12,11 @@ from ...state import observations as seen
 from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Question, Request, SessionInfo
 from .. import http
-from ..api import RECENT_SESSIONS, Api, Frame, LastMessage, Rule, Shape
+from ..api import RECENT_SESSIONS, RECENT_STEPS, Api, Frame, LastMessage, Rule, Shape
 from ..tool_calls import with_its_call
 from . import events
 from .events import Form, Info, Permission
-
-
-class _ToolState(Struct):
-    status: str = ""
-    input: Any = None
-
-
-class _Content(Struct):
-    id: str = ""
-    name: str = ""
-    state: _ToolState | None = None
-
-
-class Message(Struct):
-    id: str
-    time: dict[str, float] = {}
-    agent: str | None = None
-    content: list[_Content] = []
-    outcome: str | None = None  # of the marker that ends a turn
-    finish: str | None = None
-    error: events.Error | None = None
+from .messages import Error, Message
 
 
 class _Capabilities(Struct):
@@ -157,25 +137,44 @@ class V2(Api):
         return session in self._active()
 
     def last_message(self, session: str, directory: str | None) -> LastMessage | None:
-        messages = self._data(list[Message], session_path(session, "message"), {"limit": "1", "order": "desc"})
-        return self._as_last(messages[0]) if messages else None
+        return next(map(self._as_last, self._newest_first(session, 1)), None)
+
+    def _newest_first(self, session: str, limit: int, **only: str) -> list[Message]:
+        query = {"limit": str(limit), "order": "desc", **only}
+        return self._data(list[Message], session_path(session, "message"), query)
+
+    def read_turn(self, session: str, directory: str | None) -> list[seen.SessionChange]:
+        if not (messages := self._newest_first(session, RECENT_STEPS)):
+            return []
+        prompts = [each for each in messages if each.type == "user"] or self._newest_first(session, 1, type="user")
+        prompt = next((each for each in prompts if each.type == "user"), messages[-1])
+        steps = [each for each in reversed(messages) if each.created >= prompt.created and each.id != prompt.id]
+        last = messages[0]
+        read = seen.TurnRead(session, prompt.created, last.created, last.created if last.outcome else None)
+        return [read, *(change for each in (prompt, *steps) for change in each.progress(session))]
 
     def _as_last(self, last: Message) -> LastMessage:
         running = any(item.state and item.state.status == "running" for item in last.content)
         return LastMessage(
             last.id,
-            last.time.get("created", 0) / 1000,
+            last.created,
             tool_is_running=running,
-            agent=last.agent,
             finished_its_turn=last.outcome == "succeeded",
-            failure=(last.error or events.Error()).message if last.outcome == "failed" else None,
+            failure=(last.error or Error()).message if last.outcome == "failed" else None,
         )
 
-    def reply(self, request: Request, directory: str | None, decision: Decision) -> None:
+    def reply(self, request: Request, directory: str | None, decision: Decision, reason: str = "") -> None:
+        why = {"message": reason} if reason else {}
         if request.questions:
-            http.request(self.endpoint, "DELETE", _form_path(request), _place_of(request, directory))
+            http.request(self.endpoint, "DELETE", _form_path(request), {**(_place_of(request, directory) or {}), **why})
         else:
-            self._post(session_path(request.session, "permission", request.id, "reply"), {"decision": decision})
+            self._post(session_path(request.session, "permission", request.id, "reply"), {"decision": decision, **why})
+
+    def abort(self, session: str, directory: str | None) -> None:
+        self._post(session_path(session, "interrupt"), {})
+
+    def follow_up(self, session: str, directory: str | None, text: str) -> None:
+        self.prompt(session, directory, text, None, None)
 
     def answer(self, request: Request, directory: str | None, answers: Sequence[Sequence[str]]) -> None:
         pairs = zip(request.questions, answers, strict=True)

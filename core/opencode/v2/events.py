@@ -12,6 +12,7 @@ from ...state.model import Question, Request, SessionInfo
 from ..api import Frame
 from ..tool_calls import with_its_call
 from ..v1.events import Tokens, decision_in, permission_text
+from .messages import Error, progress_in
 
 # The session of a question that an MCP server asks.
 NO_SESSION = "global"
@@ -144,10 +145,6 @@ class _WithForm(Struct):
     form: Form
 
 
-class Error(Struct):
-    message: str = ""
-
-
 class _Data(Struct):
     sessionID: str = ""
     requestID: str = ""
@@ -179,8 +176,9 @@ def translate(data: bytes) -> Frame:
 
 
 def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[seen.SessionChange]:
+    progress = progress_in(kind.removeprefix("session."), raw)
     if kind.startswith(("session.text.", "session.reasoning.", "session.tool.")):
-        return [seen.Output(_of_session(raw).sessionID)]
+        return [seen.Output(_of_session(raw).sessionID), *progress]
     match kind:
         case "session.execution.started":
             return [seen.TurnStarted(_of_session(raw).sessionID)]
@@ -213,4 +211,4 @@ def _changes(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[see
             session = reply.id if reply.sessionID == NO_SESSION else reply.sessionID
             answered = seen.Answered(session, reply.id, "answer" if kind == "form.replied" else "reject")
             return [answered, seen.Deleted(session)] if reply.sessionID == NO_SESSION else [answered]
-    return ()
+    return progress

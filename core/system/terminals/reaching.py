@@ -15,7 +15,7 @@ from ...state import outcomes
 from ...state.outcomes import Arrival
 from .. import terminal_choice
 from ..host import host
-from . import table
+from . import presence, table
 from .entries import Desktop, Tab, Terminal, Window
 from .seat import Seat, seat_of
 
@@ -58,6 +58,16 @@ def go_to(pid: int, title: str) -> Arrival:
 
 def is_focused(pid: int) -> bool | None:
     """Whether the keyboard goes to the process now. None if that cannot be told."""
+    return _focus_of(pid)[0]
+
+
+def is_watched(pid: int) -> bool:
+    has_focus, outermost = _focus_of(pid)
+    return bool(has_focus and outermost and presence.user_is_at(outermost))
+
+
+def _focus_of(pid: int) -> tuple[bool | None, Seat | None]:
+    """With the seat that is in a window."""
     seat, told = seat_of(pid), None
     with contextlib.suppress(TrayError):
         for _ in range(_DEPTH):
@@ -66,14 +76,14 @@ def is_focused(pid: int) -> bool | None:
             if multiplexer := next((each for each in table.MULTIPLEXERS if each.holds(seat)), None):
                 client = multiplexer.look(seat)
                 if not client.shows_the_pane:
-                    return False
+                    return False, None
                 seat, told = seat_of(client.pid) if client.pid else None, client.has_focus
             elif outer := _seat_around(seat):
                 seat = outer
             else:
                 answer = _window_is_focused(seat)
-                return told if answer is None else answer
-    return None
+                return told if answer is None else answer, seat
+    return None, None
 
 
 def _terminal_of(seat: Seat) -> Terminal:

@@ -38,3 +38,10 @@ def call(bus: Any, name: str, path: str, method: str, signature: str | None = No
 
     values = unwrap_msg(bus.send_and_get_reply(message(name, path, method, signature, *arguments), timeout=SECONDS))
     return values[0] if values else None
+
+
+def is_owned(bus: Any, name: str) -> bool:
+    """A call to a name that is not would start its program."""
+    return bool(
+        call(bus, "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus.NameHasOwner", "s", name)
+    )

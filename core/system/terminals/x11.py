@@ -57,3 +57,10 @@ def activate(seat: Seat, window: Window) -> None:
         message = ClientMessage(window=int(window.id), client_type=kind, data=from_a_pager)
         connection.screen().root.send_event(message, X.SubstructureRedirectMask | X.SubstructureNotifyMask)
         connection.sync()
+
+
+def seconds_since_input(seat: Seat) -> float | None:
+    with _connect(seat) as connection:
+        if not connection.has_extension("MIT-SCREEN-SAVER"):
+            return None
+        return int(connection.screen().root.screensaver_query_info().idle) / 1000

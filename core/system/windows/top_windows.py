@@ -68,3 +68,10 @@ def show_message(caption: str, text: str) -> None:
     declare_dpi_awareness()
     information_in_front = 0x40 | 0x10000
     _user.MessageBoxW(None, text, caption, information_in_front)
+
+
+def seconds_since_input() -> float | None:
+    last_input_info = (wintypes.DWORD * 2)(8, 0)  # its own size, and a tick count that wraps every 49 days
+    if not _user.GetLastInputInfo(last_input_info):
+        return None
+    return int((ctypes.windll.kernel32.GetTickCount() - last_input_info[1]) % 2**32) / 1000

@@ -52,6 +52,7 @@ def test_a_window_is_raised_and_known_to_have_the_focus(any_desktop, agent, othe
     assert windowing.is_focused(agent.pid) is False
     arrives(any_desktop, agent)
     assert (windowing.is_focused(agent.pid), windowing.is_focused(other.pid)) == (True, False)
+    assert (windowing.is_watched(agent.pid), windowing.is_watched(other.pid)) == (True, False)
 
 
 def test_a_tmux_pane_is_reached_through_its_clients_window(home, any_desktop, agent, other):
@@ -70,6 +71,7 @@ def test_a_tmux_pane_is_reached_through_its_clients_window(home, any_desktop, ag
     else:
         arrives(any_desktop, agent, outcomes.WindowShown("switched_pane"))
     wait_for(lambda: windowing.is_focused(agent.pid))
+    wait_for(lambda: any_desktop.type_a_line() or windowing.is_watched(agent.pid))
 
 
 @pytest.mark.on("plasma")

@@ -157,6 +157,8 @@ def test_go_to_terminal_finds_a_consoles_window_and_stop_ends_what_is_in_it(home
     windowing.open_terminal(Launch(typist.command, None, dict(os.environ)))
     assert windowing.bring_up(typist.pid) == outcomes.WindowShown("raised")
     assert windowing.is_focused(typist.pid) is True
+    ctypes.windll.user32.mouse_event(1, 3, 3, 0, 0)  # a move
+    assert windowing.is_watched(typist.pid)
     running = host.identify(typist.pid)
     home.cli("_end", running.pid, running.birth)
     assert not process.is_running(running)

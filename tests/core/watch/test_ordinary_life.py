@@ -80,6 +80,7 @@ def test_a_program_named_as_nix_names_it_is_found(standins, tray):
 
 @pytest.mark.only_on("linux")
 def test_what_opencode_allows_by_itself_raises_no_notification(home, opencode1, desktop, tray):
+    home.configure(notifications={"finished_after_seconds": 0})
     running = tray(())
     running.instance(pid=opencode1.terminal(arguments=["--auto", "--port", free_port()]), sight="stream")
     opencode1.type(run("touch done"))
@@ -101,6 +102,6 @@ def test_a_killed_service_raises_one_alert_that_names_its_projects(home, model, 
     wait_for(lambda: len(model.turns) > 1, "the service to take the session up")
     model.release("it")
     running.until(lambda: running.status()["summary"] == "3 instances running")
-    assert [each.title for each in desktop.notifications if each.title != "api finished"] == [
+    assert [each.title for each in desktop.notifications if "finished" not in each.title] == [
         "OpenCode service was killed"
     ]

@@ -23,6 +23,7 @@ def test_the_icon_follows_the_state_and_each_kind_of_exit_has_a_banner(home, any
     desktop.screenshot("off")
     server = opencode1.serve()
     desktop.icon_is("healthy")
+    home.configure(notifications={"finished_after_seconds": 0})
     server.prompt("<<hold it>>")
     desktop.icon_is("working")
     desktop.screenshot("working")

@@ -83,7 +83,9 @@ def test_those_that_wait_come_first_and_each_session_has_one_row():
         "Allow once",
         "Always allow git * (until OpenCode ends)",
         "Reject",
+        "Reject with a reason…",
         "Go to terminal",
+        "Stop this turn",
         "Restart server (cuts off 2 sessions)",
         "Stop server (cuts off 2 sessions)",
         "Server · PID 1",
@@ -190,7 +192,7 @@ def question(*options, **more):
         ({"always": ("x" * 61,)}, ["Allow once", "Reject", "Review…"]),
         (
             {"always_is_permanent": True},
-            ["Allow once", "Always allow git * (for good)", "Reject"],
+            ["Allow once", "Always allow git * (for good, in this project)", "Reject"],
         ),
         ({"permission": "edit", "diff": "+a"}, ["Review…", "Reject"]),
         ({"action": None}, ["The whole action is not known, so allow it in its terminal", "Reject"]),

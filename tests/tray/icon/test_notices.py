@@ -15,7 +15,7 @@ from opencode_tray.tray.icon.notify.from_events import notice_for
 from opencode_tray.tray.icon.notify.links import Links
 from opencode_tray.tray.icon.notify.switches import is_wanted
 from opencode_tray.tray.icon.notify.toasts import toast_xml
-from tests.support.states import KILLED, NORMAL, asked, changed, histories, instance, play
+from tests.support.states import KILLED, NORMAL, NOW, asked, changed, histories, instance, play
 
 HARMLESS = (commands.Focus, commands.Dismiss, clicks.Review, clicks.ShowReport, clicks.ShowEvents)
 
@@ -80,13 +80,17 @@ def test_a_notification_offers_all_of_a_questions_options_or_none(options, with_
 
 
 def test_each_kind_of_event_has_a_switch_of_its_own():
-    names = [name for name in Notifications.__struct_fields__ if name != "backend"]
+    names = [
+        name
+        for name in Notifications.__struct_fields__
+        if name not in ("backend", "finished_after_seconds", "when_focused")
+    ]
     off = dict.fromkeys(names, False)
     wanted = {
         name: [event for event in EventName if is_wanted(event, Notifications(**{**off, name: True}))] for name in names
     }
     assert (wanted["killed"].pop(), wanted["stopped"].pop()) == ("TrayKilled", "ReopenOffered")
-    others = set(EventName) - {"RequestAnswered", "TrayKilled", "ReopenOffered"}
+    others = set(EventName) - {"RequestAnswered", "CommandRefused", "TrayKilled", "ReopenOffered"}
     assert sorted(wanted.values()) == sorted([event] for event in others)
     assert (wanted["crashed"], wanted["permission"]) == (["OpenCodeCrashed"], ["PermissionAsked"])
 
@@ -126,6 +130,7 @@ def test_a_notifications_urgency_and_buttons(before, news, urgency, buttons):
 
 
 WORKING = [instance(), changed(seen.TurnStarted("ses_1"))]
+LONG_AT_WORK = [*WORKING, changed(seen.TurnRead("ses_1", NOW - 60, NOW))]
 
 
 @pytest.mark.parametrize(
@@ -142,7 +147,8 @@ WORKING = [instance(), changed(seen.TurnStarted("ses_1"))]
         ([instance()], changed(seen.Errored("ses_1", "No key")), seen.Dismissed("ses_1")),
         (WORKING, changed(seen.Retrying("ses_1", "Busy")), changed(seen.Output("ses_1"))),
         (WORKING, changed(seen.Stalled("ses_1")), changed(seen.TurnEnded("ses_1"))),
-        (WORKING, changed(seen.TurnEnded("ses_1")), changed(seen.TurnStarted("ses_1"))),
+        (LONG_AT_WORK, changed(seen.TurnEnded("ses_1")), changed(seen.TurnStarted("ses_1"))),
+        (LONG_AT_WORK, changed(seen.TurnEnded("ses_1")), seen.Seen("ses_1")),
     ],
 )
 def test_a_notice_is_over_once_it_is_no_longer_true(before, news, ending):

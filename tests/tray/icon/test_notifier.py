@@ -20,7 +20,7 @@ from tests.support.waiting import wait_for
 def heard(monkeypatch):
     monkeypatch.setattr(notifier, "BURST_SECONDS", 0.05)
     engine, shown = Engine(Snapshot()), []
-    engine.subscribe(notifier.Notifier(engine, lambda: lambda notice, _on_gone: shown.append(notice)))
+    engine.subscribe(notifier.Notifier(engine, None, lambda: lambda notice, _on_gone: shown.append(notice)))
 
     def hear(*observations, until):
         for observation in observations:
@@ -91,7 +91,7 @@ def standing(monkeypatch):
 
     def after(seconds):
         clock.now += seconds
-        return book.take_one_that_is_due()
+        return book.take_one_that_is_due(lambda _: True)
 
     book.after, book.state = after, state
     return book

@@ -3,18 +3,19 @@
 from msgspec import Struct
 
 from ....core import __version__
-from ....core.base.text import clip, clock
+from ....core.base.text import clip, clock, count
 from ....core.service import commands
 from ....core.state import views
 from ....core.state.events import moment_of, subject_of, verb_of
 from ....core.state.model import FOREVER, Event, Snapshot
 from ....core.state.status import IconState
 from . import clicks
-from .launching import launch_rows
+from .launching import launch_rows, named
 from .listing import list_rows
 from .rows import Row, item, note, separated, short, submenu
 
 _TOOLTIP_LIMIT = 127  # Windows's
+_PROJECTS_TO_MUTE = 8
 _MUTE_CHOICES = {"For 15 minutes": 900, "For an hour": 3600, "For 8 hours": 28_800, "Until I turn them on": FOREVER}
 
 
@@ -22,27 +23,39 @@ class View(Struct, frozen=True):
     state: IconState
     tooltip: str
     rows: tuple[Row, ...]
+    has_news: bool = False
 
 
 def view_of(state: Snapshot, starts_at_login: bool, moved_up: str | None = None) -> View:
     colour, headline = views.summarize(state)
     headline += " · muted" if state.muted_until else ""
+    headline += f" · {count(len(state.muted_projects), 'project')} muted" if state.muted_projects else ""
     rows = separated(
         [note("headline", headline)],
         list_rows(state, moved_up),
         [
-            submenu("events", "Recent events", _event_rows(state)),
+            submenu("events", "Recent events", _seen_rows(state), _event_rows(state)),
             *launch_rows(state.recent_projects),
-            submenu("mute", "Mute", _mute_rows(state)),
+            submenu("mute", "Mute", _mute_rows(state), _project_rows(state)),
             submenu("about", "More", _rare_rows(starts_at_login)),
             item("Quit", clicks.Quit()),
         ],
     )
-    return View(colour, clip(headline if "OpenCode" in headline else f"OpenCode: {headline}", _TOOLTIP_LIMIT), rows)
+    return View(
+        colour,
+        clip(headline if "OpenCode" in headline else f"OpenCode: {headline}", _TOOLTIP_LIMIT),
+        rows,
+        bool(state.results),
+    )
 
 
 def event_line(event: Event, text_limit: int) -> str:
-    return f"{clock(moment_of(event))} {short(subject_of(event), 24)} {verb_of(event)} · {clip(event.text, text_limit)}"
+    text = clip(event.reply or event.text, text_limit)
+    return f"{clock(moment_of(event))} {short(subject_of(event), 24)} {verb_of(event)} · {text}"
+
+
+def _seen_rows(state: Snapshot) -> list[Row]:
+    return [item(f"Mark {count(len(state.results), 'result')} as seen", commands.MarkSeen())] if state.results else []
 
 
 def _event_rows(state: Snapshot) -> list[Row]:
@@ -56,6 +69,15 @@ def _mute_rows(state: Snapshot) -> list[Row]:
         return rows
     until = "" if state.muted_until >= FOREVER else f" (muted until {clock(state.muted_until)})"
     return [item(f"Turn notifications on{until}", commands.Mute(0)), *rows]
+
+
+def _project_rows(state: Snapshot) -> list[Row]:
+    projects = list(dict.fromkeys((*state.muted_projects, *state.recent_projects)))[:_PROJECTS_TO_MUTE]
+    rows = []
+    for folder, name in sorted(named(projects), key=lambda pair: pair[1]):
+        is_muted = folder in state.muted_projects
+        rows.append(item(f"Mute only {name}", commands.Mute(0 if is_muted else FOREVER, folder), checked=is_muted))
+    return rows
 
 
 def _rare_rows(starts_at_login: bool) -> list[Row]:

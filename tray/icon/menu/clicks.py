@@ -15,6 +15,24 @@ class Review(Struct, frozen=True):
     request_id: str
 
 
+class RejectWithReason(Struct, frozen=True):
+    request_id: str
+
+
+class WriteReply(Struct, frozen=True):
+    session: str
+
+
+class ReadResult(Struct, frozen=True):
+    session: str
+
+
+class Present(Struct, frozen=True, eq=False):
+    """What came of `next`, when a key ran it."""
+
+    outcome: AnyOutcome
+
+
 class ShowReport(Struct, frozen=True):
     pid: int
 
@@ -61,6 +79,10 @@ class Quit(Struct, frozen=True):
 Action = (
     Command[AnyOutcome]
     | Review
+    | RejectWithReason
+    | WriteReply
+    | ReadResult
+    | Present
     | ShowReport
     | ShowEvents
     | MoveUp

@@ -12,12 +12,16 @@ from .rows import Row, item, short, submenu
 _LATEST = 3
 
 
-def launch_rows(recent_projects: Sequence[str]) -> list[Row]:
-    namesakes = Counter(map(folder_name, recent_projects))
-    projects = [
+def named(folders: Sequence[str]) -> list[tuple[str, str]]:
+    namesakes = Counter(map(folder_name, folders))
+    return [
         (path, f"{short(name)} ({path[-60:]})" if namesakes[name := folder_name(path)] > 1 else short(name))
-        for path in recent_projects
+        for path in folders
     ]
+
+
+def launch_rows(recent_projects: Sequence[str]) -> list[Row]:
+    projects = named(recent_projects)
     in_roles = [
         [item(f"{role} in {name}", team_commands.SpawnInRole(path, role)) for role in ROLES]
         for path, name in projects[:_LATEST]

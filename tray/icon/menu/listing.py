@@ -58,6 +58,7 @@ def _entries(state: Snapshot) -> Iterator[Entry]:
         if session.id not in explained and session.teammate not in members:
             yield sessions.orphan_entry(session)
     yield from sessions.live_entries(state)
+    yield from (sessions.result_entry(each) for each in views.unhosted_results(state) if each.teammate not in members)
     last_ends = {each.instance.teammate: each for each in ends}
     yield from (teammates.member_entry(state, each, last_ends.get(each.teammate)) for each in state.members)
     if state.leftovers:

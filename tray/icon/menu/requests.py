@@ -84,6 +84,7 @@ def request_groups(requests: Sequence[Request]) -> Iterator[list[Row]]:
         text = wording(request)
         lines = 6 if request.questions else 3
         whole = [note(request.id, text)] if is_shown_whole(request) else paragraph(request.id, text, lines)
-        yield [*whole, *choices(request)]
+        with_reason = [item("Reject with a reason…", clicks.RejectWithReason(request.id))] if request.answerable else []
+        yield [*whole, *choices(request), *with_reason]
     if requests[_REQUESTS_SHOWN:]:
         yield [note("later requests", f"{len(requests) - _REQUESTS_SHOWN} more after these")]

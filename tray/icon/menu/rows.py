@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from msgspec import Struct
 
 from ....core.base.text import clip, one_line
-from ....core.service.commands import Answer, CleanUp, Decide, Reopen, Restart, Stop
+from ....core.service.commands import Abort, Answer, CleanUp, Decide, Reopen, Restart, Stop
 from ....core.service.team_commands import KillTeammate, RestartTeammate, ShutDownTeammate
 from .clicks import Action
 
@@ -32,7 +32,7 @@ def approves(action: Action | None) -> bool:
 def is_weighty(action: Action | None) -> bool:
     """It cannot be taken back."""
     on_a_teammate = KillTeammate | RestartTeammate | ShutDownTeammate
-    return isinstance(action, Answer | Decide | Stop | Restart | Reopen | CleanUp | on_a_teammate)
+    return isinstance(action, Abort | Answer | Decide | Stop | Restart | Reopen | CleanUp | on_a_teammate)
 
 
 def label(text: str) -> str:
@@ -81,6 +81,7 @@ class Rank(IntEnum):
     DOWN = auto()
     PROBLEM = auto()
     TROUBLED = auto()
+    NEW = auto()
     WORKING = auto()
     IDLE = auto()
     BACKGROUND = auto()

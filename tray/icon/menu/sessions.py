@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from ....core.base.text import folder_name
+from ....core.base.text import folder_name, money
 from ....core.service import commands
 from ....core.state import views
 from ....core.state.events import name_of
-from ....core.state.model import Instance, Interrupted, Request, Snapshot
+from ....core.state.model import Instance, Interrupted, Request, Result, Snapshot
 from ....core.state.trees import SessionState, Tree
-from . import instances
+from . import instances, work
 from .instances import NAME_LIMIT
 from .requests import request_groups, wording
 from .rows import Entry, Rank, Row, item, joined, note, paragraph, short
@@ -28,8 +28,24 @@ _TITLE_LIMIT = 28
 _IDLE_SHOWN = 5
 
 
-def doing(instance: Instance, tree: Tree) -> str:
-    return instances.trouble_of(instance) or (short(wording(tree.requests[0]), 36) if tree.requests else tree.state)
+def doing(instance: Instance, tree: Tree, result: Result | None) -> str:
+    if trouble := instances.trouble_of(instance):
+        return trouble
+    if tree.requests:
+        what = short(wording(tree.requests[0]), 36)
+    elif tree.state == "working" and tree.has_a_loop_to_heed:
+        what = "in a loop"
+    elif tree.state == "working" and tree.call:
+        what = work.call_text(tree.call, 28)
+    else:
+        what = work.NEW if result else tree.state
+    return joined(what, work.progress_text(tree))
+
+
+def rank_of(tree: Tree, result: Result | None) -> Rank:
+    if tree.state == "working" and tree.has_a_loop_to_heed:
+        return Rank.TROUBLED
+    return Rank.NEW if result and tree.state == "idle" else RANKS[tree.state]
 
 
 def waits_since(requests: Iterable[Request]) -> float:
@@ -47,21 +63,26 @@ def trouble_rows(tree: Tree) -> list[Row]:
 
 def cost_rows(tree: Tree) -> list[Row]:
     cost, tokens = tree.info.cost, tree.info.tokens
-    spent = joined(f"${cost:.2f}" if cost else "", f"{tokens:,} tokens" if tokens else "")
+    spent = joined(money(cost) if cost else "", f"{tokens:,} tokens" if tokens else "")
     return [note("cost", spent)] if spent else []
 
 
-def _entry(host: Instance, seen_in: Instance, tree: Tree, rank: Rank) -> Entry:
+def _entry(host: Instance, seen_in: Instance, tree: Tree, rank: Rank, result: Result | None) -> Entry:
     def groups() -> Iterator[list[Row]]:
         yield from request_groups(tree.requests)
+        yield work.reply_rows(tree, result)
+        yield work.loop_rows(tree)
         rows = [*trouble_rows(tree), item("Go to terminal", commands.Focus(host.key, tree.id))]
-        if host.sight == "log" and not all(request.answerable for request in tree.requests):
-            rows.append(note("plugin", "To answer from here: opencode-tray plugin install"))
+        rows += [*work.steering_rows(host, tree), *work.unread_rows(result)]
+        if host.sight == "log":
+            verb = "answer" if tree.requests else "reply or stop it"
+            rows.append(note("plugin", f"To {verb} from here: opencode-tray plugin install"))
         yield rows
         yield [
             *instances.process_rows(seen_in),
             instances.facts_row(seen_in),
             *instances.hidden_rows(host),
+            *work.doing_rows(tree),
             *cost_rows(tree),
         ]
 
@@ -69,7 +90,7 @@ def _entry(host: Instance, seen_in: Instance, tree: Tree, rank: Rank) -> Entry:
     return Entry(
         f"{host.key} {tree.id}",
         rank if rank == Rank.BACKGROUND else instances.rank_of(seen_in, rank),
-        joined(name, title, doing(host, tree), instances.memory_warning(seen_in)),
+        joined(name, title, doing(host, tree, result), instances.memory_warning(seen_in)),
         groups,
         instances.marks_of(seen_in, tree.info.directory or host.directory),
         waits_since(tree.requests),
@@ -95,13 +116,13 @@ def live_entries(state: Snapshot) -> Iterator[Entry]:
         for tree in _in_order(views.trees_of(state, host)):
             is_shared = host.supervisor in ("service", "parent")
             seen_in = clients.get(tree.info.directory, host) if is_shared else host
-            rank = RANKS[tree.state]
+            rank = rank_of(tree, result := views.unread(state, tree.id))
             if rank == Rank.IDLE and seen_in.key in stood_for:
                 rank, idle_ones = Rank.BACKGROUND, idle_ones + 1
                 if idle_ones >= _IDLE_SHOWN:
                     continue
             stood_for.add(seen_in.key)
-            yield _entry(host, seen_in, tree, rank)
+            yield _entry(host, seen_in, tree, rank, result)
     yield from (instances.instance_entry(each) for each in everyone if each.key not in stood_for)
 
 
@@ -111,3 +132,13 @@ def orphan_entry(session: Interrupted) -> Entry:
     text = joined(short(name, NAME_LIMIT), short(tree.title, _TITLE_LIMIT), tree.state)
     marks = (instances.tail_of(session.info.directory),)
     return Entry(session.id, Rank.TROUBLED, text, lambda: [trouble_rows(tree)], marks)
+
+
+def result_entry(result: Result) -> Entry:
+    """For one whose instance has ended."""
+    tree, name = views.result_tree(result), folder_name(result.info.directory or "OpenCode")
+    text = joined(short(name, NAME_LIMIT), short(tree.title, _TITLE_LIMIT), work.NEW)
+    marks = (instances.tail_of(result.info.directory),)
+    return Entry(
+        f"result {tree.id}", Rank.NEW, text, lambda: [work.reply_rows(tree, result), work.unread_rows(result)], marks
+    )

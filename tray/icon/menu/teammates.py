@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ....core.service import team_commands
 from ....core.state import views
 from ....core.state.model import Ended, Instance, Member, Snapshot
-from . import clicks, instances, sessions
+from . import clicks, instances, sessions, work
 from .requests import request_groups
 from .rows import Entry, Rank, Row, item, joined, note, short
 
@@ -28,23 +28,35 @@ def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
     health, doing = views.member_status(state, member)
     hosted = views.trees_of(state, instance) if instance else []
     cut_off = [views.interrupted_tree(each) for each in views.unhosted(state) if each.teammate == who and not ended]
-    trees = sorted([*hosted, *cut_off], key=lambda tree: sessions.RANKS[tree.state])
-    rank = sessions.RANKS[trees[0].state] if trees else Rank.IDLE
+    results = {each.session: each for each in state.results if each.teammate == who}
+    while_asleep = [views.result_tree(each) for each in results.values() if not views.host_of(state, each)]
+    trees = sorted([*hosted, *cut_off, *while_asleep], key=lambda tree: sessions.rank_of(tree, results.get(tree.id)))
+    result = results.get(trees[0].id) if trees else None
+    rank = sessions.rank_of(trees[0], result) if trees else Rank.IDLE
     requests = [request for tree in trees for request in tree.requests]
     if ended:
         doing, rank = instances.how_it_ended(ended), Rank.DOWN if ended.alarm == "down" else Rank.TROUBLED
     elif instance:
-        doing = sessions.doing(instance, trees[0]) if trees else instances.trouble_of(instance) or doing
+        doing = sessions.doing(instance, trees[0], result) if trees else instances.trouble_of(instance) or doing
         rank = instances.rank_of(instance, rank)
+    elif result:
+        doing = work.NEW
 
     def groups() -> Iterator[list[Row]]:
         yield from request_groups(requests)
         yield from map(sessions.trouble_rows, trees)
+        for tree in trees[:1]:
+            yield from (work.reply_rows(tree, result), work.loop_rows(tree))
+            yield [
+                *(work.steering_rows(instance, tree, with_reply=False) if instance else []),
+                *work.unread_rows(result),
+            ]
         actions = _actions(member, health, instance)
         if ended:
             yield instances.recovery_rows(state, ended)
             actions = [row for row in actions if not isinstance(row.action, team_commands.RestartTeammate)]
-        yield [*actions, note("team", f"In team {who.team}"), *(sessions.cost_rows(trees[0]) if trees else [])]
+        facts = [row for tree in trees[:1] for row in (*work.doing_rows(tree), *sessions.cost_rows(tree))]
+        yield [*actions, note("team", f"In team {who.team}"), *facts]
 
     text = joined(short(who.name, instances.NAME_LIMIT), member.role, doing)
     return Entry(

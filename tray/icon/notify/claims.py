@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ....core.state import views
 from ....core.state.model import Snapshot
-from ....core.state.trees import SessionState
+from ....core.state.trees import SessionState, fold
 
 
 class Waits(Struct, frozen=True):
@@ -22,6 +22,15 @@ class SessionIs(Struct, frozen=True):
 
 
 class HasFinished(Struct, frozen=True):
+    instance: str
+    session: str
+
+
+class IsUnread(Struct, frozen=True):
+    session: str
+
+
+class IsLooping(Struct, frozen=True):
     instance: str
     session: str
 
@@ -42,13 +51,15 @@ class CanReopen(Struct, frozen=True):
     pass
 
 
-Claim = CanReopen | Waits | SessionIs | HasFinished | IsDead | IsSilent | IsHighOnMemory
+Claim = CanReopen | Waits | SessionIs | HasFinished | IsUnread | IsLooping | IsDead | IsSilent | IsHighOnMemory
 
 
 def holds(claim: Claim, state: Snapshot) -> bool:
     """What the user has dismissed no longer holds."""
     if isinstance(claim, CanReopen):
         return bool(views.offered(state))
+    if isinstance(claim, IsUnread):
+        return views.unread(state, claim.session) is not None
     live = state.instances.get(claim.instance)
     match claim:
         case Waits(_, session, request):
@@ -60,6 +71,10 @@ def holds(claim: Claim, state: Snapshot) -> bool:
             )
         case HasFinished(_, session):
             return not (live and session in live.sessions and live.sessions[session].is_active)
+        case IsLooping(_, session):
+            return live is not None and any(
+                each.id == session and each.has_a_loop_to_heed for each in fold(live.sessions)
+            )
         case IsDead(key):
             return any(each.instance.key == key for each in views.notable_ends(state))
         case IsSilent():

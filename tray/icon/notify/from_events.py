@@ -6,7 +6,7 @@ from ....core.base.redact import MASK, redact
 from ....core.base.text import clip, one_line
 from ....core.service import commands
 from ....core.state import views
-from ....core.state.events import subject_of, verb_of
+from ....core.state.events import subject_of, turn_facts, verb_of
 from ....core.state.model import Event, EventName, Instance, Request, Snapshot
 from ....core.state.trees import SessionState, Tree
 from ..menu import clicks, requests
@@ -30,7 +30,13 @@ def notice_for(event: Event, state: Snapshot) -> Notice | None:
     if _is_routine(event, state) or not is_wanted(event.event, state.settings.notifications):
         return None
     notice = plain(f"{short(subject_of(event), 36)} {verb_of(event)}", event.text, on_click=clicks.ShowEvents())
-    live = next((each for each in state.instances.values() if (each.pid or each.url) == (event.pid or event.url)), None)
+    live = instance_in(event, state)
+    if event.event == EventName.BUDGET_REACHED:
+        return replace(notice, picture="attention")
+    if event.event == EventName.SESSION_FINISHED:
+        return _for_finish(event, state, live)
+    if event.event == EventName.SESSION_LOOPING and live:
+        return _for_loop(notice, event, state, live)
     if event.event == EventName.REOPEN_OFFERED:
         buttons = (item("Not now", clicks.Acknowledge()), item("Reopen", commands.Reopen()))
         return replace(notice, picture="off", buttons=buttons, claims=frozenset([claims.CanReopen()]))
@@ -41,7 +47,13 @@ def notice_for(event: Event, state: Snapshot) -> Notice | None:
     return _for_the_living(notice, event, live) if live else notice
 
 
+def instance_in(event: Event, state: Snapshot) -> Instance | None:
+    return next((each for each in state.instances.values() if (each.pid or each.url) == (event.pid or event.url)), None)
+
+
 def _is_routine(event: Event, state: Snapshot) -> bool:
+    if event.seconds is not None and event.seconds < state.settings.notifications.finished_after_seconds:
+        return True
     if event.unwatched:
         return not any(each.alarm and each.instance.pid == event.pid for each in state.ended)
     is_back = event.service and event.event in (EventName.RESTARTED, EventName.STARTED)
@@ -72,9 +84,32 @@ def _for_the_living(notice: Notice, event: Event, live: Instance) -> Notice:
         return _claiming(notice, claims.IsHighOnMemory(live.key))
     if event.session and event.event in _SESSION_STATES:
         return _claiming(notice, claims.SessionIs(live.key, event.session, _SESSION_STATES[event.event]))
-    if event.session and event.event == EventName.SESSION_FINISHED:
-        return replace(notice, claims=frozenset([claims.HasFinished(live.key, event.session)]))
     return replace(notice, urgency="brief") if event.event in _BRIEF else notice
+
+
+def _for_finish(event: Event, state: Snapshot, live: Instance | None) -> Notice:
+    """A banner that is not expanded shows one line, so the reply comes first."""
+    session, facts = event.session or "", turn_facts(event.seconds, event.files_changed)
+    about = f": {event.title}" if event.title and not event.team else ""
+    notice = plain(f"{short(subject_of(event), 24)} finished{about}", "", on_click=clicks.ReadResult(session))
+    reply = clip(one_line(event.reply or ""), BODY_LIMIT - len(facts) - 1)
+    claim = (
+        claims.IsUnread(session) if views.unread(state, session) or not live else claims.HasFinished(live.key, session)
+    )
+    notice = replace(notice, body=f"{reply}\n{facts}" if reply else facts, picture="healthy", claims=frozenset([claim]))
+    return replace(notice, on_click=commands.Focus(live.key, session)) if live else notice
+
+
+def _for_loop(notice: Notice, event: Event, state: Snapshot, live: Instance) -> Notice:
+    session = event.session or ""
+    notice = replace(
+        _naming_the_session(notice, event.title), picture="attention", on_click=commands.Focus(live.key, session)
+    )
+    if state.settings.sessions.stop_loops and live.sight == "stream":
+        return notice  # it is all that tells of the stop, so it stays
+    stop = [item("Stop this turn", commands.Abort(session))] if live.sight == "stream" else []
+    buttons = (item("Go to terminal", notice.on_click), *stop)
+    return replace(_claiming(notice, claims.IsLooping(live.key, session)), buttons=buttons)
 
 
 def _for_exit(notice: Notice, event: Event, state: Snapshot) -> Notice:

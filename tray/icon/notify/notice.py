@@ -35,6 +35,7 @@ class Notice(Struct, frozen=True):
     raises: str = ""
     # What to show in its place where there is room for only three buttons.
     smaller: "Notice | None" = None
+    project: str | None = None  # the folder by which it can be muted
 
     @property
     def waits_for_an_answer(self) -> bool:
@@ -67,7 +68,8 @@ def merged(notices: Sequence[Notice]) -> Notice:
     if len(notices) == 1:
         return notices[0]
     worst_first = sorted(notices, key=lambda each: -_URGENCIES.index(each.urgency))
-    titles = [each.title for each in worst_first]
+    room = (BODY_LIMIT - 3) // min(len(notices), 4)
+    titles = [clip(f"{each.title} · {one_line(each.body)}", room) for each in worst_first]
     lines = titles if len(titles) <= 4 else [*titles[:3], f"and {len(titles) - 3} more: see Recent events"]
     return Notice(
         f"{len(notices)} more OpenCode events",

@@ -8,12 +8,15 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
+
 from ....core.base.problems import Guard
 from ....core.base.threads import later, start_loop
-from ....core.service.resident import Live
+from ....core.service.resident import Live, Lookout
 from ....core.state.model import SCRIPTED_KINDS, Event, EventName, Snapshot
 from .from_events import notice_for
 from .notice import Notice, merged
+from .passed_over import PassedOver, is_muted
 from .routes import NoRoom, Route, Undecided
 from .standing import REQUESTS_AT_ONCE, Posting, Standing
 
@@ -26,7 +29,7 @@ _FAREWELL_SECONDS = 2
 
 
 class Notifier:
-    def __init__(self, live: Live, route: Callable[[], Route]) -> None:
+    def __init__(self, live: Live, lookout: Lookout, route: Callable[[], Route]) -> None:
         self._live, self._route = live, route
         self._guard = Guard("Showing a notification", live.report, blinding=False)
         self._held: list[Notice] = []
@@ -35,6 +38,7 @@ class Notifier:
         # Other threads use only these three.
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._wants_every_change, self._silenced = threading.Event(), threading.Event()
+        self._passed_over = PassedOver(live, lookout, self._announce, self._jobs.put)
         start_loop("notifier", Guard("Preparing a notification", live.report, blinding=False), self._do_the_next_job)
 
     def __call__(self, state: Snapshot, events: Sequence[Event]) -> None:
@@ -60,40 +64,47 @@ class Notifier:
         done.wait(_FAREWELL_SECONDS)
 
     def _do_the_next_job(self) -> None:
-        owed = math.inf if _is_muted(self._live.snapshot) else self._standing.next_due()
-        due = min(owed, self._quiet_until if self._held else math.inf)
+        def may_show(notice: Notice) -> bool:
+            return not is_muted(notice, self._live.snapshot)
+
+        held_until = self._quiet_until if self._held else math.inf
+        due = min(self._standing.next_due(may_show), self._passed_over.next_due(), held_until)
         with contextlib.suppress(queue.Empty):
             self._jobs.get(timeout=None if due == math.inf else max(0, due - time.monotonic()))()
         if self._held and time.monotonic() >= self._quiet_until:
             self._release()
         # Before the snapshot is read, so that no change falls between the two.
-        (self._wants_every_change.set if self._standing.depends_on_the_state() else self._wants_every_change.clear)()
-        state = self._live.snapshot
-        self._standing.withdraw_what_is_over(state)
-        if not _is_muted(state) and (posting := self._standing.take_one_that_is_due()):
+        self._wants_every_change.set()
+        self._passed_over.reconsider()
+        self._standing.withdraw_what_is_over(self._live.snapshot)
+        if posting := self._standing.take_one_that_is_due(may_show):
             self._show(posting)
+        if not self._standing.depends_on_the_state() and not self._passed_over:
+            self._wants_every_change.clear()
 
     def _take(self, state: Snapshot, events: Sequence[Event]) -> None:
-        if _is_muted(state):
-            return
         for event in events:
-            if not (notice := notice_for(event, state)):
-                continue
-            if event.kind in SCRIPTED_KINDS and notice.urgency != "critical" and not notice.waits_for_an_answer:
-                if time.monotonic() < self._scripts_quiet_until:
+            notice = notice_for(event, state)
+            notice = notice and replace(notice, project=None if event.service else event.directory)
+            if notice and event.kind in SCRIPTED_KINDS and notice.urgency != "critical" and not event.request:
+                if time.monotonic() < self._scripts_quiet_until or is_muted(notice, state):
                     continue
                 self._scripts_quiet_until = time.monotonic() + _SCRIPT_SECONDS
-            if notice.urgency == "critical" and time.monotonic() >= self._alarms_quiet_until:
-                # The first alarm does not wait behind milder news, or lose its cause and buttons among it.
-                self._show(Posting(notice))
-                self._quiet_until = self._alarms_quiet_until = time.monotonic() + BURST_SECONDS
-                continue
-            if notice.waits_for_an_answer:
+            consider = functools.partial(self._passed_over.consider, event, notice)
+            if notice and notice.waits_for_an_answer:
                 is_auto = any(each.allows_by_itself and each.pid == event.pid for each in state.instances.values())
                 pause = _AUTO_SECONDS if is_auto and event.event == EventName.PERMISSION_ASKED else _SELF_ANSWER_SECONDS
-                later(pause, functools.partial(self._jobs.put, functools.partial(self._hold, notice)))
+                later(pause, functools.partial(self._jobs.put, consider))
             else:
-                self._hold(notice)
+                consider()
+
+    def _announce(self, notice: Notice) -> None:
+        if notice.urgency == "critical" and time.monotonic() >= self._alarms_quiet_until:
+            # The first alarm does not wait behind milder news, or lose its cause and buttons among it.
+            self._show(Posting(notice))
+            self._quiet_until = self._alarms_quiet_until = time.monotonic() + BURST_SECONDS
+        else:
+            self._hold(notice)
 
     def _hold(self, notice: Notice) -> None:
         if not notice.is_over(self._live.snapshot):
@@ -131,7 +142,3 @@ class Notifier:
                 self._standing.not_shown(posting)
                 raise
             self._standing.shown(posting, withdraw)
-
-
-def _is_muted(state: Snapshot) -> bool:
-    return bool(state.muted_until and state.muted_until > time.time())

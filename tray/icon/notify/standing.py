@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -60,14 +61,15 @@ class Standing:
     def try_again(self) -> None:
         self._owed = dict.fromkeys(self._owed, time.monotonic() + _AGAIN_SECONDS)
 
-    def next_due(self) -> float:
+    def next_due(self, may_show: Callable[[Notice], bool]) -> float:
         has_room = sum(posting.notice.waits_for_an_answer for posting in self._up) < REQUESTS_AT_ONCE
-        return min(self._owed.values(), default=math.inf) if has_room else math.inf
+        dues = (due for posting, due in self._owed.items() if may_show(posting.notice))
+        return min(dues, default=math.inf) if has_room else math.inf
 
-    def take_one_that_is_due(self) -> Posting | None:
-        if self.next_due() > time.monotonic():
+    def take_one_that_is_due(self, may_show: Callable[[Notice], bool]) -> Posting | None:
+        if self.next_due(may_show) > time.monotonic():
             return None
-        posting = min(self._owed, key=self._owed.__getitem__)
+        posting = min((each for each in self._owed if may_show(each.notice)), key=self._owed.__getitem__)
         del self._owed[posting]
         return posting
 

@@ -27,4 +27,7 @@ def is_wanted(event: EventName, switches: Notifications) -> bool:
         EventName.TEAMMATE_ENDED: switches.teammate_ended,
         EventName.REOPEN_OFFERED: switches.stopped,
         EventName.TRAY_KILLED: switches.killed,
+        EventName.SESSION_LOOPING: switches.looping,
+        EventName.BUDGET_REACHED: switches.budget,
+        EventName.COMMAND_REFUSED: False,
     }[event]

@@ -20,7 +20,7 @@ class Painter:
         self._counter = itertools.count(1)
 
     def paint(self, icon: Any, view: View, can_move_rows: bool = True) -> None:
-        if icon.icon is not (image := images.draw(view.state)):
+        if icon.icon is not (image := images.draw(view.state, has_news=view.has_news)):
             icon.icon = image
         icon.title = view.tooltip
         if not can_move_rows:

@@ -77,7 +77,7 @@ class MacShell(_darwin.Icon):  # type: ignore[misc]
 
     def _paint(self, view: View) -> None:
         self._view = view
-        if self.icon is not (image := images.draw(view.state, _PIXELS)):  # type: ignore[has-type]
+        if self.icon is not (image := images.draw(view.state, _PIXELS, view.has_news)):  # type: ignore[has-type]
             self.icon = image
         self.title = view.tooltip
         self.visible = True

@@ -76,7 +76,7 @@ class WindowsShell(_win32.Icon):  # type: ignore[misc]
 
     def _repaint(self, *_: Any) -> None:
         if view := self._view:
-            if self.icon is not (image := _picture(view.state)):  # type: ignore[has-type]
+            if self.icon is not (image := _picture(view.state, view.has_news)):  # type: ignore[has-type]
                 self.icon = image
             self.title = view.tooltip
             self.visible = True
@@ -111,5 +111,5 @@ class WindowsShell(_win32.Icon):  # type: ignore[misc]
                 self._menu_is_open = False
 
 
-def _picture(state: IconState) -> Any:
-    return images.draw(state, _user.GetSystemMetrics(_SM_CXSMICON))
+def _picture(state: IconState, has_news: bool = False) -> Any:
+    return images.draw(state, _user.GetSystemMetrics(_SM_CXSMICON), has_news)

@@ -24,7 +24,7 @@ class X11Icon(_xorg.Icon):  # type: ignore[misc]
             self._on_click()
 
     def paint(self, view: View) -> None:
-        self.icon = _opaque(images.draw(view.state))
+        self.icon = _opaque(images.draw(view.state, has_news=view.has_news))
         self.title = view.tooltip.encode("latin-1", "replace").decode("latin-1")
 
 

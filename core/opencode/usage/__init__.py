@@ -1,0 +1,1 @@
+"""Cost and tokens, from OpenCode's databases. Never in the tray's own process."""

@@ -1,0 +1,72 @@
+"""Adding up what the model was asked for, each request once."""
+
+import contextlib
+import datetime
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ...state.usage import Grouping, Spent, Usage
+from .ledger import Charge, Ledger
+
+_NOTHING = (0.0,) * 6  # the cost, then each kind of token
+
+
+def usage_in(databases: Iterable[Path], days: int, by: Grouping) -> Usage:
+    """Today is the last of the days."""
+    sums: dict[str, Sequence[float]] = {}
+    with contextlib.ExitStack() as opened:
+        ledgers = [opened.enter_context(contextlib.closing(Ledger(path))) for path in databases]
+        for ago in reversed(range(days)):
+            day = datetime.date.today() - datetime.timedelta(ago)
+            span = _start_of(day), _start_of(day + datetime.timedelta(1))
+            for charge in _each_once(charge for ledger in ledgers for charge in ledger.charges(*span)):
+                key = day.isoformat() if by == "day" else charge.model if by == "model" else charge.directory
+                sums[key] = _added(sums.get(key, _NOTHING), (charge.cost, *charge.tokens))
+    total: Sequence[float] = _NOTHING
+    for each in sums.values():
+        total = _added(total, each)
+    order = sums if by == "day" else sorted(sums, key=lambda key: (-sums[key][0], -sum(sums[key][1:]), key))
+    # Folders are stored with forward slashes on Windows too.
+    names = {key: os.path.normpath(key) if by == "project" else key for key in order}
+    return {"total": _spent(total), "rows": [{"key": name, **_spent(sums[key])} for key, name in names.items()]}
+
+
+def _start_of(day: datetime.date) -> int:
+    """In local time, so a day may have 23 or 25 hours."""
+    return int(datetime.datetime.combine(day, datetime.time()).timestamp() * 1000)
+
+
+def _each_once(charges: Iterable[Charge]) -> Iterator[Charge]:
+    """An upgrade copies messages with their ids, and a fork with new ones. Both keep the time, and so the day."""
+    counted: set[str] = set()
+    likenesses: set[int] = set()
+    copies: dict[int, Charge] = {}
+    for charge in charges:
+        likeness = hash((charge.time, charge.cost, charge.tokens))
+        if charge.is_a_copy:
+            copies.setdefault(likeness, charge)
+        elif charge.message not in counted:
+            counted.add(charge.message)
+            likenesses.add(likeness)
+            yield charge
+    # Its original has been deleted, but was paid for.
+    yield from (copy for likeness, copy in copies.items() if likeness not in likenesses)
+
+
+def _added(these: Sequence[float], those: Sequence[float]) -> list[float]:
+    return [one + other for one, other in zip(these, those, strict=True)]
+
+
+def _spent(sums: Sequence[float]) -> Spent:
+    cost, *kinds = sums
+    sent, received, reasoning, cache_read, cache_write = map(int, kinds)
+    return {
+        "cost": round(cost, 6),
+        "tokens": int(sum(kinds)),
+        "input": sent,
+        "output": received,
+        "reasoning": reasoning,
+        "cache_read": cache_read,
+        "cache_write": cache_write,
+    }

@@ -1,0 +1,56 @@
+"""Going to whatever most needs the user."""
+
+import contextlib
+
+from ..base.errors import TrayError
+from ..recovery import report
+from ..state import observations as seen
+from ..state import outcomes, views
+from ..state.events import describe
+from ..state.model import Ended, Instance, Request, Result, Snapshot
+from ..state.trees import Tree
+from ..watch.engine import Engine
+from .focus import focus
+
+
+def go_to_the_next(engine: Engine) -> outcomes.AnyOutcome:
+    state = engine.settled()
+    if waiting := views.open_requests(state):
+        instance, tree, request = min(waiting, key=lambda each: (each[1].since, each[2].first_seen))
+        return (
+            focus(engine, instance, tree.id)
+            if _shows(state, instance, tree, request)
+            else outcomes.RequestToReview(request)
+        )
+    if crash := next((each for each in state.ended if each.alarm and not each.was_visited), None):
+        engine.post(seen.Visited(crash.instance.key))
+        engine.settled()
+        return _report_of(crash)
+    if state.results:
+        return _go_to_result(engine, state.results[0])
+    for instance, tree in views.all_trees(state):
+        if tree.state in ("failed", "stalled") or tree.has_a_loop_to_heed:
+            return focus(engine, instance, tree.id)
+    return outcomes.NothingWaits()
+
+
+def _shows(state: Snapshot, instance: Instance, tree: Tree, request: Request) -> bool:
+    has_a_window = instance.teammate or views.windowed_pids(state, instance, tree.info.directory)
+    return bool(has_a_window or not request.answerable or not instance.generation.viewer_misses_waiting_requests)
+
+
+def _report_of(crash: Ended) -> outcomes.CrashReport:
+    try:
+        return outcomes.CrashReport(report.latest(crash.instance.pid).read_text(encoding="utf-8"))
+    except (TrayError, OSError):
+        return outcomes.CrashReport(f"{describe(crash.instance)} {crash.ending.long}.")
+
+
+def _go_to_result(engine: Engine, result: Result) -> outcomes.AnyOutcome:
+    """Where there is no way to its terminal, the reply itself will do."""
+    if instance := views.host_of(engine.snapshot, result):
+        with contextlib.suppress(TrayError):
+            return focus(engine, instance, result.session)
+    engine.post(seen.Seen(result.session))
+    engine.settled()
+    return outcomes.ResultRead(result)

@@ -1,0 +1,69 @@
+"""Whether the user is at the machine. A terminal keeps the focus when its user walks away."""
+
+import contextlib
+import os
+import sys
+import time
+
+from ...base.errors import TrayError
+from ..host import host
+from . import session_bus, x11
+from .seat import Seat
+
+AWAY_SECONDS = 30
+_SCREEN_SAVERS = ("org.gnome.ScreenSaver", "org.freedesktop.ScreenSaver", "org.xfce.ScreenSaver")
+_MUTTER = "org.gnome.Mutter.IdleMonitor"
+
+
+def user_is_at(seat: Seat) -> bool:
+    """On macOS and Windows, a locked screen takes the focus."""
+    ways = {"linux": (_on_gnome, _on_x11, _at_the_terminal), "macos": (_on_macos,), "windows": (_on_windows,)}
+    for seconds_since_input in ways[host.name]:
+        with contextlib.suppress(TrayError, OSError):
+            if (seconds := seconds_since_input(seat)) is not None:
+                return seconds < AWAY_SECONDS and not (host.name == "linux" and _is_locked(seat))
+    return False
+
+
+def _on_gnome(seat: Seat) -> float | None:
+    with session_bus.connect(seat) as bus:
+        if not session_bus.is_owned(bus, _MUTTER):
+            return None
+        return (
+            int(session_bus.call(bus, _MUTTER, "/org/gnome/Mutter/IdleMonitor/Core", f"{_MUTTER}.GetIdletime")) / 1000
+        )
+
+
+def _on_x11(seat: Seat) -> float | None:
+    """Under Wayland, X11 hears only the input to its own programs."""
+    is_x11 = seat.environment.get("DISPLAY") and not seat.environment.get("WAYLAND_DISPLAY")
+    return x11.seconds_since_input(seat) if is_x11 else None
+
+
+def _at_the_terminal(seat: Seat) -> float | None:
+    """As `w` tells it. Linux moves that time in steps of 8 seconds."""
+    return time.time() - os.stat(seat.tty).st_atime if seat.tty else None  # noqa: PTH116
+
+
+def _is_locked(seat: Seat) -> bool:
+    for name in _SCREEN_SAVERS:
+        with contextlib.suppress(TrayError), session_bus.connect(seat) as bus:
+            path = "/" + name.replace(".", "/")
+            if session_bus.is_owned(bus, name) and session_bus.call(bus, name, path, f"{name}.GetActive"):
+                return True
+    return False
+
+
+def _on_macos(_seat: Seat) -> float | None:
+    import Quartz
+
+    hardware = Quartz.kCGEventSourceStateHIDSystemState
+    return float(Quartz.CGEventSourceSecondsSinceLastEventType(hardware, Quartz.kCGAnyInputEventType))
+
+
+def _on_windows(_seat: Seat) -> float | None:
+    if sys.platform != "win32":
+        raise NotImplementedError
+    from ..windows import top_windows
+
+    return top_windows.seconds_since_input()

@@ -1,0 +1,191 @@
+"""When the tray keeps quiet, and when it speaks after all."""
+
+import time
+import types
+
+import pytest
+
+from opencode_tray.core.base.settings import Notifications, Settings
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.model import FOREVER, Snapshot
+from opencode_tray.core.system.terminals import presence
+from opencode_tray.core.system.terminals.seat import seat_of
+from opencode_tray.core.watch.engine import Engine
+from opencode_tray.tray.icon.notify import notifier, passed_over
+from tests.support.model import run
+from tests.support.states import KILLED, asked, changed, instance
+from tests.support.typists import Typist
+from tests.support.waiting import wait_for
+
+EVERY_FINISH = Settings(notifications=Notifications(finished_after_seconds=0))
+
+
+class Scene:
+    def __init__(self):
+        self.engine, self.shown, self.watched, self.looks = Engine(Snapshot(EVERY_FINISH)), [], set(), 0
+        lookout = types.SimpleNamespace(is_watched=self._look, mark_seen=lambda each: self.post(seen.Seen(each)))
+        self.notifier = notifier.Notifier(self.engine, lookout, lambda: self._show)
+        self.engine.subscribe(self.notifier)
+        self.engine.start()
+        self.post(seen.Found(instance(1, "tui")), seen.Found(instance(2, "tui", "/work/web")))
+
+    def _look(self, pid):
+        self.looks += 1
+        return pid in self.watched
+
+    def _show(self, notice, _on_gone):
+        self.shown.append(notice.title)
+
+    def post(self, *observations):
+        for each in observations:
+            self.engine.post(each)
+
+    def finish(self, key="1", session=None):
+        session = session or f"ses_{key}"
+        self.post(changed(seen.TurnStarted(session), key=key), changed(seen.TurnEnded(session), key=key))
+
+    def hears(self, *titles):
+        wait_for(lambda: len(self.shown) >= len(titles), lambda: self.shown)
+        assert [each.partition(":")[0] for each in self.shown] == list(titles)
+
+
+@pytest.fixture
+def scene(monkeypatch):
+    monkeypatch.setattr(notifier, "BURST_SECONDS", 0)
+    monkeypatch.setattr(passed_over, "LOOK_AGAIN_SECONDS", 0.05)
+    yield (made := Scene())
+    made.engine.stop()
+
+
+def test_a_finish_that_was_watched_is_quiet_and_seen(scene):
+    scene.watched = {1}
+    scene.finish("1"), scene.finish("2")
+    scene.hears("web finished")
+    assert [each.session for each in scene.engine.settled().results] == ["ses_2"]
+
+
+def test_a_terminal_with_two_busy_sessions_may_be_showing_the_other(scene):
+    scene.watched = {1}
+    scene.post(changed(seen.TurnStarted("ses_other")))
+    scene.finish()
+    scene.hears("api finished")
+
+
+def test_when_focused_speaks_all_the_same(scene):
+    scene.watched = {1}
+    scene.post(seen.SettingsRead(Settings(notifications=Notifications(finished_after_seconds=0, when_focused=True))))
+    scene.finish()
+    scene.hears("api finished")
+
+
+def test_a_short_turn_is_quiet_but_unread(scene):
+    scene.post(seen.SettingsRead(Settings()))
+    scene.finish()
+    scene.engine.settled()
+    wait_for(lambda: scene.looks)
+    scene.post(changed(asked(), key="2"))
+    scene.hears("web needs a permission")
+    assert scene.engine.snapshot.results
+
+
+def test_a_request_is_announced_once_the_user_has_left_it_and_only_if_it_still_waits(scene):
+    scene.watched = {1, 2}
+    scene.post(changed(asked()), changed(asked(request="per_2", session="ses_2"), key="2"))
+    wait_for(lambda: scene.looks > 6)
+    scene.post(changed(seen.Answered("ses_1", "per_1")))
+    assert scene.engine.settled() and not scene.shown
+    scene.watched = set()
+    scene.hears("web needs a permission")
+
+
+@pytest.mark.parametrize("project", [None, "/work/api"])
+def test_the_end_of_a_mute_announces_what_still_waits_and_nothing_else(scene, project):
+    scene.post(seen.Muted(FOREVER, project))
+    scene.finish(session="ses_done")
+    scene.post(changed(asked()), changed(asked(request="per_2", session="ses_2"), key="2"))
+    scene.post(seen.Found(instance(3)), seen.Exited("3", KILLED))
+    others = ["web needs a permission"] if project else []
+    wait_for(lambda: len(scene.notifier._passed_over._waiting) == 2 - len(others))
+    scene.hears(*others)
+    scene.post(changed(seen.Answered("ses_2", "per_2"), key="2"), seen.Muted(None, project))
+    scene.hears(*others, "api needs a permission")
+
+
+@pytest.mark.only_on("linux")
+def test_the_desktop_tells_whether_the_user_is_there(home, any_desktop, monkeypatch):
+    any_desktop.in_a_terminal((typist := Typist(home, "agent")).command)
+    seat = seat_of(typist.pid)
+    typist.has_the_keyboard(any_desktop)
+    assert presence.user_is_at(seat)
+    monkeypatch.setattr(presence, "AWAY_SECONDS", 1.5)
+    wait_for(lambda: not presence.user_is_at(seat))
+    wait_for(lambda: any_desktop.type_a_line() or presence.user_is_at(seat))
+
+
+@pytest.mark.only_on("linux")
+def test_a_real_terminal_is_quiet_while_it_is_in_front_and_next_goes_back_to_it(home, desktop, opencode, tray):
+    home.configure(notifications={"finished_after_seconds": 0})
+    if opencode.generation == 2:
+        opencode.use_a_free_service_port()
+    running, other = tray(()), Typist(home, "other")
+    opencode.terminal()
+    desktop.in_a_terminal(["tmux", "attach", "-t", "work"])
+    wait_for(lambda: home.tmux("list-clients"))
+    running.instance(sight="log" if opencode.generation == 1 else "stream")
+
+    def while_present(condition):
+        running.until(lambda: desktop.xdotool("key", "shift") or condition())
+
+    opencode.type("<<say Watched>>")
+    while_present(
+        lambda: [
+            each for each in running.sessions() if each["last_reply"] and each["state"] == "idle" and not each["unread"]
+        ]
+    )
+    opencode.type(run("touch it") + "<<hold it>><<say Renamed the module>>")
+    while_present(lambda: running.events("PermissionAsked"))
+    home.wait_for_pane("work", "Allow once")
+    until = time.monotonic() + 2 * passed_over.LOOK_AGAIN_SECONDS
+    while_present(lambda: time.monotonic() > until)
+    assert not desktop.notifications
+
+    desktop.in_a_terminal(other.command)
+    desktop.notification("api needs a permission")
+    home.tmux("send-keys", "-t", "work", "Enter")
+    opencode.model.release("it")
+    finish = desktop.notification("api finished: A test title")
+    assert finish.body.startswith("Renamed the module\n") and finish.body.endswith(" s, no files changed")
+    desktop.point_at("done, new", "Mark as seen")
+    desktop.screenshot("result")
+    desktop.xdotool("key", "Escape", "Escape")
+    assert "pane" in home.cli("next").stdout
+    wait_for(lambda: finish.closed_because, "the notification to be withdrawn")
+    assert not any(each["unread"] for each in running.sessions())
+
+
+@pytest.mark.only_on("linux")
+def test_the_menu_steers_and_mutes_a_project(home, model, desktop, opencode1, tray):
+    server, running = opencode1.serve(), tray(())
+    running.instance(sight="stream")
+    session = server.prompt(run("rm -r build") + "<<hold it>>")
+    desktop.click("rm -r build", "Reject with a reason…")
+    desktop.window("Reject with a reason")
+    desktop.xdotool("type", "Keep it")
+    desktop.xdotool("key", "ctrl+Return")
+    wait_for(lambda: "Keep it" in "".join(model.turns[-1].results))
+    desktop.point_at("login · working", "Stop this turn")
+    desktop.screenshot("steering")
+    desktop.choose()
+    desktop.click("Fix login · idle", "Reply…")
+    desktop.window("Reply to Fix login")
+    desktop.xdotool("type", "Try again")
+    desktop.screenshot("reply")
+    desktop.xdotool("key", "ctrl+Return")
+    running.event("SessionFinished", session=session)
+
+    desktop.click("Mute", "Mute only api")
+    running.until(lambda: list(running.status()["muted_projects"]) == [str(server.folder)])
+    running.quit()
+    assert "api are on" in home.cli("mute", "off", "--project", "api").stdout
+    assert "neither a folder" in home.cli("mute", "--project", "nowhere", code=2).stderr
+    assert tray().status()["muted_projects"] == {}

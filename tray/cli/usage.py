@@ -1,0 +1,35 @@
+"""Printing cost and tokens."""
+
+from argparse import Namespace
+
+from ...core.base.text import count, money, one_line
+from ...core.service import client, commands
+from ...core.state.usage import Spent
+from . import output
+
+
+def run(options: Namespace) -> int:
+    usage = client.send(commands.ReadUsage(options.days, options.by))
+    if options.json:
+        output.say_json(usage)
+        return 0
+    span = "today" if options.days == 1 else f"in the last {count(options.days, 'day')}"
+    if not usage["rows"]:
+        output.say(f"OpenCode has recorded no use {span}.")
+        return 0
+    table = [
+        (options.by.capitalize(), "Cost", "Tokens", "Of them cached"),
+        *(_cells(row["key"], row) for row in usage["rows"]),
+        _cells(f"Total {span}", usage["total"]),
+    ]
+    first, *rest = (max(map(len, column)) for column in zip(*table, strict=True))
+    for name, *numbers in table:
+        output.say("  ".join([name.ljust(first), *map(str.rjust, numbers, rest)]))
+    if not all(row["cost"] for row in usage["rows"]):
+        output.say("\nA dash is for no recorded price, as with a subscription or a free model.")
+    return 0
+
+
+def _cells(name: str, spent: Spent) -> tuple[str, ...]:
+    cost = money(spent["cost"]) if spent["cost"] else "-"
+    return one_line(name), cost, f"{spent['tokens']:,}", f"{spent['cache_read']:,}"
