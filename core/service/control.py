@@ -12,6 +12,7 @@ from ..system import channel
 
 # Any other request is a monitor command's tag.
 STATUS, SUBSCRIBE, LINK = "status", "subscribe", "link"
+SEEN = "seen"  # the tag of MarkSeen
 
 
 class NotRunning(TrayError):

@@ -1,5 +1,6 @@
 """Carrying out the team commands."""
 
+import contextlib
 from typing import assert_never
 
 from ..base.errors import BadInput, TrayError
@@ -12,6 +13,7 @@ from ..state.team_orders import Progress
 from ..state.team_records import Message
 from ..teams import health, inbox, lifecycle, messages, models, names, records, roster, spawner, task_graph, tasks
 from ..teams.idle_sleep import IdleSleep
+from . import control
 from . import team_commands as asked
 
 
@@ -22,7 +24,7 @@ def carry_out(command: asked.TeamCommand, progress: Progress) -> outcomes.AnyOut
         case asked.SpawnInRole(directory, role):
             return spawner.spawn(spawner.order_for_role(directory, role), progress)
         case asked.ShowTeammate(team, name):
-            return lifecycle.show(team, name)
+            return _show(team, name)
         case asked.RestartTeammate(team, name):
             return lifecycle.restart(team, name)
         case asked.ShutDownTeammate(team, name):
@@ -86,6 +88,14 @@ def data_for(command: asked.TeamDataCommand) -> object:
             lifecycle.sleep_if_idle(team, name, last_message)
             return None
     assert_never(command)
+
+
+def _show(team: str, name: str) -> outcomes.Shown:
+    shown = lifecycle.show(team, name)
+    with contextlib.suppress(TrayError):  # no tray may run
+        if record := records.load(team, name):
+            control.call(control.SEEN, {"session": record.session}, timeout=5)
+    return shown
 
 
 def _own(team: str) -> str:

@@ -16,7 +16,7 @@ from ...core.service import commands, dialogs, team_commands
 from ...core.service.resident import ResidentService
 from ...core.state import outcomes, views
 from ...core.state.events import name_of
-from ...core.state.model import Source, Teammate
+from ...core.state.model import Source
 from ...core.system.host import host
 from ..wording.sentences import result_text, sentence
 from ..wording.teams import at_work
@@ -57,8 +57,6 @@ class Actions:
         try:
             outcome = self._carry_out(action, source)
             self._say(outcome)
-            if isinstance(action, team_commands.ShowTeammate):
-                self._mark_seen_for(Teammate(action.team, action.name))
             if isinstance(outcome, outcomes.Spawned) and outcome.pane:  # tmux opens its windows out of sight
                 self._say(self._service.send(team_commands.ShowTeammate(outcome.team, outcome.name)))
         except Exception as error:
@@ -72,11 +70,6 @@ class Actions:
                 self._under_way.discard(action)
         # Also a row, for a desktop that shows no notifications. The next click clears it.
         self._service.report("click", *problems)
-
-    def _mark_seen_for(self, teammate: Teammate) -> None:
-        for result in self._service.snapshot.results:
-            if result.teammate == teammate:
-                self._service.mark_seen(result.session)
 
     def _say(self, outcome: outcomes.AnyOutcome | None) -> None:
         if isinstance(outcome, outcomes.Spawned):

@@ -18,6 +18,7 @@ COLOURS: dict[IconState, tuple[int, int, int]] = {
 }
 _WHITE, _DARK, _AMBER_EDGE = (255, 255, 255), (40, 30, 0), (178, 116, 0)
 _SHADE = (20, 22, 26, 190)  # sets grey off from a panel of middling brightness
+_NEWS = (171, 88, 255)
 _OVERSAMPLING = 4
 
 
@@ -60,8 +61,7 @@ def draw(state: IconState, size: int = 64, has_news: bool = False) -> "Image":
         pen.rounded_rectangle(at(1, 1, 15, 15), 3 * unit, outline=colour, width=round(2 * unit))
         stroke(_SHADE, 3, 6, 8, 10, 8)
         stroke(colour, 2, 6, 8, 10, 8)
-    if has_news:  # light within dark, in a gap, so that it shows on any state and any panel
-        pen.ellipse(at(8.6, -1, 17, 7.4), (*colour, 0))
-        pen.ellipse(at(9.6, 0, 16, 6.4), _SHADE[:3])
-        pen.ellipse(at(10.6, 1, 15, 5.4), _WHITE)
+    if has_news:  # in a gap, so that it shows on every state
+        pen.ellipse(at(8.9, -1, 17, 7.1), (*colour, 0))
+        pen.ellipse(at(9.9, 0, 16, 6.1), _NEWS)
     return image.reduce(_OVERSAMPLING)
