@@ -22,6 +22,7 @@ _IN_CI = bool(os.environ.get("CI"))
 
 def pytest_addoption(parser):
     parser.addoption("--desktops", default="xfce,gnome", help=f"'all', or some of {','.join(desktops.KINDS)}")
+    parser.addoption("--long", action="store_true", help="also the tests that would take CI past its half hour")
     parser.addoption("--walk-steps", type=int, default=50, help="for each kind of instance in the random walk")
     parser.addoption("--walk-seed", type=int, default=1)
 
@@ -39,6 +40,8 @@ def pytest_collection_modifyitems(config, items):
     chosen = config.getoption("desktops").split(",")
 
     def is_chosen(item):
+        if item.get_closest_marker("long") and not config.getoption("long"):
+            return False
         name = item.callspec.params["any_desktop"] if "any_desktop" in item.fixturenames else None
         return name is None or name in chosen or chosen == ["all"]
 

@@ -13,7 +13,7 @@ from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
 KEY = "sk-" + "a1B2" * 8
-WAIT = "until [ -e go ]; do sleep 0.1; done"
+WAIT = "until [ -e ../go ]; do sleep 0.1; done"
 TASK = (
     f"Use {KEY}. "
     + todos("completed", "in_progress", "pending", "cancelled")
@@ -26,7 +26,8 @@ TASK = (
 
 def allow_everything(opencode):
     opencode.configure(
-        permission={"bash": "allow"}, **({"experimental": {"todo": True}} if opencode.generation == 2 else {})
+        permission={"bash": "allow", "external_directory": "allow"},
+        **({"experimental": {"todo": True}} if opencode.generation == 2 else {}),
     )
     opencode.home.repository()
 
@@ -50,7 +51,7 @@ def check_a_whole_turn(home, tray, running, send):
     assert "1/3 todos · 2 files changed" in home.cli("status").stdout
 
     waited = time.time() - (home.project() / "one").stat().st_mtime
-    (home.project() / "go").touch()
+    (home.project().parent / "go").touch()
     finish = running.event("SessionFinished")
     assert (finish["reply"], finish["files_changed"]) == ("Fixed it with [redacted]", 3)
     assert waited < finish["seconds"] < time.time() - began + 1

@@ -124,7 +124,7 @@ def test_the_menu_starts_teammates_and_keeps_the_prompt_when_that_fails(home, de
     desktop.screenshot("message")
     desktop.xdotool("key", "ctrl+Return")
     wait_for(lambda: opencode1.model.prompts("One more thing"))
-    desktop.row("alice · idle")
+    desktop.row("alice · done, new")
     desktop.click("alice", "Force kill")
     assert running.event("TeammateEnded", name="alice")["requested"]
 

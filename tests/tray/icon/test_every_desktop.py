@@ -67,7 +67,7 @@ def test_the_menu_answers_opens_desktop_and_starts_a_teammate_in_view(home, any_
     desktop.choose()
     wait_for((server.folder / "clicked").exists)
     gone(desktop.notification("needs a permission"))
-    desktop.row("Fix login · idle")
+    desktop.row("Fix login · done, new")
 
     desktop.click("Open OpenCode Desktop")
     wait_for(launches)
@@ -124,7 +124,7 @@ def asking(home, fake_server, tray):
 
     def start():
         server = fake_server()
-        home.configure(opencode={"urls": [server.url]})
+        home.configure(opencode={"urls": [server.url]}, notifications={"finished_after_seconds": 0})
         tray(()).instance(sight="stream")
         return server
 
