@@ -68,9 +68,18 @@ class Turns:
         """For turns that began before we listened."""
         folders = {each.session: each.info.directory for each in going_on if isinstance(each, seen.Described)}
         running = dict.fromkeys(each.session for each in going_on if isinstance(each, seen.TurnStarted))
-        read = (change for each in running for change in self._read_turn(each, folders.get(each)))
+        return [*going_on, *(change for each in running for change in self._read_so_far(each, folders.get(each)))]
+
+    def _read_so_far(self, session: str, directory: str | None) -> Sequence[seen.SessionChange]:
+        changes = self._read_turn(session, directory)
+        read = next(iter(changes), None)
+        instance = self._engine.snapshot.instances.get(self._key)
+        started = instance.started if instance and instance.process else 0
+        # A step that the last process left unfinished looks like one that runs.
+        if not isinstance(read, seen.TurnRead) or read.latest_step < started:
+            return ()
         # A queued prompt may yet keep it going.
-        return [*going_on, *(replace(each, ended=None) if isinstance(each, seen.TurnRead) else each for each in read)]
+        return [replace(read, began=max(read.began, started), ended=None), *changes[1:]]
 
     def _read_turn(self, session: str, directory: str | None) -> Sequence[seen.SessionChange]:
         with contextlib.suppress(Refused, Unexpected):

@@ -6,6 +6,7 @@ import math
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 from PIL import ImageGrab
@@ -150,7 +151,11 @@ class Desktop:
         return wait_for(lambda: self.shows(text), instead, timeout)[0]
 
     def see_banner(self, text):
-        return self.see(text)
+        """A brief one may come and go during one reading, so the pictures are taken first."""
+        self.notification(text)
+        pictures = [time.sleep(0.6) or self.screenshot() for _ in range(4)]
+        places = (reading.places_of(text, reading.lines_of(each)) for each in pictures)
+        return next(filter(None, places), [None])[0] or self.see(text)
 
     def _icon_at(self, state):
         left, top, _, _ = self.panel_box

@@ -123,7 +123,7 @@ def test_a_toasts_button_comes_back_as_a_link_that_works_once(home, fake_server,
 
     (home.path / "winrt.py").write_text(_WINRT)
     (record := home.path / "toasts").touch()
-    home.configure(opencode={"urls": [(server := fake_server()).url]})
+    home.configure(opencode={"urls": [(server := fake_server()).url]}, notifications={"finished_after_seconds": 0})
     running = tray((), env={"PYTHONPATH": str(home.path)}, command=[sys.executable, "-P", "-m", "opencode_tray.tray"])
     running.instance(sight="stream")
 
