@@ -115,4 +115,7 @@ def describe(instance: Instance) -> str:
 
 def turn_facts(seconds: float | None, files_changed: int | None) -> str:
     files = f"{count(files_changed, 'file')} changed" if files_changed else "no files changed"
-    return f"{duration(seconds)}, {files}" if seconds else files
+    if not seconds:
+        return files
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{duration(seconds)}{f' {rest} s' if 0 < minutes < 10 and rest else ''}, {files}"

@@ -28,6 +28,7 @@ from .unlisted_asks import UnlistedAsks
 
 # A call may be stored a moment after it has asked.
 _CALL_PAUSES = (0, 0.05, 0.2, 0.75)
+_QUEUED_PROMPTS = 10
 
 
 class _MessageInfo(Struct):
@@ -194,7 +195,9 @@ class V1(Api):
 
     def _calls(self, session: str, directory: str) -> list[Call]:
         """Of its last few messages, since prompts may be queued behind the one that runs."""
-        unfinished = [each for each in self._messages(session, directory, 10) if "completed" not in each.info.time]
+        unfinished = [
+            each for each in self._messages(session, directory, _QUEUED_PROMPTS) if "completed" not in each.info.time
+        ]
         return next(filter(None, (each.calls(session) for each in reversed(unfinished))), [])
 
     def _messages(self, session: str, directory: str | None, limit: int) -> list[_Message]:
@@ -282,13 +285,20 @@ class V1(Api):
             return self._new_engine.last_message(session, directory)
         if not (messages := self._messages(session, directory, 1)):
             return None
-        info, parts = messages[-1].info, messages[-1].parts
+        last = messages[-1].info
+        created = last.time.get("created", 0)
+        if last.role == "user":  # it may be queued behind the reply that tells
+            messages = self._messages(session, directory, _QUEUED_PROMPTS)
+        reply = next((each for each in reversed(messages) if each.info.role != "user"), None)
+        if not reply:
+            return LastMessage(last.id, created / 1000, was_cut_short=True)
+        info, is_of_this_turn = reply.info, reply.info.time.get("completed", created) >= created
         return LastMessage(
-            info.id,
-            info.time.get("created", 0) / 1000,
-            tool_is_running=any(part.state.get("status") == "running" for part in parts),
-            finished_its_turn=info.finish not in (None, "tool-calls") and not info.error,
-            failure=info.error.message if info.error and not info.error.is_abort else None,
+            last.id,
+            created / 1000,
+            tool_is_running=any(part.state.get("status") == "running" for part in reply.parts),
+            finished_its_turn=is_of_this_turn and info.finish not in (None, "tool-calls") and not info.error,
+            failure=info.error.message if is_of_this_turn and info.error and not info.error.is_abort else None,
             was_cut_short=info.error.is_abort if info.error else info.finish in (None, "tool-calls"),
         )
 

@@ -59,9 +59,10 @@ def test_a_kill_in_mid_turn_is_reported_restarted_and_resumed_once(home, model, 
     running.quit()
     running = tray()
     running.session("interrupted")
+    resumed = time.time()
     for click in [home.start([*CLI, "resume", session]) for _ in range(3)]:
         click.wait(60)
-    running.event("SessionFinished", session=session)
+    assert running.event("SessionFinished", session=session)["seconds"] < time.time() - resumed + 1
     (turn,) = model.prompts(PROMPT)
     assert "You are the scribe." in turn.system
     assert running.status()["state"] == "healthy"

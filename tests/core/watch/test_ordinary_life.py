@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support.home import free_port
-from tests.support.model import ask, run
+from tests.support.model import ask, delegate, run
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
@@ -105,3 +105,21 @@ def test_a_killed_service_raises_one_alert_that_names_its_projects(home, model, 
     assert [each.title for each in desktop.notifications if "finished" not in each.title] == [
         "OpenCode service was killed"
     ]
+
+
+def test_a_failure_behind_a_queued_prompt_is_shown_and_an_abort_in_a_subagents_command_is_quiet(model, opencode1, tray):
+    opencode1.configure(permission={"bash": "allow"})
+    server, running = opencode1.serve(), tray()
+    running.instance(sight="stream")
+    session = server.prompt("<<hold it>><<fail 400>>")
+    wait_for(lambda: model.turns)
+    server.prompt("And then this", session)
+    running.session("working", last_prompt="And then this")
+    model.release("it")
+    running.session("failed", id=session)
+
+    session = server.prompt(delegate(run("sleep 600")))
+    running.session("working", tool="bash: sleep 600")
+    server.abort(session)
+    running.session("idle", id=session)
+    assert not running.events("SessionFinished")
