@@ -33,8 +33,8 @@ class Turns:
         self._troubled: set[str] = set()
         # In these, 1.x may end the turn with no word of why: after a rejection, or an abort during a retry.
         self._may_end_early: set[str] = set()
-        self._in_a_tool_step: set[str] = set()  # nor does it always say so of an abort in one of these
-        self._last_call: dict[str, seen.CallBegan] = {}
+        self._not_speaking: set[str] = set()  # nor does it tell of an abort that comes between two steps
+        self._last_call: dict[str, seen.Progress] = {}
         self._held_ends = HeldEnds(self._post)
         self._missed_ends = HeldEnds(self._post)
 
@@ -136,23 +136,20 @@ class Turns:
             session = change.session
             match change:
                 case seen.Output():
+                    self._not_speaking.discard(session)
                     was_troubled = self._silences.clear_stall(session) or session in self._troubled
                     self._troubled.discard(session)
                     if not was_troubled:
                         continue
                 case seen.Described(info=info):
                     directory = info.directory or directory
-                case seen.CallBegan() if session in self._parents:
+                case seen.CallBegan() | seen.CallEnded() if session in self._parents:
+                    self._not_speaking.add(session)
                     if change == self._last_call.get(session):  # 1.x repeats it with each piece of output
                         continue
                     self._last_call[session] = change
-                    self._in_a_tool_step.add(session)
                 case seen.TurnRead():
                     self._last_call.pop(session, None)
-                case seen.CallEnded() if session in self._parents:
-                    self._in_a_tool_step.add(session)
-                case seen.Said():
-                    self._in_a_tool_step.discard(session)
                 case seen.Prompted() if session not in self._parents:  # it comes before its turn, and may be new to us
                     yield seen.Described(session, SessionInfo(directory=directory))
                 case seen.TurnStarted() if session in self._parents:
@@ -178,6 +175,7 @@ class Turns:
         if session in self._parents or len(self._parents) >= MAX_SESSIONS:
             return
         self._parents[session] = None
+        self._not_speaking.add(session)
         self._silences.begin(session)
         self._missed_ends.take(session)  # the stream is about to tell of it itself
         yield from self._held_ends.take(session)
@@ -201,7 +199,7 @@ class Turns:
             yield seen.Described(ancestor, info)
 
     def _has_ended_early(self, session: str, directory: str | None) -> bool:
-        is_in_doubt = session in self._may_end_early or session in self._in_a_tool_step
+        is_in_doubt = session in self._may_end_early or session in self._not_speaking
         if is_in_doubt and not self._api.says_why_a_turn_ended:
             with contextlib.suppress(ApiError):
                 last = self._api.last_message(session, directory)
@@ -212,7 +210,7 @@ class Turns:
         """Returns its parent."""
         self._troubled.discard(session)
         self._may_end_early.discard(session)
-        self._in_a_tool_step.discard(session)
+        self._not_speaking.discard(session)
         self._last_call.pop(session, None)
         self._silences.end(session)
         return self._parents.pop(session, None)

@@ -122,4 +122,4 @@ def test_a_failure_behind_a_queued_prompt_is_shown_and_an_abort_in_a_subagents_c
     running.session("working", tool="bash: sleep 600")
     server.abort(session)
     running.session("idle", id=session)
-    assert not running.events("SessionFinished")
+    assert not running.events("SessionFinished"), running.diagnosis()
