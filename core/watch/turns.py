@@ -160,9 +160,14 @@ class Turns:
                     yield from self._begin(session, directory)
                     self._may_end_early.add(session)
                     change = replace(change, request=self._api.completed(request, directory))
-                case seen.Retrying() | seen.Errored() if session in self._parents:
+                case seen.Retrying() if session in self._parents:
                     self._troubled.add(session)
                     self._may_end_early.add(session)
+                case seen.Errored() if session in self._parents:
+                    # 1.x stores the error only after the turn's end. Until then its message looks aborted.
+                    self._troubled.add(session)
+                    self._may_end_early.discard(session)
+                    self._not_speaking.discard(session)
                 case seen.TurnEnded() | seen.Deleted():
                     if change == seen.TurnEnded(session) and self._has_ended_early(session, directory):
                         change = seen.TurnEnded(session, aborted=True)

@@ -123,3 +123,15 @@ def test_a_failure_behind_a_queued_prompt_is_shown_and_an_abort_in_a_subagents_c
     server.abort(session)
     running.session("idle", id=session)
     assert not running.events("SessionFinished"), running.diagnosis()
+
+
+def test_every_failure_after_a_tool_call_is_told(opencode1, tray):
+    """1.x says that the turn is over before it has stored the error, and a snapshot of the project comes between."""
+    opencode1.configure(permission={"bash": "allow"})
+    opencode1.home.repository()
+    opencode1.model.brain = lambda turn: "<<fail 401>>" if turn.results else run("touch one")
+    server, running = opencode1.serve(), tray()
+    running.instance(sight="stream")
+    for _ in range(5):
+        session = server.prompt("Go")
+        assert running.event("SessionFailed", session=session, timeout=30)["text"] == "The provider says no"
