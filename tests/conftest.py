@@ -1,5 +1,6 @@
 import os
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -36,7 +37,12 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("any_desktop", marker.args if marker else list(desktops.KINDS), indirect=True)
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m chooses
 def pytest_collection_modifyitems(config, items):
+    long_ones = Path(__file__).with_name("long.txt").read_text().splitlines()
+    for item in items:
+        if item.name in long_ones or item.originalname in long_ones:
+            item.add_marker("long")
     chosen = config.getoption("desktops").split(",")
 
     def is_chosen(item):

@@ -29,3 +29,9 @@ def test_the_system_is_chosen_in_one_place():
         "core/base/files.py",
         "core/base/paths.py",
     }
+
+
+def test_each_long_test_exists():
+    tests = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
+    names = re.findall(r"(?m)^test_\w+", (ROOT / "tests" / "long.txt").read_text())
+    assert names and not [name for name in names if f"def {name}(" not in tests]

@@ -46,7 +46,6 @@ def test_the_oldest_followed_server_shows_whole_commands_and_its_terminal_says_t
     wait_for((server.folder / "out.txt").exists)
 
 
-@pytest.mark.long
 def test_the_oldest_followed_terminal_is_seen_by_its_log_and_by_the_plugin(home, model, tray):
     opencode, running = old(home, model, "1.17.0"), tray()
     for sight in ("log", "stream"):
@@ -64,7 +63,6 @@ def test_the_plugin_that_an_earlier_release_installed_is_renewed(home, tray):
     assert "major < 2 ? start" in plugin.path().read_text()
 
 
-@pytest.mark.long
 def test_a_terminal_whose_program_has_been_replaced_keeps_its_own_version(home, opencode1, tray):
     installed = home.path / "package" / "bin" / "opencode"
     installed.parent.mkdir(parents=True)

@@ -104,7 +104,6 @@ def test_a_terminal_reopens_on_its_session_and_carries_on(home, model, opencode1
     assert (len(model.prompts("First")), len(model.prompts(PROMPT))) == (1, 1)
 
 
-@pytest.mark.long
 def test_a_restarted_terminal_returns_to_its_tmux_session_and_leaves_that_open(home, opencode1, tray):
     pid, running = opencode1.terminal(session="my work", in_a_shell=True), tray()
     running.instance(pid=pid, sight="log")
@@ -152,7 +151,6 @@ def test_a_2x_terminal_reopens_on_its_session_and_its_service_restarts_by_its_ow
     assert len(running.status()["instances"]) == 1
 
 
-@pytest.mark.long
 def test_automatic_recovery_resumes_then_gives_up_on_a_crash_loop(home, model, opencode1, tray):
     home.configure(recovery={"auto_restart": True, "auto_resume": True, "max_restarts": 2})
     server, running = opencode1.serve(), tray()

@@ -123,7 +123,6 @@ def test_a_teammate_keeps_to_the_users_rules_for_build_and_a_reviewer_to_its_own
     assert not {"edit", "write", "task", "subagent", "webfetch"} & set(model.turns[-1].tools)
 
 
-@pytest.mark.long
 def test_ten_at_once_on_a_new_database_all_start(home, model, opencode1):
     options = ["--team", "docs", "--backend", "headless", "--dir", home.project()]
     children = [home.start([*CLI, "spawn", f"agent{n}", *options, "--prompt", f"Task {n}."]) for n in range(10)]

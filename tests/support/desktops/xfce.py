@@ -41,7 +41,8 @@ class Xfce(Desktop):
         self.write(".config/xfce4/xfconf/xfce-perchannel-xml/xfce4-panel.xml", _panel_settings())
         look = "markup=full\nfont=Sans 10\nwidth=400\noffset=10x44\nshow_indicators=no\nmax_icon_size=32"
         clicks = f"mouse_left_click=do_action\ndmenu=grep -m1 -F -f {self.folder}/choice"
-        self.write(".config/dunst/dunstrc", f"[global]\n{look}\n{clicks}\n")
+        brief = "[brief]\nmatch_transient=yes\ntimeout=30"  # long enough to be read on a busy machine
+        self.write(".config/dunst/dunstrc", f"[global]\n{look}\n{clicks}\n{brief}\n")
         self.home.start(["openbox"])
         self.start_notifications()
 
@@ -90,15 +91,29 @@ class Xfce(Desktop):
         wait_for(opens, "the menu to open")
 
     def point_at(self, *path):
-        self.row(*path)
-        self.open_menu()
+        """Again, if the menu has changed under the keys."""
+
+        def reaches_it():
+            self.row(*path)
+            before = self.menu(), self.menu(*path[:-1])
+            self.open_menu()
+            with contextlib.suppress(AssertionError, StopIteration):
+                self._walk_to(path)
+                if (self.menu(), self.menu(*path[:-1])) == before:
+                    return True
+            self.xdotool("key", "Escape", "Escape")
+            return False
+
+        wait_for(reaches_it, f"the row {path}", timeout=120)
+
+    def _walk_to(self, path):
         for depth, step in enumerate(path):
             enabled = [label for label, is_enabled, _ in self.menu(*path[:depth]) if is_enabled]
             downs = next(number for number, label in enumerate(enabled) if step in label)
             self.xdotool("key", "--delay", 40, "Home", *["Down"] * downs)
             if depth + 1 < len(path):
                 self.xdotool("key", "Right")
-                wait_for(lambda depth=depth: self.open_menus() > depth + 1, f"the submenu of {step}")
+                wait_for(lambda depth=depth: self.open_menus() > depth + 1, timeout=10)
 
     def choose(self):
         self.xdotool("key", "Return")
