@@ -13,6 +13,7 @@ from pathlib import Path
 from opencode_tray.core import __version__
 from opencode_tray.core.system.linux import desktop_entry
 from opencode_tray.tray.icon import images
+from opencode_tray.tray.window.toolkit import DEBIAN_PACKAGES
 
 HERE = Path(__file__).resolve().parent
 WORK, DIST = Path("build").resolve(), Path("dist").resolve()
@@ -25,7 +26,7 @@ Maintainer: The opencode-tray project
 Section: devel
 Priority: optional
 Installed-Size: {kilobytes}
-Depends: libc6 (>= {glibc}), libxcb1
+Depends: libc6 (>= {glibc}), libxcb1, {libraries}
 Recommends: tmux, xdg-utils
 Suggests: git, libnotify-bin
 Description: Tray icon that watches OpenCode agents
@@ -66,7 +67,9 @@ def make_deb() -> Path:
     architecture = run("dpkg", "--print-architecture")
     kilobytes = sum(path.lstat().st_size for path in root.rglob("*")) // 1024
     facts = {"version": __version__, "architecture": architecture, "glibc": platform.libc_ver()[1]}
-    placed("DEBIAN/control").write_text(_CONTROL.format(kilobytes=kilobytes, **facts))
+    placed("DEBIAN/control").write_text(
+        _CONTROL.format(kilobytes=kilobytes, libraries=", ".join(DEBIAN_PACKAGES), **facts)
+    )
     package = DIST / f"opencode-tray_{__version__}_{architecture}.deb"
     run("chmod", "-R", "u=rwX,go=rX", root)
     run("dpkg-deb", "--root-owner-group", "--build", root, package)

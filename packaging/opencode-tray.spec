@@ -1,5 +1,5 @@
 # PyInstaller recipe; build.py runs it. One folder, not one file: the program starts itself again for
-# dialogs and teammates, and those outlive the copy that would have unpacked the file.
+# the window and teammates, and those outlive the copy that would have unpacked the file.
 import os
 import sys
 from pathlib import Path
@@ -17,7 +17,8 @@ found = Analysis(
     [str(Path(SPECPATH, "entry.py"))],
     datas=[
         *((str(paths.ASSETS / name), f"opencode_tray/assets/{name}") for name in ("icons", "roles")),
-        *((str(paths.ASSETS / name), "opencode_tray/assets") for name in ("plugin.js", "help.txt")),
+        *((str(paths.ASSETS / name), "opencode_tray/assets") for name in ("plugin.js", "help.txt", "window.qss")),
+        (str(Path(SPECPATH, "QT-NOTICE.txt")), "."),
         *copy_metadata("opencode-tray", recursive=True),  # with it come the libraries' licences
     ],
     # All of these are imported by name.
@@ -25,8 +26,23 @@ found = Analysis(
         *(f"pystray.{name}" for name in toolkit),
         f"plyer.platforms.{plyer_name}.notification",
     ],
-    excludes=["gi", "hypothesis", "mypy", "pytest", "setuptools"],
+    excludes=["gi", "hypothesis", "mypy", "pytest", "setuptools", "tkinter", "PySide6.QtNetwork", "PySide6.QtSvg"],
 )
+# Qt's other plugins would bring in GTK, QML and more that is never loaded.
+wanted_plugins = ("platforms/libqxcb", "platforms/libqwayland", "platforms/qwindows", "platforms/libqcocoa", "wayland-shell-integration/libxdg-shell",
+                  "wayland-decoration-client/", "platforminputcontexts/libcompose", "platforminputcontexts/libibus", "platformthemes/libqxdgdesktopportal")
+unwanted = ("Qt6Qml", "Qt6Quick", "Qt6Pdf", "Qt6VirtualKeyboard", "Qt6EglF", "opengl32sw", "translations", "libgtk", "libgdk", "libcairo", "libpango", "libatk", "libatspi", "libepoxy")
+
+
+def is_needed(name):
+    name = Path(name).as_posix()
+    if "PySide6" in name and "/plugins/" in name:
+        return any(each in name for each in wanted_plugins)
+    return not any(each in name for each in unwanted)
+
+
+found.binaries = [each for each in found.binaries if is_needed(each[0])]
+found.datas = [each for each in found.datas if is_needed(each[0])]
 archive = PYZ(found.pure)
 
 

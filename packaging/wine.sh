@@ -15,7 +15,7 @@ set_up() {
   [ -x "$LAB/debian/bin/sh" ] || debootstrap --variant=minbase trixie "$LAB/debian"
   apt-config dump Acquire | grep -i proxy >"$LAB/debian/etc/apt/apt.conf.d/proxy" || true
   chroot "$LAB/debian" apt-get install -qq -y --no-install-recommends wine wine64 fonts-dejavu-core
-  [ -e "$LAB/python/python.exe" ] || micromamba create -qy -r "$LAB/mamba" -p "$LAB/python" --platform win-64 --override-channels -c conda-forge python=3.12 tk
+  [ -e "$LAB/python/python.exe" ] || micromamba create -qy -r "$LAB/mamba" -p "$LAB/python" --platform win-64 --override-channels -c conda-forge python=3.12
   # Unlike pip, uv can choose the dependencies of another system.
   python3 -m pip install -q --upgrade --target "$LAB/uv" uv
   for pair in opencode-ai=opencode-windows-x64@1.18.32 @opencode/cli=@opencode/cli-windows-x64@2.2.5; do
@@ -31,7 +31,8 @@ install_project() {
   local index
   index=$(python3 -m pip config get global.index-url 2>/dev/null || echo "${PIP_INDEX_URL:-}")
   "$LAB/uv/bin/uv" pip install -q --native-tls ${index:+--default-index "$index"} --link-mode copy --target "$site" \
-    --python-platform windows --python-version 3.12 --reinstall-package opencode-tray "${checkout}[test,package]"
+    --python-platform windows --python-version 3.12 --reinstall-package opencode-tray "${checkout}[test,package]" \
+    PySide6-Essentials==6.9.3 # later ones need Windows's own ICU, which Wine has only from 11.5
   rm -rf "$LAB/work" && mkdir "$LAB/work"
   tar -C "$checkout" --exclude=__pycache__ -c core tray assets tests packaging pyproject.toml README.md LICENSE | tar -C "$LAB/work" -x
 }
@@ -56,8 +57,6 @@ in_wine() {
         wine reg add "HKCU\Software\Wine\Explorer\Desktops" /v tray /d 1024x768 /f
         wineserver --wait
       } >/dev/null 2>&1
-      # conda names Tcl by a path with no drive letter, so that path must exist on C: too.
-      mkdir -p "$WINEPREFIX/drive_c${LAB%/*}" && ln -sfn "$LAB" "$WINEPREFIX/drive_c$LAB"
       '"$1" "${@:2}" </dev/null 2>&1 | cat
 }
 

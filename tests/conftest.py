@@ -1,3 +1,4 @@
+import contextlib
 import os
 import sys
 from pathlib import Path
@@ -19,6 +20,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 _IN_CI = bool(os.environ.get("CI"))
+# By itself, pytest-qt would stop the whole run where Qt cannot be loaded.
+with contextlib.suppress(ImportError):
+    import PySide6.QtWidgets  # noqa: F401
+
+    pytest_plugins = ["pytestqt.plugin"]
 
 
 def pytest_addoption(parser):
@@ -69,6 +75,14 @@ def pytest_runtest_setup(item):
 def pytest_runtest_makereport(item):
     report = yield
     if _IN_CI and report.skipped and not _is_for_another_system(item):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    if _IN_CI and report.skipped:
         report.outcome, report.longrepr = "failed", f"A skip is a failure in CI: {report.longrepr}"
     return report
 

@@ -56,6 +56,9 @@ jobs:
         run: |
           choco install nsis --yes --no-progress
           Add-Content $env:GITHUB_PATH "${env:ProgramFiles(x86)}\NSIS"
+      - if: runner.os == 'Linux'
+        name: Install what Qt links to, for PyInstaller to collect
+        run: sudo apt-get update && sudo apt-get install -y libegl1 libxcb-{cursor0,icccm4,image0,keysyms1,randr0,render-util0,shape0} libxkbcommon-x11-0
       - run: python -m pip install ".[package]"
       - run: python packaging/build.py
       - run: dist/opencode-tray/opencode-tray status
@@ -67,7 +70,7 @@ jobs:
           program=dist/opencode-tray/opencode-tray.exe
           [ "$RUNNER_OS" = Windows ] || program='dist/OpenCode Tray.app/Contents/MacOS/opencode-tray'
           python -m pip install -q ".[test]"
-          OPENCODE_TRAY_TEST_PROGRAM="$GITHUB_WORKSPACE/$program" python -m pytest tests/tray/icon -k 'real_icon or the_icon_its'
+          OPENCODE_TRAY_TEST_PROGRAM="$GITHUB_WORKSPACE/$program" python -m pytest tests/tray/icon -k 'real_icon or the_icon_its or opens_the_window'
       - uses: actions/upload-artifact@v4
         with:
           name: opencode-tray-${{ matrix.os }}

@@ -1,10 +1,19 @@
 """One thing that `doctor` looks at."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from msgspec import Struct
 
 from .errors import TrayError
+
+
+class Remedy(Struct, frozen=True):
+    """The nearest thing to it that a click can do."""
+
+    label: str
+    kind: Literal["open", "edit_settings", "open_log", "start_tray", "install_plugin"]
+    target: str = ""  # a folder or a web page to open
 
 
 class Check(Struct, frozen=True):
@@ -12,6 +21,8 @@ class Check(Struct, frozen=True):
     # Says what it found, or raises TrayError with the remedy.
     run: Callable[[], str]
     is_vital: bool = False  # the tray is broken without it
+    remedy: Remedy | None = None
+    is_about_the_icon: bool = False  # so the first launch must tell if it fails
 
 
 def require(is_there: object, found: str, remedy: str) -> str:

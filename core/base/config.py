@@ -1,4 +1,4 @@
-"""Reading config.toml. A mistake costs only its own setting, and the file is never rewritten."""
+"""Reading config.toml. A mistake costs only its own setting."""
 
 import contextlib
 import json
@@ -41,37 +41,48 @@ def load(last_good: Settings | None = None) -> tuple[Settings, list[Problem]]:
         problem = Problem(f"{explain(error)} {instead}", remedy="edit_settings", gist="the file cannot be read")
         return last_good or Settings(), [problem]
     settings, mistakes = parse(text)
-    if last_good and (broken := _parse_toml(text)[1]):
+    if last_good and (broken := _parse_toml(text.split("\n"))[1]):
         settings, mistakes = last_good, [f"{mistake} {instead}" for mistake in broken]
     return settings, [Problem(f"{path}: {mistake}", remedy="edit_settings", gist=mistake) for mistake in mistakes]
 
 
 def parse(text: str) -> tuple[Settings, list[str]]:
-    document, mistakes = _parse_toml(text)
+    document, mistakes = _parse_toml(text.split("\n"))
     chosen: dict[str, dict[str, Any]] = {}
     for name, table in document.items():
         entries = table.items() if isinstance(table, dict) else [(name, table)]
-        section = _spelling(name) if isinstance(table, dict) else ""
+        section = spelling(name) if isinstance(table, dict) else ""
         for typed_key, value in entries:
-            key = _spelling(typed_key)
+            key = spelling(typed_key)
             try:
                 if key not in _KEY_TYPES.get(section, {}):
                     raise BadInput(_unknown(section, key))
                 if key in chosen.setdefault(section, {}):
                     raise BadInput(f"{section}.{key} is set twice. Remove one; the first is in force.")
-                chosen[section][key] = _convert(section, key, value)
             except BadInput as error:
                 mistakes.append(str(error))
+                continue
+            try:
+                chosen[section][key] = checked(section, key, value)
+            except BadInput as error:
+                mistakes.append(f"{error} Using {json.dumps(_DEFAULTS[section][key])}.")
     return msgspec.convert(chosen, Settings), mistakes
 
 
-def _spelling(name: str) -> str:
+def spelling(name: str) -> str:
     return re.sub("[- ]", "_", name.strip().lower())
 
 
-def _parse_toml(text: str) -> tuple[dict[str, Any], list[str]]:
-    """Mend each line that TOML refuses if its meaning is plain; else report it and read on."""
+def as_valid_toml(text: str) -> str:
+    """With the same lines mended as in reading it. Raises BadInput if some line's meaning is not plain."""
     lines = text.split("\n")
+    if mistakes := _parse_toml(lines)[1]:
+        raise BadInput(mistakes[0])
+    return "\n".join(lines)
+
+
+def _parse_toml(lines: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """Mend in place each line that TOML refuses if its meaning is plain; else report it and read on."""
     mistakes: list[str] = []
     mended = set()
     for _ in range(_MAX_MENDED_LINES):
@@ -109,7 +120,7 @@ def _longest_valid_start(lines: list[str]) -> tuple[dict[str, Any], int]:
 def _mend(line: str) -> str:
     line = line.translate(_TYPOGRAPHY)
     if bare := re.fullmatch(r"\s*([\w.-]+)\s*=\s*([^\s\"'\[{#][^\"#]*)(#.*)?", line):
-        return f"{bare[1]} = {json.dumps(bare[2].strip(), ensure_ascii=False)}"
+        return f"{bare[1]} = {json.dumps(bare[2].strip(), ensure_ascii=False)}  {bare[3] or ''}".rstrip()
     return line
 
 
@@ -125,7 +136,11 @@ def _unknown(section: str, key: str) -> str:
     return f"unknown key {clip(one_line(typed), 60)}. {remedy}"
 
 
-def _convert(section: str, key: str, value: Any) -> Any:
+def type_of(section: str, key: str) -> Any:
+    return _KEY_TYPES[section][key]
+
+
+def checked(section: str, key: str, value: Any) -> Any:
     default = _DEFAULTS[section][key]
     if isinstance(value, str):
         value = value.strip()
@@ -139,7 +154,7 @@ def _convert(section: str, key: str, value: Any) -> Any:
         converted = msgspec.convert(value, _KEY_TYPES[section][key], strict=False)
     except msgspec.ValidationError:
         expected = _expected(_KEY_TYPES[section][key])
-        raise BadInput(f"{section}.{key} must be {expected}. Using {json.dumps(default)}.") from None
+        raise BadInput(f"{section}.{key} must be {expected}.") from None
     if key == "command" and re.search("[\0-\x1f]", "".join(converted[:1])):
         raise BadInput("hook.command has a backslash escape in its path. Put the path in 'single quotes'.")
     return tuple(dict.fromkeys(map(_server_url, converted))) if key == "urls" else converted
@@ -172,7 +187,13 @@ def _server_url(typed: str) -> str:
     except ValueError:
         pass
     shown = clip(one_line(url.rpartition("@")[2]), 60)
-    raise BadInput(f'opencode.urls: {shown} is not an address such as "http://localhost:4096". Using [].')
+    raise BadInput(f'opencode.urls: {shown} is not an address such as "http://localhost:4096".')
+
+
+def values_of(settings: Settings) -> dict[tuple[str, str], Any]:
+    """By section and key."""
+    sections = msgspec.structs.asdict(settings).items()
+    return {(name, key): value for name, keys in sections for key, value in msgspec.structs.asdict(keys).items()}
 
 
 def shown(settings: Settings) -> dict[str, dict[str, Any]]:

@@ -83,8 +83,19 @@ class CarryOutCommand(Helper, frozen=True, tag="_command"):
     pass
 
 
-class OpenDialog(Helper, frozen=True, tag="_window"):
+class BeTheWindow(Helper, frozen=True, tag="_window"):
     pass
+
+
+class PopUpMenu(Helper, frozen=True, tag="_menu"):
+    """It is given a list of MenuEntry, and answers with the chosen number."""
+
+
+class MenuEntry(Struct, frozen=True):
+    label: str  # none for a separator
+    number: int | None  # None if it cannot be chosen
+    checked: bool | None
+    children: tuple["MenuEntry", ...]
 
 
 class ServeMcp(Helper, frozen=True, tag="mcp"):
@@ -118,7 +129,8 @@ AnyHelper = (
     | FindX11Tray
     | NotifyWithPlyer
     | CarryOutCommand
-    | OpenDialog
+    | BeTheWindow
+    | PopUpMenu
     | ServeMcp
     | Retire
     | SleepIfIdle

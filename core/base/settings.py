@@ -80,3 +80,11 @@ class Settings(Struct, frozen=True):
     def without_secrets(self) -> "Settings":
         """Without the two that may hold a password."""
         return replace(self, opencode=replace(self.opencode, urls=()), hook=replace(self.hook, command=()))
+
+
+class SettingsOnDisk(Struct, frozen=True):
+    path: str
+    settings: Settings
+    text: str | None  # None if there is no file
+    mistakes: tuple[str, ...] = ()
+    obstacle: str = ""  # why it cannot be saved over

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import msgspec
 from msgspec import Struct
 
+from ..state.details import ContextUse
 from ..state.language_models import ModelChoice, ModelInfo
 from ..state.model import Decision, Request, SessionInfo
 from ..state.observations import SessionChange
@@ -106,6 +107,9 @@ class Api(ABC):
     @abstractmethod
     def read_turn(self, session: str, directory: str | None) -> list[SessionChange]:
         """The progress of its latest turn."""
+
+    @abstractmethod
+    def context_used(self, session: str, directory: str | None) -> ContextUse | None: ...
 
     @abstractmethod
     def reply(self, request: Request, directory: str | None, decision: Decision, reason: str = "") -> None:

@@ -14,7 +14,7 @@ from ..recovery.restart import Restarter
 from ..recovery.resume import Resumer
 from ..state import observations as seen
 from ..state import outcomes
-from ..state.model import Event, Snapshot
+from ..state.model import Event, Snapshot, Source
 from ..state.reducer import RECENT_EVENTS
 from ..state.status import Status
 from ..state.status_view import status_document
@@ -60,7 +60,9 @@ class Service:
         self._monitor.close()
         self.engine.stop()
 
-    def carry_out_for(self, command: MonitorCommand, sender: Callable[[], int | None]) -> outcomes.AnyOutcome:
+    def carry_out_for(
+        self, command: MonitorCommand, sender: Callable[[], int | None], source: Source
+    ) -> outcomes.AnyOutcome:
         """For another process, which may be an agent's."""
         if isinstance(command, Decide | Answer | Prompt | Abort):
             try:
@@ -68,7 +70,7 @@ class Service:
             except TrayError:
                 record_the_refusal(self.engine, command)
                 raise
-        return self.commands.carry_out(command, "command")
+        return self.commands.carry_out(command, source)
 
     def wait_for_a_full_look(self) -> None:
         def has_seen_all(state: Snapshot) -> bool:
@@ -130,7 +132,7 @@ def carry_out_once(command: MonitorCommand) -> outcomes.AnyOutcome:
     service.start()
     service.wait_for_a_full_look()
     try:
-        return service.carry_out_for(command, os.getpid)
+        return service.carry_out_for(command, os.getpid, "command")
     finally:
         service.memory.write_for_a_command()  # it may have muted, dismissed or resumed something
         _record_the_unrepeatable(events)

@@ -1,46 +1,66 @@
 """What `doctor` looks at, apart from what the icon and the window need."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..base import config, helpers, paths
-from ..base.checks import Check, require
+from ..base.checks import Check, Remedy, require
 from ..base.errors import TrayError
 from ..base.files import write_atomically
 from ..opencode import binary, desktop, generations
-from ..opencode.v1 import plugin
+from ..opencode.v1 import database, plugin
 from ..state import outcomes
 from ..system import finding, terminal_choice, tmux, windowing
 from ..system.environment import clean_environment
 from ..system.host import host
 from ..system.interface import Launch
 from ..watch.team_files import read_members
-from . import control
+from . import control, own_processes
+from .commands import OpenWindow
 from .memory import tray_was_killed
 from .spending import check_the_room
 
+_EDIT_SETTINGS = Remedy("Open the file", "edit_settings")
+
+
+def _folder(path: Path) -> Remedy:
+    return Remedy("Open the folder", "open", str(path))
+
+
+def _download(name: str, address: str) -> Remedy:
+    return Remedy(f"Get {name}", "open", address)
+
 
 def vital() -> Iterator[Check]:
-    yield Check("OpenCode", _opencode, is_vital=True)
-    yield Check("Settings", _settings, is_vital=True)
-    yield Check("State folder", _state, is_vital=True)
-    yield Check("Teammates", _teams, is_vital=True)
+    yield Check("OpenCode", _opencode, True, _download("OpenCode", "https://opencode.ai/download"))
+    yield Check("Settings", _settings, True, _EDIT_SETTINGS)
+    yield Check("State folder", _state, True, _folder(paths.state_dir().parent))
+    yield Check("Teammates", _teams, True, _folder(paths.teams_root()))
 
 
 def optional() -> Iterator[Check]:
-    yield Check("Tray", _tray)
-    yield Check("Database", check_the_room)
+    yield Check("Tray", _tray, remedy=Remedy("Start it", "start_tray"))
+    yield Check("Problems", _problems, remedy=Remedy("Open the log", "open_log"))
+    yield Check("Database", check_the_room, remedy=_folder(database.path_for(os.environ).parent))
     yield from host.checks()
-    yield Check("Terminal", _terminal)
+    yield Check("Terminal", _terminal, remedy=_EDIT_SETTINGS)
     if host.is_posix:
-        yield Check("tmux", lambda: tmux.command(None)[0])
-    yield Check("git", lambda: require(finding.find("git"), "found", "Not found. Install it to use --worktree."))
-    yield Check("Desktop", lambda: str(desktop.find()))
-    hint = "Not installed. `opencode-tray plugin install` lets you answer 1.x terminals from the tray."
-    yield Check("Plugin", lambda: require(plugin.is_installed(), str(plugin.path()), hint))
+        get_tmux = _download("tmux", "https://github.com/tmux/tmux/wiki/Installing")
+        yield Check("tmux", lambda: tmux.command(None)[0], remedy=get_tmux)
+    yield Check("git", _git, remedy=_download("git", "https://git-scm.com/downloads"))
+    yield Check("Desktop", lambda: str(desktop.find()), remedy=_download("Desktop", "https://opencode.ai/download"))
+    yield Check("Plugin", _plugin, remedy=Remedy("Install it", "install_plugin"))
 
 
 def trials() -> Iterator[Check]:
     yield Check("Try a terminal", _open_a_terminal, is_vital=True)
+    yield Check("Try the window", _open_the_window, is_vital=True)
+
+
+def _open_the_window() -> str:
+    own_processes.carry_out(OpenWindow("settings"))
+    return "opened"
 
 
 def _tray() -> str:
@@ -50,7 +70,24 @@ def _tray() -> str:
         raise TrayError(
             f"It was killed or crashed; see {paths.log_file()}. {error}" if tray_was_killed() else error
         ) from None
-    return require(not status["problems"], status["summary"], " ".join(["It runs.", *status["problems"]]))
+    return status["summary"]
+
+
+def _problems() -> str:
+    try:
+        problems = control.status_of_the_tray()["problems"]
+    except TrayError:
+        return "none known, with no tray to ask"
+    return require(not problems, "none", " ".join(problems))
+
+
+def _git() -> str:
+    return require(finding.find("git"), "found", "Not found. Install it to use --worktree.")
+
+
+def _plugin() -> str:
+    hint = "Not installed. `opencode-tray plugin install` lets you answer 1.x terminals from the tray."
+    return require(plugin.is_installed(), str(plugin.path()), hint)
 
 
 def _terminal() -> str:

@@ -1,4 +1,4 @@
-"""The way in for every process but the tray: the command line, the MCP server and a window.
+"""The way in for every process but the tray: the command line, the MCP server and the window.
 
 Each command imports what it needs when it is sent.
 """
@@ -9,10 +9,21 @@ from typing import cast
 import msgspec
 
 from ..state import outcomes
+from ..state.details import Details
 from ..state.model import Snapshot
 from ..state.team_orders import Progress
 from . import control
-from .commands import CleanUp, Command, LocalCommand, MonitorCommand, ReadUsage, Result
+from .commands import (
+    CleanUp,
+    Command,
+    DataCommand,
+    LocalCommand,
+    MonitorCommand,
+    OpenWindow,
+    ReadDetails,
+    Result,
+    StartTray,
+)
 from .team_commands import TeamCommand, TeamDataCommand
 
 _COMMAND_SECONDS = 300
@@ -23,6 +34,13 @@ def send(command: Command[Result], progress: Progress = lambda step: None) -> Re
     return cast(Result, _carry_out(command, progress))
 
 
+def send_for_the_window(command: Command[Result], progress: Progress) -> Result:
+    """It lives too long to look by itself where no tray runs, so it raises NotRunning."""
+    if isinstance(command, MonitorCommand):
+        return cast(Result, _through_the_tray(command, is_from_the_window=True))
+    return send(command, progress)
+
+
 def snapshots() -> Iterator[Snapshot]:
     """The tray's snapshot now, then again after each change, until it quits. A slow reader skips to the newest."""
     return (msgspec.convert(each, Snapshot) for each in control.stream(control.SUBSCRIBE))
@@ -31,14 +49,20 @@ def snapshots() -> Iterator[Snapshot]:
 def _carry_out(command: Command[object], progress: Progress) -> object:
     if isinstance(command, MonitorCommand):
         return _through_the_monitor(command)
+    if isinstance(command, OpenWindow | StartTray):  # apart from their group, whose imports would delay the window
+        from . import own_processes
+
+        return own_processes.carry_out(command)
     if isinstance(command, LocalCommand):
         from . import on_this_machine
 
         return on_this_machine.carry_out(command)
-    if isinstance(command, ReadUsage):
-        from .spending import usage_of_this_user
+    if isinstance(command, DataCommand):
+        from . import on_our_data
 
-        return usage_of_this_user(command.days, command.by)
+        return on_our_data.data_for(command)
+    if isinstance(command, ReadDetails):
+        return msgspec.convert(control.call(control.DETAILS, msgspec.to_builtins(command), _COMMAND_SECONDS), Details)
     from . import on_teams
 
     if isinstance(command, TeamCommand):
@@ -48,13 +72,17 @@ def _carry_out(command: Command[object], progress: Progress) -> object:
 
 
 def _through_the_monitor(command: MonitorCommand) -> object:
-    fields = msgspec.to_builtins(command)
     try:
-        reply = control.call(fields.pop("command"), fields, _COMMAND_SECONDS)
+        return _through_the_tray(command)
     except control.NotRunning:
         if isinstance(command, CleanUp):
             raise  # only the tray knows whose children they were
         from .assembly import carry_out_once
 
         return carry_out_once(command)
+
+
+def _through_the_tray(command: MonitorCommand, is_from_the_window: bool = False) -> object:
+    fields = msgspec.to_builtins(command)
+    reply = control.call(fields.pop("command"), fields, _COMMAND_SECONDS, is_from_the_window)
     return outcomes.SaidByOlderTray(reply) if isinstance(reply, str) else msgspec.convert(reply, outcomes.AnyOutcome)

@@ -1,16 +1,21 @@
 """All that a front end can ask for. Each command names the type of its result."""
 
-from typing import Generic, TypeVar
+from collections.abc import Mapping
+from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from ..state import outcomes
+from ..base.settings import SettingsOnDisk
+from ..state import model, outcomes
+from ..state.activity import Activity
+from ..state.details import Details
 from ..state.model import Decision
 from ..state.usage import Grouping, Usage
 
 Result = TypeVar("Result", covariant=True)
 # A PID from the command line, or an instance's key from the menu.
 Target = int | str
+Page = Literal["agents", "activity", "usage", "teammate", "settings", "welcome"]
 
 
 class Command(Struct, Generic[Result], frozen=True, tag=True, tag_field="command"):
@@ -142,8 +147,23 @@ class OpenHelp(Command[outcomes.Opened], frozen=True):
     pass
 
 
-class OpenEvents(Command[outcomes.Opened], frozen=True):
-    text: str
+class OpenPlace(Command[outcomes.Opened], frozen=True):
+    """A folder or a web page."""
+
+    target: str
+
+
+class OpenWindow(Command[outcomes.WindowOpened], frozen=True):
+    """Or raises the one that is open."""
+
+    page: Page | None = None  # None leaves it as it is
+    about: str = ""  # a request, a session, an instance or a row of the menu
+    to_write: bool = False  # its field for a reply, a message or a reason gets the keyboard
+    result: model.Result | None = None  # one that has been marked as seen, and so is no longer listed
+
+
+class StartTray(Command[outcomes.TrayStarted], frozen=True):
+    pass
 
 
 class SetStartAtLogin(Command[outcomes.StartAtLoginSet], frozen=True):
@@ -167,15 +187,48 @@ LocalCommand = (
     | EditSettings
     | OpenLog
     | OpenHelp
-    | OpenEvents
+    | OpenPlace
+    | OpenWindow
+    | StartTray
     | SetStartAtLogin
     | InstallPlugin
     | RemovePlugin
 )
 
 
-class ReadUsage(Command[Usage], frozen=True):
-    """It runs in the sender's process too, which is never the tray."""
+# These give data, and the tray never sends them. All but the last run in the sender's process.
 
+
+class ReadUsage(Command[Usage], frozen=True):
     days: int
     by: Grouping
+
+
+class ReadActivity(Command[Activity], frozen=True):
+    seconds: float  # up to now
+
+
+class ReadSetUp(Command[tuple[bool, bool]], frozen=True):
+    """Whether the tray starts at login, and whether the plugin is installed."""
+
+
+class ReadSettings(Command[SettingsOnDisk], frozen=True):
+    pass
+
+
+class SaveSettings(Command[SettingsOnDisk], frozen=True):
+    """It is refused if the file is no longer the one that was read."""
+
+    read: SettingsOnDisk
+    changes: Mapping[tuple[str, str], Any]  # by section and key
+
+
+DataCommand = ReadUsage | ReadActivity | ReadSetUp | ReadSettings | SaveSettings
+
+
+class ReadDetails(Command[Details], frozen=True):
+    """The tray answers it."""
+
+    instance: str
+    session: str | None = None
+    known_models: tuple[str, ...] = ()  # OpenCode is not asked for their limits again

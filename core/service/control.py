@@ -11,7 +11,7 @@ from ..state.status import Status
 from ..system import channel
 
 # Any other request is a monitor command's tag.
-STATUS, SUBSCRIBE, LINK = "status", "subscribe", "link"
+STATUS, SUBSCRIBE, LINK, DETAILS = "status", "subscribe", "link", "details"
 SEEN = "seen"  # the tag of MarkSeen
 
 
@@ -35,9 +35,10 @@ def _explained() -> Iterator[None]:
         raise TrayError(f"The tray did not answer ({error}). Try again, or quit it and start it anew.") from None
 
 
-def call(request: str, arguments: Mapping[str, Any], timeout: float) -> Any:
+def call(request: str, arguments: Mapping[str, Any], timeout: float, is_from_the_window: bool = False) -> Any:
+    message = {"command": request, "arguments": arguments, "is_from_the_window": is_from_the_window}
     with _explained():
-        reply = channel.ask(address_file(), {"command": request, "arguments": arguments}, timeout)
+        reply = channel.ask(address_file(), message, timeout)
     return envelope.unseal(reply)
 
 

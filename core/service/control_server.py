@@ -14,22 +14,24 @@ from ..base.errors import TrayError
 from ..base.problems import Guard
 from ..base.threads import start_loop, start_thread
 from ..state import outcomes
+from ..state.model import Source
 from ..state.status_view import status_document
 from ..system import channel
 from ..system.host import host
 from ..system.listener import Listener
 from ..watch.engine import Engine
 from . import control, subscription
-from .commands import MonitorCommand
+from .commands import MonitorCommand, ReadDetails
 
-# Takes a command, and a way to learn its sender's PID.
-CarryOut = Callable[[MonitorCommand, Callable[[], int | None]], outcomes.AnyOutcome]
+# Takes a command, a way to learn its sender's PID, and where that says that it is from.
+CarryOut = Callable[[MonitorCommand, Callable[[], int | None], Source], outcomes.AnyOutcome]
 _FIRST_SCAN_SECONDS = _SENDING_SECONDS = 5
 
 
 class _Request(Struct, frozen=True):
     command: str
     arguments: dict[str, Any]
+    is_from_the_window: bool = False
 
 
 class ControlServer:
@@ -67,10 +69,15 @@ class ControlServer:
             return status_document(self._engine.snapshot)
         if request.command == control.LINK:
             return self._follow_link(str(request.arguments.get("link")), host.peer_pid(connection))
+        if request.command == control.DETAILS:
+            from .details import read_details  # only the window asks
+
+            return msgspec.to_builtins(read_details(self._engine, msgspec.convert(request.arguments, ReadDetails)))
         try:
             command = msgspec.convert({**request.arguments, "command": request.command}, MonitorCommand)
         except msgspec.ValidationError:
             raise TrayError(
                 f"The running tray does not know {request.command[:40]!r}. Quit it and start this version."
             ) from None
-        return msgspec.to_builtins(self._carry_out(command, lambda: host.peer_pid(connection)))
+        source: Source = "window" if request.is_from_the_window else "command"
+        return msgspec.to_builtins(self._carry_out(command, lambda: host.peer_pid(connection), source))

@@ -41,9 +41,9 @@ def _shows(state: Snapshot, instance: Instance, tree: Tree, request: Request) ->
 
 def _report_of(crash: Ended) -> outcomes.CrashReport:
     try:
-        return outcomes.CrashReport(report.latest(crash.instance.pid).read_text(encoding="utf-8"))
+        return outcomes.CrashReport(report.latest(crash.instance.pid).read_text(encoding="utf-8"), crash.instance.key)
     except (TrayError, OSError):
-        return outcomes.CrashReport(f"{describe(crash.instance)} {crash.ending.long}.")
+        return outcomes.CrashReport(f"{describe(crash.instance)} {crash.ending.long}.", crash.instance.key)
 
 
 def _go_to_result(engine: Engine, result: Result) -> outcomes.AnyOutcome:

@@ -54,6 +54,8 @@ def data_for(command: asked.TeamDataCommand) -> object:
     match command:
         case asked.ListTeamNames():
             return roster.team_names()
+        case asked.SuggestName(team, role):
+            return spawner.free_name(names.checked(team, "team"), role)
         case asked.ReadTeam(team):
             return roster.read(_own(team))
         case asked.CheckTeams():

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import assert_never
 
 from ..base import config, paths
-from ..base.files import write_atomically
 from ..opencode import binary, desktop, server
 from ..opencode.v1 import plugin
 from ..recovery import report
@@ -13,6 +12,7 @@ from ..system import finding, opener, windowing
 from ..system.host import host
 from ..system.interface import Launch
 from . import commands as asked
+from . import own_processes
 
 
 def carry_out(command: asked.LocalCommand) -> outcomes.AnyOutcome:
@@ -38,9 +38,11 @@ def carry_out(command: asked.LocalCommand) -> outcomes.AnyOutcome:
             return _open(paths.log_file())
         case asked.OpenHelp():
             return _open(paths.ASSETS / "help.txt")
-        case asked.OpenEvents(text):
-            write_atomically(path := paths.state_dir() / "recent-events.txt", text.encode())
-            return _open(path)
+        case asked.OpenPlace(target):
+            host.open(target)
+            return outcomes.Opened(target)
+        case asked.OpenWindow() | asked.StartTray():
+            return own_processes.carry_out(command)
         case asked.SetStartAtLogin(on):
             host.set_start_at_login(on)
             return outcomes.StartAtLoginSet(host.starts_at_login())

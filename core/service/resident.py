@@ -120,12 +120,16 @@ class ResidentService(Service):
         self._follow = follow
 
     def present_with(self, present: Callable[[outcomes.AnyOutcome], None]) -> None:
-        """Before `start`. It gets what came of a key's command, and must not block."""
+        """Before `start`. It gets each outcome that its sender cannot show, and must not block."""
         self._present = present
 
-    def carry_out_for(self, command: MonitorCommand, sender: Callable[[], int | None]) -> outcomes.AnyOutcome:
-        outcome = super().carry_out_for(command, sender)
-        if isinstance(command, GoToNext) and command.is_from_a_key:
+    def carry_out_for(
+        self, command: MonitorCommand, sender: Callable[[], int | None], source: Source
+    ) -> outcomes.AnyOutcome:
+        outcome = super().carry_out_for(command, sender, source)
+        # Where only a click on a notification can raise a terminal.
+        needs_a_banner = source == "window" and isinstance(outcome, outcomes.Whereabouts) and outcome.application
+        if needs_a_banner or (isinstance(command, GoToNext) and command.is_from_a_key):
             self._present(outcome)
         return outcome
 

@@ -8,7 +8,9 @@ from pathlib import Path
 from ..base.errors import TrayError
 from ..base.text import megabytes
 from ..opencode.usage.sums import usage_in
+from ..opencode.usage.worked import worked_in
 from ..opencode.v1 import database
+from ..state.activity import Worked
 from ..state.usage import Grouping, Usage
 
 # To shrink it takes room for a copy and its log.
@@ -31,6 +33,10 @@ def usage_of_this_user(days: int, by: Grouping) -> Usage:
         if "OPENCODE_DB" in os.environ:
             raise TrayError(f"There is no database at {usual}. Correct OPENCODE_DB.")
     return usage_in(files, days, by)
+
+
+def work_of_this_user(start: float, end: float) -> list[Worked]:
+    return worked_in(_files([database.path_for(os.environ)]), start, end)
 
 
 def cost_of_today(named: Iterable[str]) -> float:

@@ -127,6 +127,13 @@ class ListTeamNames(Command[list[str]], frozen=True):
     pass
 
 
+class SuggestName(Command[str], frozen=True):
+    """For a new teammate."""
+
+    team: str
+    role: str
+
+
 class ReadTeam(Command[TeamConfig], frozen=True):
     team: str
 
@@ -208,6 +215,7 @@ class SleepUnlessBusy(Command[None], frozen=True):
 
 TeamDataCommand = (
     ListTeamNames
+    | SuggestName
     | ReadTeam
     | CheckTeams
     | CheckTeam

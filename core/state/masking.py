@@ -33,7 +33,7 @@ def _masked(event: Event, secrets: Sequence[str]) -> Event:
     texts = {
         name: value for name, value in asdict(event).items() if isinstance(value, str) and name not in _IDENTIFIERS
     }
-    return replace(event, **{name: _kept(text, secrets, _MAX_EVENT_TEXT) for name, text in texts.items()})
+    return replace(event, **{name: kept_of(text, secrets, _MAX_EVENT_TEXT) for name, text in texts.items()})
 
 
 def masked_progress(report: seen.SessionsChanged, private: Private | None) -> seen.SessionsChanged:
@@ -46,20 +46,20 @@ def masked_progress(report: seen.SessionsChanged, private: Private | None) -> se
 
 def _masked_change(change: seen.SessionChange, secrets: Sequence[str]) -> seen.SessionChange:
     def todos(listed: Todos | None) -> Todos | None:
-        return listed and replace(listed, current=_kept(listed.current, secrets, _MAX_SUBJECT))
+        return listed and replace(listed, current=kept_of(listed.current, secrets, _MAX_SUBJECT))
 
     match change:
         case seen.Prompted() | seen.Said():
-            return replace(change, text=_kept(change.text.strip(), secrets, MAX_TEXT))
+            return replace(change, text=kept_of(change.text.strip(), secrets, MAX_TEXT))
         case seen.CallBegan(call=call):
-            subject = _kept(call.subject, secrets, _MAX_SUBJECT)
+            subject = kept_of(call.subject, secrets, _MAX_SUBJECT)
             return replace(change, call=replace(call, subject=subject, todos=todos(call.todos)))
         case seen.TodosSet():
             return replace(change, todos=todos(change.todos))
     return change
 
 
-def _kept(text: str, secrets: Sequence[str], limit: int) -> str:
+def kept_of(text: str, secrets: Sequence[str], limit: int) -> str:
     """Cut last, so that no secret is cut in half and missed. A lone surrogate could not be stored."""
     start = text[: limit + _MAX_EVENT_TEXT].encode(errors="replace").decode()
     return clip(redact(start, secrets), limit)

@@ -20,7 +20,7 @@ Sight = Literal["pending", "stream", "log", "hidden", "lost"]
 Supervisor = Literal["service", "systemd", "desktop", "parent"]
 Decision = Literal["once", "always", "reject"]
 # Where an answer came from. An agent's is refused.
-Source = Literal["menu", "notification", "dialog", "command", "opencode", "agent"]
+Source = Literal["menu", "notification", "window", "command", "opencode", "agent"]
 Activity = Literal["working", "retrying", "stalled", "failed", "idle"]
 
 # A mute that ends so far away that it means "until I say".

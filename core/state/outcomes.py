@@ -42,6 +42,14 @@ class ResultRead(Outcome, frozen=True):
     result: Result
 
 
+class WindowOpened(Outcome, frozen=True):
+    pass
+
+
+class TrayStarted(Outcome, frozen=True):
+    was_running: bool
+
+
 class RequestToReview(Outcome, frozen=True):
     """No terminal shows it."""
 
@@ -137,6 +145,7 @@ class CleanedUp(Outcome, frozen=True):
 
 class CrashReport(Outcome, frozen=True):
     text: str
+    key: str | None = None  # of its instance, if that is still listed
 
 
 class StartAtLoginSet(Outcome, frozen=True):
@@ -251,6 +260,8 @@ InstanceOutcome = (
     | TurnsStopped
     | ResultsSeen
     | ResultRead
+    | WindowOpened
+    | TrayStarted
     | RequestToReview
     | NothingWaits
     | ServerStarted

@@ -66,7 +66,6 @@ class Host(ABC):
     shows_write_positions: ClassVar[bool] = False
     # For a system that has no application for .toml or .log by default.
     text_editor: ClassVar[tuple[str, ...]] = ()
-    how_to_get_tk: ClassVar[str]
 
     # Processes
 

@@ -61,11 +61,14 @@ def spawn(order: SpawnOrder, progress: Progress) -> outcomes.Spawned:
 def order_for_role(directory: str, role: str) -> SpawnOrder:
     """The role's usual task, in a team named after the project."""
     team = re.sub(r"[^A-Za-z0-9_-]+", "-", folder_name(directory)).strip("-")[:64] or "team"
+    return SpawnOrder(team, free_name(team, role), ROLES[role].default_task, directory, role=role)
+
+
+def free_name(team: str, role: str) -> str:
     members = roster.read(team)["members"] if roster.config_path(team).exists() else []
-    taken = {each["name"].lower() for each in members}
-    numbered = (f"{role}-{number}" for number in itertools.count(2))
-    name = next(each for each in itertools.chain([role], numbered) if each not in taken)
-    return SpawnOrder(team, name, ROLES[role].default_task, directory, role=role)
+    taken, stem = {each["name"].lower() for each in members}, role or "helper"
+    numbered = (f"{stem}-{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([stem], numbered) if each not in taken)
 
 
 def _outcome(record: Record, model: str) -> outcomes.Spawned:

@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from opencode_tray.core.base import markers, paths
+from opencode_tray.core.service.first_launch import claim_the_first_launch
 from tests.support.waiting import wait_for
 
 # tests/packaged sets this, to run the same tests on a frozen build.
@@ -61,6 +62,7 @@ class Home:
         # macOS and Windows read the two above; a home that is not ours would be written to.
         assert paths.state_dir().is_relative_to(self.path)
         self.configure()
+        claim_the_first_launch()
         return self
 
     def on_exit(self, action):

@@ -7,7 +7,7 @@ import sqlite3
 
 from opencode_tray.core.opencode.v1 import database
 
-_SESSION = "id text PRIMARY KEY, directory text, time_created integer, time_updated integer"
+_SESSION = "id text PRIMARY KEY, directory text, time_created integer, time_updated integer, parent_id text, title text"
 _MESSAGE = "id text PRIMARY KEY, session_id text, type text, time_created integer, time_updated integer, data text"
 _SCHEMA = f"""
 PRAGMA journal_mode = wal;
@@ -39,7 +39,8 @@ class Ledger:
         spent = {"finish": "stop", "cost": cost, "tokens": tokens}
         table = "session" if generation == 1 else "session_v2"
         upsert = (
-            f"INSERT INTO {table} VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET time_updated = max(time_updated, ?)"
+            f"INSERT INTO {table} VALUES (?, ?, ?, ?, NULL, NULL) "
+            "ON CONFLICT DO UPDATE SET time_updated = max(time_updated, ?)"
         )
         self.sql.execute(upsert, (session, folder, int(created * 1000), time, time))
         if generation == 1:

@@ -11,6 +11,9 @@ import platformdirs
 import pytest
 from filelock import FileLock
 
+from opencode_tray.core.base.errors import TrayError
+from opencode_tray.tray.window import toolkit
+
 # 1.18.32 is the newest Windows build of 1.x that was to be had.
 PACKAGES = {1: f"opencode-ai@{'1.18.32' if os.name == 'nt' else '1.19.5'}", 2: "@opencode/cli@2.2.5"}
 # Read before any test moves HOME: npm needs the user's own settings to reach its registry.
@@ -23,6 +26,13 @@ def need(program, package=None):
     if not found:
         pytest.skip(f"{program} is missing: install {package or program}")
     return found
+
+
+def the_window():
+    try:
+        toolkit.arguments_for_qt()
+    except TrayError as error:
+        pytest.skip(str(error))
 
 
 @functools.cache

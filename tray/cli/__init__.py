@@ -58,6 +58,10 @@ def _run(arguments: Sequence[str]) -> int:
             from . import setup
 
             return setup.run(options)
+        case Topic.WINDOW:
+            from . import window
+
+            return window.run(options)
         case Topic.MCP:
             from . import internal
 

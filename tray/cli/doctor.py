@@ -1,16 +1,21 @@
 """Checking what this system needs, with the remedy for each thing that is missing."""
 
+from ...core.base.checks import Check
 from ...core.base.errors import TrayError, explain
 from ...core.service import checks
-from .. import window
 from ..icon import shells, trial
+from ..window import toolkit
 from . import output
+
+
+def all_checks() -> list[Check]:
+    return [*checks.vital(), *shells.checks(), toolkit.check(), *checks.optional()]
 
 
 def run(for_real: bool) -> int:
     code = 0
     trials = (trial.notification(), *checks.trials()) if for_real else ()
-    for check in (*checks.vital(), *shells.checks(), *window.checks(), *checks.optional(), *trials):
+    for check in (*all_checks(), *trials):
         try:
             verdict, text = "ok", check.run()
         except (TrayError, OSError) as error:

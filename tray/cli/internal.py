@@ -10,6 +10,7 @@ from typing import assert_never
 import msgspec
 
 from ...core.base import helpers
+from ...core.base.checks import Check
 from ...core.base.errors import TrayError
 
 _HELLO_SECONDS = 4
@@ -58,10 +59,14 @@ def run(arguments: Sequence[str]) -> int:
             from ..icon.notify.routes import show_with_plyer
 
             show_with_plyer(*json.load(sys.stdin))
-        case helpers.OpenDialog():
-            from ..window import answer_the_icon
+        case helpers.BeTheWindow():
+            from ..window.process import be_the_window
 
-            answer_the_icon()
+            be_the_window(_doctors_checks)
+        case helpers.PopUpMenu():
+            from ..window.process import pop_up_the_menu
+
+            pop_up_the_menu()
         case helpers.ServeMcp():
             _serve_mcp()
         case helpers.CarryOutCommand() | helpers.Retire() | helpers.SleepIfIdle():
@@ -88,6 +93,13 @@ def _about_a_terminal(
         case helpers.RaiseWindow(pid):
             return 0 if isinstance(reaching.go_to(pid, ""), WindowShown) else 1
     return 0
+
+
+def _doctors_checks() -> tuple[list[Check], Check]:
+    from ..icon import trial
+    from .doctor import all_checks
+
+    return all_checks(), trial.notification()
 
 
 def _follow(link: str) -> None:

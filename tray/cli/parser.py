@@ -17,6 +17,7 @@ With no command, it runs the tray."""
 _EXAMPLES = """\
 examples:
   opencode-tray                     run the tray
+  opencode-tray window              open the window
   opencode-tray status              what runs, and who waits for you
   opencode-tray approve per_123     allow a request that status shows
   opencode-tray restart 4242 --resume
@@ -38,6 +39,7 @@ class Topic(enum.Enum):
     TEAMS = enum.auto()
     MCP = enum.auto()
     SETUP = enum.auto()
+    WINDOW = enum.auto()
 
 
 class _Parser(argparse.ArgumentParser):
@@ -118,6 +120,8 @@ def _member(command: _Parser) -> None:
 
 def _add_monitor_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
     _command(group, "status", Topic.STATUS, "show what runs and who waits for you", _json)
+    window = _command(group, "window", Topic.WINDOW, "open the window, and start the tray if it is not running")
+    window.add_argument("page", nargs="?", choices=("agents", "activity", "usage", "teammate", "settings"))
     events = _command(group, "events", Topic.EVENTS, "show the history", _json)
     events.add_argument("-f", "--follow", action="store_true", help="keep printing new events")
     approve = _command(group, "approve", Topic.INSTANCES, "allow a permission request", _request)
@@ -200,7 +204,10 @@ def _add_team_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
 def _add_setup_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
     doctor = _command(group, "doctor", Topic.SETUP, "check this system, and say how to fix what is missing")
     doctor.add_argument(
-        "--try", dest="for_real", action="store_true", help="also send a notification and open a terminal"
+        "--try",
+        dest="for_real",
+        action="store_true",
+        help="also send a notification, and open a terminal and the window",
     )
     _command(group, "config", Topic.SETUP, "print the settings in force", _json)
     _command(group, "autostart", Topic.SETUP, "start the tray at login").add_argument("switch", choices=("on", "off"))

@@ -3,7 +3,9 @@
 import os
 from argparse import Namespace
 
-from ...core.base.errors import BadInput, explain
+from ...core.base.errors import BadInput, TrayError, explain
+from ...core.service import commands, own_processes
+from ...core.service.resident import AlreadyRunning
 from ...core.state.model import Event
 from ...core.system.host import host
 from ..icon.app import App
@@ -25,10 +27,18 @@ def run(options: Namespace) -> int:
     try:
         app = App(not options.headless, print_or_quit if options.headless else None, output.warn)
     except Exception as error:
-        if not options.headless:
+        if not options.headless and not (isinstance(error, AlreadyRunning) and _opens_the_window()):
             host.show_message(explain(error))
         raise
     app.run()
     if options.headless:
         os._exit(0)  # an ordinary exit would wait for ever to flush to a reader that has stalled
     return 0
+
+
+def _opens_the_window() -> bool:
+    try:
+        own_processes.carry_out(commands.OpenWindow())
+    except TrayError:
+        return False
+    return True

@@ -9,29 +9,23 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ...core.base import logs, markers, paths
+from ...core.base import logs, markers
 from ...core.base.problems import Guard
 from ...core.base.threads import Worker, rest_after, start_loop
-from ...core.service import commands
+from ...core.service.first_launch import claim_the_first_launch
 from ...core.service.resident import ResidentService, claim_only_copy
 from ...core.state.model import Event, Snapshot
 from ...core.system.host import host
+from ..menu import clicks
+from ..menu.build import View, view_of
 from . import shells
 from .actions import Actions
-from .menu import clicks
-from .menu.build import View, view_of
 from .notify import routes
 from .notify.links import Links
-from .notify.notice import plain
 from .notify.notifier import Notifier
 from .signals import on_stop_signals
 
 _MINUTES_REFRESHED_EVERY = 20
-# Both may hide a new icon, and neither has a terminal in which to say that we have started.
-_WHERE_THE_ICON_IS = {
-    "windows": "Its icon is at the end of the taskbar, perhaps behind the ^. Drag it out to keep it in view.",
-    "macos": "Its icon is in the menu bar. If it is hidden, allow it in System Settings, Menu Bar.",
-}
 
 
 class App:
@@ -39,7 +33,7 @@ class App:
         self, with_icon: bool, print_event: Callable[[Event], None] | None, warn: Callable[[str], None]
     ) -> None:
         claim_only_copy()
-        self._is_first_run = with_icon and not paths.log_file().exists()
+        self._is_first_launch = with_icon and claim_the_first_launch()
         logs.start()
         if not any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
             os.environ[markers.FROM_THE_DESKTOP] = "1"
@@ -47,7 +41,7 @@ class App:
             os.chdir(Path.home())  # so as not to hold a project's folder all day
         service = self._service = ResidentService(give_way=self.quit)
         self._notifier = Notifier(service, service, self._route)
-        self._act, self._links = Actions(service, self._notifier.tell, self._move_up, self.quit), Links()
+        self._act, self._links = Actions(service, self._notifier.tell, self.quit), Links()
         wiring = shells.Wiring(
             self._act,
             service.report,
@@ -65,7 +59,6 @@ class App:
         self._warned: set[str] = set()
         self._changed = threading.Event()
         self._shown: View | None = None
-        self._moved_up: str | None = None
         service.subscribe(self._notifier)
         service.subscribe(self._hear)
         if with_icon:
@@ -77,8 +70,8 @@ class App:
         on_stop_signals(self.quit)
         self._service.start()
         gc.freeze()  # what is loaded by now stays for good, so the collector need not look at it again
-        if self._is_first_run and (where := _WHERE_THE_ICON_IS.get(host.name)):
-            self._notifier.tell(plain(f"{paths.DISPLAY_NAME} is running", where, on_click=commands.OpenHelp()))
+        if self._is_first_launch:
+            self._act.welcome()
         try:
             self._shell.run()
         finally:
@@ -90,10 +83,6 @@ class App:
         self._notifier.finish()
         if self._printer:
             self._printer.finish()
-
-    def _move_up(self, key: str) -> None:
-        self._moved_up = key
-        self._changed.set()
 
     def _follow(self, link: str) -> bool:
         action = self._links.redeem(link)
@@ -124,7 +113,7 @@ class App:
         self._changed.wait(_MINUTES_REFRESHED_EVERY if shows_a_time else None)
         self._changed.clear()
         began, state = time.thread_time(), self._service.snapshot
-        if state.scanned and (view := view_of(state, host.starts_at_login(), self._moved_up)) != self._shown:
+        if state.scanned and (view := view_of(state, host.starts_at_login())) != self._shown:
             self._shell.show(view)
             self._shown = view
         rest_after(time.thread_time() - began)

@@ -1,109 +1,210 @@
-"""The "New teammate…" dialog."""
+"""Starting a teammate. Only the prompt is needed."""
 
 import contextlib
-import threading
-import tkinter as tk
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
-from tkinter import filedialog, ttk
+
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtWidgets import QFileDialog, QLayout, QWidget
 
 from ...core.base import stored
-from ...core.base.errors import TrayError
-from ...core.service import client, team_commands
-from ...core.service.dialogs import Closed
+from ...core.base.errors import TrayError, explain
+from ...core.service import team_commands
+from ...core.service.commands import OpenWindow
+from ...core.state.language_models import ModelInfo
+from ...core.state.outcomes import Spawned
 from ...core.state.roles import ROLES
 from ...core.state.team_orders import BACKENDS, SpawnOrder
+from ..menu.teammates import key_of
 from ..wording.teams import STEPS
 from .choices import NO_ROLE, Choices, choices_path
-from .dialog import GAP, Dialog
+from .drafts import Drafts
+from .link import Link
+from .parts.buttons import Button, Perform
+from .parts.fields import SEND_KEYS, Choice, LineField, Switch, TextField
+from .parts.layout import card, column, row, scrolled
+from .parts.notes import Note
+from .parts.page import Page
+from .parts.text import Label, Line
+
+_DRAFT = "new teammate"
+_WHAT_TO_WRITE = "What should it do?"
+_BACKEND_HINTS = {
+    "auto": "In tmux if you have it, or else in a terminal.",
+    "tmux": "In a tmux window.",
+    "terminal": "In a terminal window of its own.",
+    "desktop": "In OpenCode Desktop.",
+    "headless": "With no window. You can open one later.",
+}
 
 
-class TeammateDialog(Dialog):
-    def __init__(self, projects: Sequence[str]) -> None:
-        super().__init__("New teammate")
-        last, self._may_remember = Choices(), False
-        try:
-            last, self._may_remember = stored.load(choices_path(), Choices) or last, True
-        except (TrayError, OSError) as error:
-            self.say(str(error), is_error=True)
-        self._form = ttk.Frame(self.body)
-        self._form.pack(fill="x")
-        self._form.columnconfigure(1, weight=1)
-        self._name = self._field("Name", "", None)
-        self._team = self._field("Team", last.team, client.send(team_commands.ListTeamNames()))
-        self._project = self._field("Project", last.project or next(iter(projects), str(Path.home())), projects)
-        ttk.Button(self._form, text="Browse…", command=self._browse).grid(row=2, column=2, padx=(GAP, 0))
-        self._role = self._field("Role", last.role, [NO_ROLE, *ROLES], fixed=True)
-        self._model = self._field("Model", last.model, ["auto"])
-        self._backend = self._field("Back end", last.backend, BACKENDS, fixed=True)
-        self._worktree = tk.BooleanVar(value=last.worktree)
-        ttk.Checkbutton(self._form, text="In a git worktree of its own", variable=self._worktree).grid(
-            column=1, sticky="w"
-        )
-        self.label("Prompt")
-        self._prompt = self.text_box(7, width=64)
-        self.buttons({"Cancel": self.close, "Start": self._start}, default="Start")
-        self._name.focus_set()
-        # Only on demand, since it takes starting an OpenCode.
+class TeammatePage(Page):
+    def __init__(self, link: Link, drafts: Drafts, go_to: Callable[[OpenWindow], None], perform: Perform) -> None:
+        super().__init__()
+        self._link, self._drafts, self._go_to, self._perform, self._note = link, drafts, go_to, perform, Note()
+        self._is_starting = self._may_remember = False
         self._listed_for: str | None = None
-        self._model.configure(postcommand=self._list_models)  # type: ignore[call-overload]
+        last = self._last_choices()
+        self._prompt = TextField("Prompt", _WHAT_TO_WRITE, 7, self._start)
+        self._prompt.setPlainText(drafts.get(_DRAFT))
+        self._prompt.textChanged.connect(lambda: drafts.put(_DRAFT, self._prompt.toPlainText()))
+        self._project, self._team = Choice("Project", is_editable=True), Choice("Team", is_editable=True)
+        self._role, self._backend = Choice("Role", [NO_ROLE, *ROLES]), Choice("Shown in", BACKENDS)
+        self._model, self._name = Choice("Model", ["auto"], is_editable=True), LineField("Name")
+        self._worktree = Switch("In a git worktree of its own")
+        self._worktree.setChecked(last.worktree)
+        for field, value in zip(
+            self._choosers(), (last.project, last.team, last.role, last.model, last.backend), strict=True
+        ):
+            field.setCurrentText(value)
+        self._role_hint, self._model_hint, self._backend_hint = (Line(look="hint") for _ in range(3))
+        self._button = Button("Start teammate", self._start, "primary")
+        self._lay_out()
+        self._role.currentTextChanged.connect(self._describe_the_choices)
+        self._backend.currentTextChanged.connect(self._describe_the_choices)
+        self._team.currentTextChanged.connect(self._suggest_a_name)
+        self._project.activated.connect(self._list_the_models)
+        if typed := self._project.lineEdit():
+            typed.editingFinished.connect(self._list_the_models)
+        for keys in ("Ctrl+Return", "Ctrl+Enter"):
+            QShortcut(QKeySequence(keys), self, self._start)
+        link.changed.connect(self._offer_the_projects)
 
-    def _field(self, text: str, value: str, choices: Sequence[str] | None, fixed: bool = False) -> ttk.Entry:
-        row = self._form.grid_size()[1]
-        ttk.Label(self._form, text=text).grid(row=row, column=0, sticky="w", padx=(0, GAP))
-        field = ttk.Entry(self._form) if choices is None else ttk.Combobox(self._form, values=list(choices))
-        field.insert(0, value)
-        field.state(["readonly"] if fixed else [])
-        field.grid(row=row, column=1, sticky="ew", pady=3)
-        return field
+    def _choosers(self) -> tuple[Choice, ...]:
+        return self._project, self._team, self._role, self._model, self._backend
+
+    def _lay_out(self) -> None:
+        def labelled(name: str, field: QWidget | QLayout, *hint: Line) -> tuple[QLayout, int]:
+            return column(Label(name, "caption"), field, *hint, None, gap=4), 1
+
+        project = row((self._project, 1), Button("Browse…", self._browse))
+        worktree = row(
+            self._worktree,
+            Label("In a git worktree of its own"),
+            (Line("so that your checkout stays as it is", "hint"), 1),
+        )
+        form = card(
+            labelled("Prompt", self._prompt)[0],
+            labelled("Project", project)[0],
+            row(labelled("Role", self._role, self._role_hint), gap=16),
+            row(labelled("Name", self._name), labelled("Team", self._team), gap=16),
+            row(
+                labelled("Model", self._model, self._model_hint),
+                labelled("Shown in", self._backend, self._backend_hint),
+                gap=16,
+            ),
+            worktree,
+        )
+        self.subtitle.setText("An agent of its own, which reports back to you. Only the prompt is needed.")
+        footer = row(None, Label(SEND_KEYS, "hint"), self._button, gap=12)
+        self.lay_out("New teammate", (), (scrolled(column(form, None)), 1), self._note, footer)
+
+    def present(self, asked: OpenWindow) -> None:
+        self._prompt.setFocus()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._offer_the_projects()
+        self._describe_the_choices()
+        self._list_the_models()
+        self._link.send(team_commands.ListTeamNames(), self._team.offer, self._note.fail)
+        super().showEvent(event)
+
+    def _last_choices(self) -> Choices:
+        try:
+            last = stored.load(choices_path(), Choices) or Choices()
+        except (TrayError, OSError) as error:
+            self._note.say(explain(error), "attention")
+            return Choices()
+        self._may_remember = True
+        return last
+
+    def _offer_the_projects(self) -> None:
+        projects, field = list(self._link.state.recent_projects), self._project
+        if projects != [field.itemText(number) for number in range(field.count())] and not field.hasFocus():
+            field.offer(projects)
+            field.setCurrentText(field.currentText() or projects[0])
+            self._list_the_models()
 
     def _browse(self) -> None:
-        if chosen := filedialog.askdirectory(initialdir=self._project.get(), mustexist=True):
-            self._project.delete(0, "end")
-            self._project.insert(0, chosen)
+        if chosen := QFileDialog.getExistingDirectory(self, "The project's folder", self._project.currentText()):
+            self._project.setCurrentText(str(Path(chosen)))
+            self._list_the_models()
 
-    def _list_models(self) -> None:
-        project = self._project.get().strip()
+    def _chosen_role(self) -> str:
+        return self._role.currentText() if self._role.currentText() in ROLES else ""
 
-        def show(names: list[str], status: str) -> None:
-            self._model["values"] = ["auto", *names]
-            self.say(status, is_error=not names)
-            if not names:
-                self._listed_for = None
+    def _describe_the_choices(self) -> None:
+        role = ROLES.get(self._chosen_role())
+        self._role_hint.setText(role.description if role else "It does what the prompt says, under your own rules.")
+        self._prompt.setPlaceholderText(role.default_task if role else _WHAT_TO_WRITE)
+        self._backend_hint.setText(_BACKEND_HINTS.get(self._backend.currentText(), ""))
+        self._suggest_a_name()
 
-        def fetch() -> None:
-            try:
-                names = [each.choice.name for each in client.send(team_commands.ListModels(project))]
-                status = f"OpenCode lists {len(names)} models. Open the list again to choose."
-            except (TrayError, OSError) as error:
-                names, status = [], str(error)
-            self.from_thread(lambda: show(names, status))
+    def _suggest_a_name(self) -> None:
+        def show(name: str) -> None:
+            if asked == self._name_question():
+                self._name.setPlaceholderText(name)
 
-        if project != self._listed_for:
+        self._link.send(asked := self._name_question(), show, lambda _why: None)
+
+    def _name_question(self) -> team_commands.SuggestName:
+        return team_commands.SuggestName(self._team.currentText().strip(), self._chosen_role())
+
+    def _list_the_models(self) -> None:
+        project = self._project.currentText().strip()
+
+        def show(models: list[ModelInfo], hint: str = "") -> None:
+            if project == self._listed_for:
+                self._model.offer(["auto", *(each.choice.name for each in models)])
+                self._model_hint.setText(hint or "With auto, OpenCode takes its usual one.")
+                self._listed_for = None if hint else project
+
+        if project and project != self._listed_for and self.isVisible():
             self._listed_for = project
-            self.say("Asking OpenCode for its models…")
-            threading.Thread(target=fetch).start()  # not a daemon: it must end the OpenCode that it starts
+            self._model_hint.setText("Asking OpenCode for its models…")
+            self._link.send(team_commands.ListModels(project), show, lambda reason: show([], reason))
 
     def _start(self) -> None:
-        fields = (self._project, self._team, self._role, self._model, self._backend)
-        project, team, role, model, backend = (field.get().strip() for field in fields)
-        choices = Choices(project, team, role, model, backend, self._worktree.get())
-        role = "" if role == NO_ROLE else role
-        prompt = self._prompt.get("1.0", "end-1c")
-        if not prompt.strip() and role in ROLES:
-            prompt = ROLES[role].default_task
-        order = SpawnOrder(
-            team, self._name.get().strip(), prompt, project, backend, model, role, worktree=choices.worktree
-        )
+        if self._is_starting:
+            return
+        project, team, role, model, backend = (field.currentText().strip() for field in self._choosers())
+        choices = Choices(project, team, role, model, backend, self._worktree.isChecked())
+        if not project:
+            self._note.fail("Choose the project's folder.")
+            self._project.setFocus()
+            return
+        typed, role = self._prompt.toPlainText(), self._chosen_role()
+        prompt = typed if typed.strip() or not role else ROLES[role].default_task
 
-        def spawn() -> Closed:
-            spawned = client.send(
-                team_commands.Spawn(order), lambda step: self.from_thread(lambda: self.say(f"{STEPS[step]}…"))
+        def spawn(name: str) -> None:
+            order = SpawnOrder(team, name, prompt, project, backend, model, role, worktree=choices.worktree)
+            self._link.send(
+                team_commands.Spawn(order),
+                lambda spawned: self._started(spawned, choices, typed),
+                self._failed,
+                lambda step: self._note.wait(f"{STEPS[step]}…"),
             )
-            with contextlib.suppress(OSError):
-                if self._may_remember:
-                    stored.save(choices_path(), choices)
-            return Closed(spawned=spawned)
 
-        self.say("Checking…")
-        self.work(spawn)
+        self._is_starting = True
+        self._note.wait("Checking…")
+        if name := self._name.text().strip():
+            spawn(name)
+        else:
+            self._link.send(self._name_question(), spawn, self._failed)
+
+    def _failed(self, reason: str) -> None:
+        self._is_starting = False
+        self._note.fail(reason)
+
+    def _started(self, spawned: Spawned, choices: Choices, typed: str) -> None:
+        self._is_starting = False
+        self._note.clear()
+        self._name.clear()
+        self._prompt.setPlainText(self._prompt.toPlainText().removeprefix(typed))
+        with contextlib.suppress(OSError):
+            if self._may_remember:
+                stored.save(choices_path(), choices)
+        if self.isVisible():
+            self._go_to(OpenWindow("agents", key_of(spawned.team, spawned.name)))
+        if spawned.pane:  # tmux opens its windows out of sight
+            self._perform(team_commands.ShowTeammate(spawned.team, spawned.name))

@@ -51,6 +51,10 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
         case outcomes.RequestToReview(request):
             remedy = f"Use {'answer' if request.questions else 'approve'} or reject with {request.id}."
             return f"{request.action or request.text}\nNo terminal shows that request. {remedy}"
+        case outcomes.WindowOpened():
+            return "The window is open."
+        case outcomes.TrayStarted(was_running):
+            return "The tray is running already." if was_running else "Started the tray."
         case outcomes.NothingWaits():
             return "Nothing needs you."
         case outcomes.ServerStarted(url, pid):

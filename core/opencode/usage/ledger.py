@@ -1,5 +1,6 @@
 """The replies that one database has stored, in either generation's tables. It is only ever read."""
 
+import contextlib
 import os
 import re
 import sqlite3
@@ -10,6 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from ...base.errors import TrayError
+from ...state.model import SessionInfo
+from ..tokens import Tokens
 
 # Each table of messages, with the tables that may hold its sessions, the likelier first.
 _TABLES = {"message": ("session",), "session_message": ("session_v2", "session")}
@@ -17,7 +20,7 @@ _MESSAGE_COLUMNS = {"id", "session_id", "time_created", "data"}
 _SESSION_COLUMNS = {"id", "directory", "time_created", "time_updated"}
 # Only 2.x's table has an index by time alone. CROSS makes SQLite go through each session's index instead.
 _REPLIES = """
-SELECT m.id, m.time_created, m.time_created < s.time_created, s.directory, CAST(m.data AS BLOB)
+SELECT m.id, s.id, m.time_created, m.time_created < s.time_created, s.directory, CAST(m.data AS BLOB)
 FROM {sessions} s CROSS JOIN {messages} m ON m.session_id = s.id
 WHERE s.time_updated >= :start - :longest_turn AND m.time_created >= :start AND m.time_created < :end {only}
 """
@@ -28,25 +31,13 @@ _BUSY_SECONDS = 5
 _LATER_TABLE = re.compile(r"(session|message|session_message)_v\d+")
 
 
-class _Cache(Struct):
-    read: float = 0
-    write: float = 0
-
-
-class Tokens(Struct):
-    input: float = 0
-    output: float = 0
-    reasoning: float = 0
-    cache: _Cache = msgspec.field(default_factory=_Cache)
-
-    @property
-    def kinds(self) -> tuple[float, ...]:
-        return self.input, self.output, self.reasoning, self.cache.read, self.cache.write
-
-
 class _Model(Struct):
     providerID: str = ""
     id: str = ""
+
+
+class _Time(Struct, frozen=True):
+    completed: float | None = None
 
 
 class _Data(Struct):
@@ -54,6 +45,7 @@ class _Data(Struct):
     providerID: str = ""
     modelID: str = ""
     model: _Model | None = None
+    time: _Time = _Time()
     cost: float | None = None
     tokens: Tokens | None = None
     finish: str | None = None
@@ -62,7 +54,9 @@ class _Data(Struct):
 
 class Charge(Struct, frozen=True):
     message: str
+    session: str
     time: int
+    ended: float
     is_a_copy: bool  # a fork's, which keeps the time of its original
     directory: str
     model: str
@@ -91,20 +85,27 @@ class Ledger:
         span = {"start": start, "end": end, "longest_turn": _LONGEST_TURN_MS}
         try:
             for table, query in self._queries.items():
-                for message, time, is_a_copy, directory, stored in self._database.execute(query, span):
+                for message, session, time, is_a_copy, directory, stored in self._database.execute(query, span):
                     data = _data(stored)
                     if table == "message" and data.role not in ("user", "assistant"):
                         raise self._unknown(f"{message} has no role")
                     if data.finish and not data.error and not (data.tokens and data.cost is not None):
                         raise self._unknown(f"{message} has no cost or no tokens")
                     if data.tokens and (data.cost or any(data.tokens.kinds)):
-                        yield Charge(
-                            message, time, is_a_copy, directory, _model_of(data), data.cost or 0, data.tokens.kinds
-                        )
+                        spent = _model_of(data), data.cost or 0, data.tokens.kinds
+                        yield Charge(message, session, time, data.time.completed or time, is_a_copy, directory, *spent)
         except sqlite3.Error as error:
             raise self._unreadable(error) from None
         except (msgspec.DecodeError, TypeError) as error:
             raise self._unknown(f"{message}: {error}") from None
+
+    def describe(self, session: str) -> SessionInfo | None:
+        for table in ("session_v2", "session"):
+            with contextlib.suppress(sqlite3.Error):
+                query = f"SELECT parent_id, title, directory FROM {table} WHERE id = ?"
+                for row in self._database.execute(query, (session,)):
+                    return SessionInfo(*row)
+        return None
 
     def _query_for(self, messages: str) -> str | None:
         if not (columns := self._columns(messages)):

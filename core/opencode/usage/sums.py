@@ -20,7 +20,7 @@ def usage_in(databases: Iterable[Path], days: int, by: Grouping) -> Usage:
         for ago in reversed(range(days)):
             day = datetime.date.today() - datetime.timedelta(ago)
             span = _start_of(day), _start_of(day + datetime.timedelta(1))
-            for charge in _each_once(charge for ledger in ledgers for charge in ledger.charges(*span)):
+            for charge in each_once(charge for ledger in ledgers for charge in ledger.charges(*span)):
                 key = day.isoformat() if by == "day" else charge.model if by == "model" else charge.directory
                 sums[key] = _added(sums.get(key, _NOTHING), (charge.cost, *charge.tokens))
     total: Sequence[float] = _NOTHING
@@ -37,7 +37,7 @@ def _start_of(day: datetime.date) -> int:
     return int(datetime.datetime.combine(day, datetime.time()).timestamp() * 1000)
 
 
-def _each_once(charges: Iterable[Charge]) -> Iterator[Charge]:
+def each_once(charges: Iterable[Charge]) -> Iterator[Charge]:
     """An upgrade copies messages with their ids, and a fork with new ones. Both keep the time, and so the day."""
     counted: set[str] = set()
     likenesses: set[int] = set()

@@ -12,12 +12,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...state import observations as seen
+from ...state.details import ContextUse
 from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Request, SessionInfo
 from ...state.private import Endpoint
 from ...state.reduce_sessions import MAX_SESSIONS
 from ..api import RECENT_SESSIONS, RECENT_STEPS, Api, Frame, LastMessage, Rule
 from ..http import ApiError, Refused, Unexpected
+from ..tokens import Tokens
 from ..tool_calls import todos_of, with_its_call
 from . import events, new_engine
 from .database import Call
@@ -39,6 +41,9 @@ class _MessageInfo(Struct):
     agent: str | None = None
     model: dict[str, str] = {}  # of a prompt
     variant: str | None = None
+    providerID: str = ""  # these three are a reply's
+    modelID: str = ""
+    tokens: Tokens | None = None
     finish: str | None = None
     error: events.Error | None = None
 
@@ -238,6 +243,14 @@ class V1(Api):
                 seen.TodosSet(session, todos_of(self._get(list[Any], f"{_session(session)}/todo", _scope(directory))))
             )
         return changes
+
+    def context_used(self, session: str, directory: str | None) -> ContextUse | None:
+        if not self.boots_its_folder(session):
+            return self._new_engine.context_used(session, directory)
+        for info in (each.info for each in reversed(self._messages(session, directory, _QUEUED_PROMPTS))):
+            if info.tokens and info.tokens.total:
+                return ContextUse(f"{info.providerID}/{info.modelID}", info.tokens.total)
+        return None
 
     def used_since(self, moment: float, directories: Iterable[str]) -> dict[str, SessionInfo]:
         query = {"roots": "true", "start": str(int(moment * 1000)), "limit": str(RECENT_SESSIONS)}

@@ -8,17 +8,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from ...base.files import change_stamp
+from ...state.details import ContextUse
 from ...state.model import SessionInfo
 from ..folders import opencode_dir
+from ..tokens import Tokens
 
 # Single fields, since a row can be megabytes long.
 _LAST_REPLY = """
 SELECT id, json_extract(data, '$.time.completed'), json_extract(data, '$.finish'), json_extract(data, '$.error.name'),
     json_extract(data, '$.error.data.message')
 FROM message WHERE session_id = ? AND json_extract(data, '$.role') = 'assistant' ORDER BY time_created DESC LIMIT 1
+"""
+_LAST_TOKENS = """
+SELECT json_extract(data, '$.providerID') || '/' || json_extract(data, '$.modelID'), json_extract(data, '$.tokens')
+FROM message WHERE session_id = ? AND json_extract(data, '$.tokens.output') > 0 ORDER BY time_created DESC LIMIT 1
 """
 _CALLS = """
 SELECT json_extract(data, '$.callID'), json_extract(data, '$.tool'), json_extract(data, '$.state.input'),
@@ -81,6 +88,13 @@ def rows_of(path: Path, query: str, *keys: str | float) -> list[Any]:
             if rows := database.execute(query, keys).fetchall():
                 return rows
     return []
+
+
+def context_used(path: Path, session: str) -> ContextUse | None:
+    with contextlib.suppress(msgspec.DecodeError):
+        for model, tokens in rows_of(path, _LAST_TOKENS, session):
+            return ContextUse(str(model), msgspec.json.decode(tokens, type=Tokens).total)
+    return None
 
 
 def describe(path: Path, session: str) -> SessionInfo | None:

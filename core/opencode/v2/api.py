@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from ...base.errors import BadInput
 from ...state import observations as seen
+from ...state.details import ContextUse
 from ...state.language_models import ModelChoice, ModelInfo
 from ...state.model import Decision, Question, Request, SessionInfo
 from .. import http
@@ -17,6 +18,9 @@ from ..tool_calls import with_its_call
 from . import events
 from .events import Form, Info, Permission
 from .messages import Error, Message
+
+# Prompts, markers and the step that runs.
+_STEPS_WITHOUT_TOKENS = 10
 
 
 class _Capabilities(Struct):
@@ -152,6 +156,12 @@ class V2(Api):
         last = messages[0]
         read = seen.TurnRead(session, prompt.created, last.created, last.created if last.outcome else None)
         return [read, *(change for each in (prompt, *steps) for change in each.progress(session))]
+
+    def context_used(self, session: str, directory: str | None) -> ContextUse | None:
+        for step in self._newest_first(session, _STEPS_WITHOUT_TOKENS):
+            if step.model and step.tokens and step.tokens.total:
+                return ContextUse(f"{step.model.providerID}/{step.model.id}", step.tokens.total)
+        return None
 
     def _as_last(self, last: Message) -> LastMessage:
         running = any(item.state and item.state.status == "running" for item in last.content)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from ...state import observations as seen
+from ..tokens import Tokens
 from ..tool_calls import call_of, hash_of
 
 
@@ -33,6 +34,11 @@ class _Snapshot(Struct):
     files: tuple[str, ...] = ()
 
 
+class _Model(Struct):
+    providerID: str = ""
+    id: str = ""
+
+
 class Message(Struct):
     id: str
     type: str = ""
@@ -40,6 +46,8 @@ class Message(Struct):
     text: str = ""
     content: list[_Content] = []
     snapshot: _Snapshot | None = None
+    model: _Model | None = None
+    tokens: Tokens | None = None
     outcome: str | None = None  # of the marker that ends a turn
     finish: str | None = None
     error: Error | None = None

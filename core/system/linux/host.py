@@ -32,7 +32,6 @@ _ZOMBIE_KEPT_SECONDS = 1
 class LinuxHost(shared.PosixHost):
     name = "linux"
     shows_write_positions = True
-    how_to_get_tk = "Install python3-tk (Debian, Ubuntu), python3-tkinter (Fedora) or tk (Arch)."
 
     def identify(self, pid: int) -> ProcessId | None:
         return proc.identify(pid)

@@ -29,7 +29,6 @@ _LAUNCHD = 1
 class MacHost(shared.PosixHost):
     name = "macos"
     text_editor = ("/usr/bin/open", "-t")
-    how_to_get_tk = f"Run `brew install python-tk@3.{sys.version_info.minor}`."
 
     def identify(self, pid: int) -> ProcessId | None:
         with contextlib.suppress(OSError, ValueError, psutil.Error):

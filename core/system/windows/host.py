@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from ...base import paths
-from ...base.checks import Check, require
+from ...base.checks import Check, Remedy, require
 from ...base.problems import Guard
 from ...base.threads import start_thread
 from ...state.model import ProcessId
@@ -36,7 +36,6 @@ class WindowsHost(Host):
     program_suffixes = (".exe", ".cmd")
     is_posix = False
     text_editor = ("notepad.exe",)
-    how_to_get_tk = "Run Python's installer again and tick tcl/tk."
 
     def __init__(self) -> None:
         if BUNDLE:
@@ -148,5 +147,7 @@ class WindowsHost(Host):
             "the plugin and the buttons of notifications. Use python.org's, or our installer."
         )
         yield Check(
-            "Python", lambda: require("WindowsApps" not in Path(sys.base_prefix).parts, sys.base_prefix, remedy)
+            "Python",
+            lambda: require("WindowsApps" not in Path(sys.base_prefix).parts, sys.base_prefix, remedy),
+            remedy=Remedy("Get Python", "open", "https://www.python.org/downloads/windows/"),
         )

@@ -15,7 +15,7 @@ from opencode_tray.core.opencode.v2 import events as v2_events
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.status import Status
 from opencode_tray.core.state.status_view import status_document
-from opencode_tray.tray.icon.menu.build import view_of
+from opencode_tray.tray.menu.build import view_of
 from tests.support.states import changed, instance, play
 
 

@@ -3,7 +3,7 @@ import pytest
 from opencode_tray.core.opencode import generations
 from opencode_tray.core.opencode.generations import FIRST, SECOND
 from opencode_tray.core.service import client
-from opencode_tray.tray.icon.menu.build import view_of
+from opencode_tray.tray.menu.build import view_of
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.endings import UNKNOWN
 from opencode_tray.core.state.model import EventName
 from opencode_tray.core.system.host import host
-from opencode_tray.tray.icon.menu.build import view_of
 from opencode_tray.tray.icon.notify.from_events import notice_for
+from opencode_tray.tray.menu.build import view_of
 from tests.support.home import CLI
 from tests.support.model import run
 from tests.support.states import KILLED, changed, instance, play

@@ -4,7 +4,7 @@ import sys
 
 from opencode_tray.core.service import client
 from opencode_tray.core.state import views
-from opencode_tray.tray.icon.menu.requests import choices, wording
+from opencode_tray.tray.menu.requests import choices, wording
 from tests.support import asking_mcp
 from tests.support.model import ask, delegate, run, step, together
 from tests.support.waiting import wait_for

@@ -200,6 +200,19 @@ class Desktop:
         self.hover(*self.see(title))
         self.click_at(*self.see(label))
 
+    # The window
+
+    def press_until(self, text, has_worked):
+        """A button that cannot be taken back is deaf at first."""
+
+        def works():
+            for place in self.shows(text)[:1]:
+                self.click_at(*place)
+            with contextlib.suppress(AssertionError):
+                return wait_for(has_worked, timeout=3)
+
+        return wait_for(works, lambda: (self.screenshot("failure"), f"{text} to work")[1], timeout=90)
+
     # Terminals
 
     def in_a_terminal(self, command, **options):

@@ -37,6 +37,8 @@ def test_the_always_on_process_and_status_import_only_what_they_need():
             subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
         )
 
-    assert not {"filelock", "mcp", "tkinter", "httpx", "plyer", "sqlite3"} & loaded("opencode_tray.tray.cli.resident")
+    assert not {"filelock", "mcp", "PySide6", "tomlkit", "httpx", "plyer", "sqlite3"} & loaded(
+        "opencode_tray.tray.cli.resident"
+    )
     assert not {"psutil", "msgspec", "httpx"} & loaded("opencode_tray.tray.cli.status")
     assert "opencode_tray.tray" not in loaded("opencode_tray.core.service.assembly, opencode_tray.core.teams.lifecycle")

@@ -5,9 +5,11 @@ from unittest.mock import Mock
 
 import pytest
 
+from opencode_tray.core.base.errors import TrayError
 from opencode_tray.core.service import commands
 from opencode_tray.core.state import outcomes
 from opencode_tray.tray.icon.actions import Actions
+from opencode_tray.tray.menu import clicks
 
 KEPT = outcomes.KeptWorktree("/work/tree", "opencode/docs/alice", "unmerged")
 
@@ -35,6 +37,18 @@ KEPT = outcomes.KeptWorktree("/work/tree", "opencode/docs/alice", "unmerged")
 def test_only_what_does_not_show_by_itself_is_said(outcome, words):
     told, finished = [], threading.Event()
     service = Mock(send=lambda *_: outcome, report=lambda *_: finished.set())
-    Actions(service, told.append, Mock(), Mock())(commands.CleanUp())
+    Actions(service, told.append, Mock())(commands.CleanUp())
     assert finished.wait(30)
     assert [words in notice.body for notice in told] == ([True] if words else [])
+
+
+def test_where_no_window_opens_the_settings_open_as_a_file():
+    sent, finished = [], threading.Event()
+
+    def send(command, *_):
+        sent.append(command)
+        if isinstance(command, commands.OpenWindow):
+            raise TrayError("The window needs Qt.")
+
+    Actions(Mock(send=send, report=lambda *_: finished.set()), sent.append, Mock())(clicks.SHOW_SETTINGS)
+    assert finished.wait(30) and sent == [commands.OpenWindow("settings"), commands.EditSettings()]

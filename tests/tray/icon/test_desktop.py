@@ -5,13 +5,12 @@ import signal
 
 import pytest
 
-from opencode_tray.core.base import paths
 from opencode_tray.core.system.host import host
 from tests.support import needs
 from tests.support import standins as mortals
 from tests.support.desktops import Xfce, bus
 from tests.support.desktops.bus import SessionBus
-from tests.support.model import ask, run
+from tests.support.model import run
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux")
@@ -19,12 +18,15 @@ pytestmark = pytest.mark.only_on("linux")
 
 def test_the_rarer_rows(home, desktop, opencode1, standins, tray):
     launches, server, running = standins.desktop(), opencode1.serve(), tray(())
-    running.instance(sight="stream")
+    needs.the_window()
+    running.until(lambda: running.instance(sight="stream")["rss_bytes"])
     server.process.kill()
     desktop.click("api · killed", "Details")
-    desktop.window("Crash report")
+    desktop.window("OpenCode")
+    desktop.see("Copy the report")
+    desktop.see("Its memory")
     desktop.screenshot("report")
-    desktop.xdotool("key", "Escape")
+    desktop.xdotool("key", "ctrl+w")
 
     desktop.click("Start", "Desktop in api")
     (launch,) = wait_for(launches)
@@ -63,72 +65,6 @@ def test_a_click_in_the_panel_lets_a_real_command_run(home, desktop, opencode, t
     assert [event["source"] for event in running.events("RequestAnswered")] == ["menu", "notification"]
 
 
-def test_long_commands_and_free_answers_go_through_a_dialog(home, desktop, opencode1, tray):
-    pytest.importorskip("tkinter", reason="install python3-tk")
-    server, model = opencode1.serve(), opencode1.model
-    tray(()).instance(sight="stream")
-    server.prompt(run("echo harmless\ntouch reviewed"))
-    assert "Allow once" not in desktop.notification("needs a permission").buttons
-    assert "Allow once" not in desktop.labels(desktop.row("echo harmless")[0])
-    desktop.click("echo harmless", "Review…")
-    desktop.window("needs a permission")
-    desktop.screenshot("review")
-    desktop.xdotool("key", "--delay", 100, "shift+Tab", "space")
-    wait_for((server.folder / "reviewed").exists)
-
-    server.prompt(ask())
-    assert desktop.labels(desktop.row("Which colour?")[0])[1:5] == ["Red", "Blue", "Other…", "Reject"]
-    desktop.click("Which colour?", "Other…")
-    desktop.window("has a question")
-    desktop.xdotool("type", "Sea green")
-    desktop.screenshot("question")
-    desktop.xdotool("key", "Return")
-    wait_for(lambda: any("Sea green" in result for turn in model.turns for result in turn.results))
-
-
-def test_the_menu_starts_teammates_and_keeps_the_prompt_when_that_fails(home, desktop, opencode1, tray):
-    pytest.importorskip("tkinter", reason="install python3-tk")
-    needs.need("tmux")
-    opencode1.serve()
-    running = tray(())
-    desktop.row("New teammate", "reviewer in api")
-    desktop.row("api · idle")  # until then the menu changes under the keys
-    desktop.icon_is("healthy")
-    desktop.click("New teammate", "New…")
-    desktop.window("New teammate")
-    desktop.xdotool("type", "bad name")
-    desktop.xdotool("key", "--delay", 60, *["Tab"] * 8)
-    desktop.xdotool("type", "Say hello")
-    desktop.xdotool("key", "ctrl+Return")
-
-    def shows_an_error():
-        return any(pixel == (0xC6, 0x28, 0x28) for _, pixel in desktop.screenshot().getcolors(2**20))
-
-    wait_for(shows_an_error)
-    desktop.screenshot("teammate")
-    desktop.xdotool("key", "--delay", 60, "Tab", "Tab", "Tab")
-    desktop.xdotool("type", "alice")
-    desktop.xdotool("key", "ctrl+Return")
-    running.event("TeammateSpawned", name="alice")
-    wait_for(lambda: opencode1.model.prompts("Say hello"))
-    home.wait_for_pane("opencode-default:alice", "The model has spoken.")
-    wait_for((paths.state_dir() / "new-teammate.json").exists)
-
-    desktop.click("New teammate", "reviewer in api")
-    desktop.notification("reviewer is at work in team api")
-    assert "edit" not in wait_for(lambda: opencode1.model.prompts("Review the uncommitted changes"))[0].tools
-
-    desktop.click("alice", "Message…")
-    desktop.window("Message to alice")
-    desktop.xdotool("type", "One more thing")
-    desktop.screenshot("message")
-    desktop.xdotool("key", "ctrl+Return")
-    wait_for(lambda: opencode1.model.prompts("One more thing"))
-    desktop.row("alice · done, new")
-    desktop.click("alice", "Force kill")
-    assert running.event("TeammateEnded", name="alice")["requested"]
-
-
 def test_a_click_reaches_the_row_that_the_user_saw(home, desktop, standins, tray):
     running, first, second = tray(()), standins.mortal("first"), standins.mortal("my_project")
     desktop.row("first")
@@ -159,7 +95,7 @@ def test_the_icon_outlasts_the_panel_the_bus_and_the_daemon(home, standins, tray
     child.kill()
     desktop.icon_is("down")
     running.event("OpenCodeKilled", pid=child.pid)
-    desktop.row("Problem: Showing a notification failed")
+    desktop.row("Problem · Showing a notification failed")
     desktop.parts["notifications"].send_signal(signal.SIGCONT)
 
     for part in ("panel", "notifications", "bus"):
@@ -219,21 +155,21 @@ def test_a_failed_click_and_a_wrong_setting_say_why(home, desktop, tray):
     os.environ["OPENCODE_DESKTOP_BINARY"] = str(home.path / "missing")
     home.configure(opencode={"helth_timeout_ms": 1})
     tray(())
-    assert "Did you mean health_timeout_ms" in " ".join(desktop.labels(desktop.row("Settings: unknown key")[0]))
+    assert "Did you mean health_timeout_ms" in " ".join(desktop.labels(desktop.row("Settings · unknown key")[0]))
     desktop.click("Open OpenCode Desktop")
     assert "Correct or unset it" in desktop.notification("That did not work").body
 
 
 def test_a_panel_with_only_an_x11_tray_gets_an_icon_and_a_menu(home, standins, tray):
-    pytest.importorskip("tkinter", reason="install python3-tk")
     desktop = Xfce(home).start()
+    needs.the_window()
     # Without the bus, the panel's StatusNotifier half is out of reach.
     running = tray((), env={"DBUS_SESSION_BUS_ADDRESS": f"unix:path={home.path}/no-bus"})
     standins.mortal()
     desktop.icon_is("healthy")
     desktop.xdotool("mousemove", 16, 16, "click", 1)
     (box,) = wait_for(desktop.menu_boxes)
-    desktop.xdotool("mousemove", "--sync", box.x + 20, box.y + box.height - 10, "sleep", 0.2, "click", 1)  # Quit
+    desktop.xdotool("mousemove", "--sync", box.x + 20, box.y + box.height - 16, "sleep", 0.2, "click", 1)  # Quit
     assert running.process.wait(30) == 0
 
 

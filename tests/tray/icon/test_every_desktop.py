@@ -95,9 +95,9 @@ def test_every_row_can_be_reached_on_800_pixels_however_many_sessions_run(home, 
     fruits = ["apples", "bananas", "cherries", "damsons", "figs", "grapes", "lemons", "mangoes"]
     for fruit in fruits:
         server.ask(f"ses_{fruit}", f"per_{fruit}", f"eat {fruit}")
-    hidden = desktop.labels(desktop.row("3 more")[0])[-1].split()[-1].strip('"')
-    desktop.click("3 more", f"eat {hidden}")
-    desktop.point_at(f"eat {hidden}", "Reject")
+    desktop.row("3 more")
+    last = desktop.labels()[5].split()[-1].strip('"')
+    desktop.point_at(f"eat {last}", "Reject")
     desktop.screenshot("crowded")
     desktop.see("Quit")
     desktop.xdotool("click", "--repeat", 12, 5)  # the wheel
@@ -105,7 +105,9 @@ def test_every_row_can_be_reached_on_800_pixels_however_many_sessions_run(home, 
     desktop.xdotool("click", "--repeat", 12, 4)
     desktop.see("Allow once")
     desktop.click_at(*desktop.see("Reject"))
-    assert wait_for(server.answered) == [(f"per_{hidden}", "reject")]
+    assert wait_for(server.answered) == [(f"per_{last}", "reject")]
+    desktop.click("2 more")
+    desktop.see("wants to run this")
 
 
 def test_a_name_with_underscores_reads_as_it_is(any_desktop, standins, tray):
@@ -222,12 +224,12 @@ def test_a_request_that_waits_behind_a_withdrawn_banner_comes_forward(any_deskto
 
 @pytest.mark.on("gnome")
 def test_a_click_on_a_merged_notice_opens_the_events(home, any_desktop, asking):
-    pytest.importorskip("tkinter", reason="install python3-tk")
+    needs.the_window()
     desktop, server = any_desktop, asking()
     for number in (1, 2, 3):
         server.finish(f"ses_{number}")
     desktop.click_at(*desktop.see_banner("more OpenCode events"))
-    desktop.see("Recent events")
+    desktop.see("Turns finished")
 
 
 @pytest.mark.on("xfce", "plasma", "sway")
@@ -242,9 +244,10 @@ def test_a_request_that_was_lost_with_the_panel_is_shown_again(any_desktop, aski
     assert wait_for(server.answered) == [("per_1", "once")]
 
 
-def test_doctor_really_sends_a_banner_and_opens_a_terminal(home, any_desktop, opencode1):
+def test_doctor_really_sends_a_banner_and_opens_a_terminal_and_the_window(home, any_desktop, opencode1):
+    needs.the_window()
     said = home.cli("doctor", "--try").stdout
     reach = "cannot" if any_desktop.name == "gnome" else "can"
     assert f"ok   Try a terminal: opened {any_desktop.terminal.split()[0]}. Go to terminal {reach} reach" in said
-    assert "ok   Try a banner" in said
+    assert "ok   Try a banner" in said and "ok   Try the window" in said
     assert wait_for(lambda: any_desktop.notification("This is a test").number)

@@ -20,12 +20,12 @@ from opencode_tray.core.base.problems import log_only
 from opencode_tray.core.service import commands
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.system import programs
-from opencode_tray.tray.icon.menu.build import view_of
 from opencode_tray.tray.icon.notify import centre_route, routes
 from opencode_tray.tray.icon.notify.centre_route import CentreRoute, InAHelper
 from opencode_tray.tray.icon.notify.from_events import notice_for
 from opencode_tray.tray.icon.notify.links import Links
 from opencode_tray.tray.icon.shells import Wiring
+from opencode_tray.tray.menu.build import view_of
 from tests.support import cocoa as fake_cocoa
 from tests.support import needs
 from tests.support.cocoa import NotificationCentre

@@ -10,14 +10,14 @@ from opencode_tray.core.service import commands
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state import views
 from opencode_tray.core.state.model import EventName, Question
-from opencode_tray.tray.icon.menu import clicks
 from opencode_tray.tray.icon.notify.from_events import notice_for
 from opencode_tray.tray.icon.notify.links import Links
 from opencode_tray.tray.icon.notify.switches import is_wanted
 from opencode_tray.tray.icon.notify.toasts import toast_xml
+from opencode_tray.tray.menu import clicks
 from tests.support.states import KILLED, NORMAL, NOW, asked, changed, histories, instance, play
 
-HARMLESS = (commands.Focus, commands.Dismiss, clicks.Review, clicks.ShowReport, clicks.ShowEvents)
+HARMLESS = (commands.Focus, commands.Dismiss, commands.OpenWindow, clicks.WindowOrFile)
 
 
 def first_notice(before, news):

@@ -13,9 +13,9 @@ from opencode_tray.core.service import commands
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.system import activation
 from opencode_tray.tray.icon import shells
-from opencode_tray.tray.icon.menu import clicks
-from opencode_tray.tray.icon.menu.build import view_of
 from opencode_tray.tray.icon.notify.links import Links
+from opencode_tray.tray.menu import clicks
+from opencode_tray.tray.menu.build import view_of
 from tests.support import needs
 from tests.support.desktops import bus
 from tests.support.states import KILLED, asked, changed, instance, play

@@ -62,6 +62,11 @@ def screenshot(home, name):
     return image
 
 
+def once_it_is_still(home, name):
+    pictures = [None]
+    wait_for(lambda: pictures.append(screenshot(home, name)) or pictures[-1] == pictures[-2], interval=1.3)
+
+
 def test_the_icon_its_notification_and_a_click_in_its_menu(home, opencode1, tray):
     running, server = tray(()), opencode1.serve("R&D")
     running.instance(sight="stream")
@@ -85,15 +90,22 @@ def test_the_icon_its_notification_and_a_click_in_its_menu(home, opencode1, tray
     assert running.process.wait(30) == 0
 
 
-def test_a_dialog_opens(home, tray):
-    running = tray(())
+def test_the_menu_opens_the_window_and_a_key_allows_nothing_by_accident(home, opencode1, tray):
+    running, server = tray(()), opencode1.serve()
+    running.instance(sight="stream")
     open_menu()
-    press(_DOWN, _DOWN, _DOWN, _RIGHT, _ENTER)
-    (window,) = wait_for(lambda: windows("TkTopLevel"), running.diagnosis)
-    screenshot(home, "windows-dialog")
+    press(_DOWN, _DOWN, _DOWN, _ENTER)  # past the headline and the server
+    (window,) = wait_for(lambda: windows("QWindowIcon"), running.diagnosis)
+    server.prompt(run("echo from the window"))
+    running.request()
+    for page in ("activity", "usage", "teammate", "settings", "agents"):
+        home.cli("window", page)
+        once_it_is_still(home, f"windows-{page}")
+        assert [each.value for each in windows("QWindowIcon")] == [window.value]
+    press(_ENTER, _ENTER)
     ctypes.windll.user32.PostMessageW(window, 0x10, 0, 0)
-    wait_for(lambda: not windows("TkTopLevel"))
-    assert running.status()["problems"] == []
+    wait_for(lambda: not windows("QWindowIcon"))
+    assert running.status()["problems"] == [] and not running.events("RequestAnswered")
 
 
 # In place of WinRT, which Wine lacks. mypy checks our calls against the real stubs.
@@ -130,7 +142,6 @@ def test_a_toasts_button_comes_back_as_a_link_that_works_once(home, fake_server,
     def calls(*words):
         return [json.loads(line) for line in record.read_text().splitlines() if all(word in line for word in words)]
 
-    wait_for(lambda: calls("OpenCode Tray is running"), running.diagnosis)
     server.ask("ses_1", "per_1", "git push")
     ((_, tag, sender, xml),) = wait_for(lambda: calls("git push"), running.diagnosis)
     with winreg.OpenKey(winreg.HKEY_CURRENT_USER, rf"Software\Classes\AppUserModelId\{sender}") as key:
@@ -149,10 +160,8 @@ def test_a_toasts_button_comes_back_as_a_link_that_works_once(home, fake_server,
     running.until(lambda: "Turn OpenCode Tray on in Settings" in str(running.status()["problems"]))
 
 
-def test_a_second_launch_with_no_console_says_why_it_has_ended(home, tray):
+def test_a_second_launch_with_no_console_opens_the_window(home, tray):
     tray(())
     second = subprocess.Popen(host.own_command(windowed=True), creationflags=subprocess.DETACHED_PROCESS)
-    (box,) = wait_for(lambda: windows("#32770"), "a message box")
-    screenshot(home, "windows-second")
-    ctypes.windll.user32.PostMessageW(box, 0x10, 0, 0)
+    wait_for(lambda: windows("QWindowIcon"), "the window")
     assert second.wait(60) == 1

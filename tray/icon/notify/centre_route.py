@@ -19,9 +19,9 @@ from ....core.base.errors import TrayError
 from ....core.base.threads import start_thread
 from ....core.system.environment import BUNDLE, clean_environment
 from ....core.system.host import host
-from ..menu import clicks
-from ..menu.clicks import Act
-from ..menu.rows import approves
+from ...menu import clicks
+from ...menu.clicks import Act
+from ...menu.rows import approves
 from .notice import Notice, picture_file
 from .routes import OnGone, TurnedOff, Undecided, Withdraw
 

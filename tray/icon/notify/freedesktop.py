@@ -14,10 +14,10 @@ from msgspec import Struct
 from ....core.base import paths
 from ....core.base.errors import TrayError
 from ....core.system import activation
+from ...menu import clicks
+from ...menu.clicks import Act
+from ...menu.rows import is_weighty
 from ..dbus.bus import Bus, BusError
-from ..menu import clicks
-from ..menu.clicks import Act
-from ..menu.rows import is_weighty
 from .notice import Notice, picture_file
 from .routes import Gone, NoRoom, OnGone, Undecided, Withdraw
 
@@ -76,7 +76,7 @@ class FreedesktopRoute:
             reply = self._bus.call(_showing(notice, daemon))
         except TimeoutError:
             raise Undecided(
-                "The notification service does not answer. Restart it; see Recent events meanwhile."
+                "The notification service does not answer. Restart it; see the window's Activity meanwhile."
             ) from None
         except BusError:
             raise TrayError("No notification service is running. Start one, such as dunst.") from None

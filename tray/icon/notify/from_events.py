@@ -9,9 +9,9 @@ from ....core.state import views
 from ....core.state.events import subject_of, turn_facts, verb_of
 from ....core.state.model import Event, EventName, Instance, Request, Snapshot
 from ....core.state.trees import SessionState, Tree
-from ..menu import clicks, requests
-from ..menu.clicks import Action
-from ..menu.rows import Row, item, short
+from ...menu import clicks, requests
+from ...menu.clicks import Action
+from ...menu.rows import Row, item, short
 from . import claims
 from .notice import BODY_LIMIT, Notice, plain
 from .switches import is_wanted
@@ -29,7 +29,7 @@ _ROOM, _LEAST_ROOM = 4, 3
 def notice_for(event: Event, state: Snapshot) -> Notice | None:
     if _is_routine(event, state) or not is_wanted(event.event, state.settings.notifications):
         return None
-    notice = plain(f"{short(subject_of(event), 36)} {verb_of(event)}", event.text, on_click=clicks.ShowEvents())
+    notice = plain(f"{short(subject_of(event), 36)} {verb_of(event)}", event.text, on_click=clicks.SHOW_EVENTS)
     live = instance_in(event, state)
     if event.event == EventName.BUDGET_REACHED:
         return replace(notice, picture="attention")
@@ -91,7 +91,7 @@ def _for_finish(event: Event, state: Snapshot, live: Instance | None) -> Notice:
     """A banner that is not expanded shows one line, so the reply comes first."""
     session, facts = event.session or "", turn_facts(event.seconds, event.files_changed)
     about = f": {event.title}" if event.title and not event.team else ""
-    notice = plain(f"{short(subject_of(event), 24)} finished{about}", "", on_click=clicks.ReadResult(session))
+    notice = plain(f"{short(subject_of(event), 24)} finished{about}", "", on_click=clicks.show(session))
     reply = clip(one_line(event.reply or ""), BODY_LIMIT - len(facts) - 1)
     claim = (
         claims.IsUnread(session) if views.unread(state, session) or not live else claims.HasFinished(live.key, session)
@@ -119,7 +119,7 @@ def _for_exit(notice: Notice, event: Event, state: Snapshot) -> Notice:
             return replace(notice, urgency="critical", picture="down")
         return replace(notice, urgency="brief", picture="off")
     key, resume = ended.instance.key, bool(views.interrupted_by(state, ended))
-    details = clicks.ShowReport(event.pid or 0) if ended.deserves_a_report else clicks.ShowEvents()
+    details = clicks.show_report(key, event.pid) if ended.deserves_a_report else clicks.SHOW_EVENTS
     buttons = [item("Details", details)]
     if not views.obstacle_to_restart(ended.instance):
         buttons.append(item("Restart and resume" if resume else "Restart", commands.Restart(key, resume)))
@@ -143,7 +143,7 @@ def _for_request(notice: Notice, event: Event, state: Snapshot) -> Notice | None
     )
     if request.answerable and (is_masked or (request.questions and notice.body != words)):
         # Nothing may be chosen beside what is not the whole.
-        review = item("Answer…" if request.questions else "Review…", clicks.Review(request.id))
+        review = item("Answer…" if request.questions else "Review…", clicks.show(request.id))
         return replace(notice, buttons=(review, item("Reject", commands.Decide(request.id, "reject"))))
     full, small = (
         _naming_the_session(_with_buttons(notice, request, room), event.title) for room in (_ROOM, _LEAST_ROOM)
@@ -159,18 +159,18 @@ def _words_for(request: Request) -> str:
 def _way_to(request: Request, instance: Instance, tree: Tree, state: Snapshot) -> Action:
     """A viewer that is opened now does not show a request that already waits."""
     has_window = instance.teammate or views.windowed_pids(state, instance, tree.info.directory)
-    return commands.Focus(instance.key, tree.id) if has_window or not request.answerable else clicks.Review(request.id)
+    return commands.Focus(instance.key, tree.id) if has_window or not request.answerable else clicks.show(request.id)
 
 
 def _with_buttons(notice: Notice, request: Request, room: int) -> Notice:
     offered = {row.action: _as_a_button(row) for row in requests.choices(request) if row.action}
-    review = offered.pop(clicks.Review(request.id), None)
+    review = offered.pop(clicks.show(request.id), None)
     always = offered.pop(commands.Decide(request.id, "always"), None)
-    first = "Review…" if isinstance(notice.on_click, clicks.Review) else "Go to terminal"
+    first = "Review…" if notice.on_click == clicks.show(request.id) else "Go to terminal"
     buttons = [review or item(first, notice.on_click), *offered.values()]
     if request.questions and len(buttons) > room:
         # All of the options or none. Reject, which is the last, may go.
-        answer = item("Answer…", clicks.Review(request.id))
+        answer = item("Answer…", clicks.show(request.id))
         buttons = buttons[:-1] if len(buttons) == room + 1 else [answer, buttons[-1]]
     if always and len(buttons) < room:
         buttons.append(Row(always.key, "Always allow", always.action))

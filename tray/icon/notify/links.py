@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Mapping
 
-from ..menu.clicks import Action
+from ...menu.clicks import Action
 
 SCHEME = "opencode-tray"
 _NOTICES_REMEMBERED = 100

@@ -10,9 +10,9 @@ from ....core.base.redact import redact
 from ....core.base.text import clip, one_line
 from ....core.state.model import Snapshot
 from ....core.state.status import IconState
-from ..menu import clicks
-from ..menu.clicks import Action
-from ..menu.rows import Row
+from ...menu import clicks
+from ...menu.clicks import Action
+from ...menu.rows import Row
 from .claims import Claim, Waits, holds
 
 # A "brief" one shows a banner, and is not kept in the desktop's list.
@@ -70,13 +70,13 @@ def merged(notices: Sequence[Notice]) -> Notice:
     worst_first = sorted(notices, key=lambda each: -_URGENCIES.index(each.urgency))
     room = (BODY_LIMIT - 3) // min(len(notices), 4)
     titles = [clip(f"{each.title} · {one_line(each.body)}", room) for each in worst_first]
-    lines = titles if len(titles) <= 4 else [*titles[:3], f"and {len(titles) - 3} more: see Recent events"]
+    lines = titles if len(titles) <= 4 else [*titles[:3], f"and {len(titles) - 3} more: click to see them"]
     return Notice(
         f"{len(notices)} more OpenCode events",
         clip("\n".join(lines), BODY_LIMIT),
         worst_first[0].urgency,
         worst_first[0].picture,
-        on_click=clicks.ShowEvents(),
+        on_click=clicks.SHOW_EVENTS,
         # It must not stay on screen for good over a finish, once its alarms are over.
         claims=frozenset().union(*(each.claims for each in notices if each.urgency == worst_first[0].urgency)),
     )

@@ -73,7 +73,7 @@ def through_osascript(notice: Notice, _on_gone: OnGone) -> None:
     try:
         done = programs.run(applescript.command(scripts.NOTIFY, notice.title, notice.body), timeout=10)
     except subprocess.TimeoutExpired:
-        raise Undecided("osascript did not answer. See Recent events for what happened.") from None
+        raise Undecided("osascript did not answer. See the window's Activity for what happened.") from None
     if done.returncode:
         raise TrayError("osascript refused. Allow Script Editor in System Settings, Notifications.")
 
@@ -84,7 +84,9 @@ def through_plyer(notice: Notice, _on_gone: OnGone) -> None:
     try:
         code = programs.feed(host.own_command(helpers.NotifyWithPlyer()), message, _PLYER_SECONDS)
     except subprocess.TimeoutExpired:
-        raise Undecided("The notification service did not answer. Restart it; see Recent events meanwhile.") from None
+        raise Undecided(
+            "The notification service did not answer. Restart it; see the window's Activity meanwhile."
+        ) from None
     if code:
         remedy = {"linux": "Install notify-send (libnotify-bin)", "macos": "Install pyobjus"}.get(host.name)
         raise TrayError(f"plyer could not show it. {remedy or 'Turn notifications on'}, or set notifications.backend.")

@@ -10,8 +10,8 @@ from msgspec import Struct
 from ....core.base.checks import Check, require
 from ....core.base.problems import Report
 from ....core.system.host import host
-from ..menu.build import View
-from ..menu.clicks import Act
+from ...menu.build import View
+from ...menu.clicks import Act
 from ..notify.links import Links
 from ..notify.routes import Route
 

@@ -3,7 +3,7 @@
 import threading
 
 from ....core.system.host import host
-from ..menu.build import View
+from ...menu.build import View
 from ..notify.centre_route import CentreRoute, InAHelper
 from ..notify.routes import Route, through_osascript
 from ..notify.toasts import ToastRoute

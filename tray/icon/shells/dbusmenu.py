@@ -10,9 +10,9 @@ from typing import Any
 from jeepney import DBusAddress, new_signal
 from msgspec import Struct
 
+from ...menu.clicks import SETTLE_SECONDS
 from ..dbus.bus import Bus
 from ..dbus.objects import Interface, Method, Properties, Refusal
-from ..menu.clicks import SETTLE_SECONDS
 
 PATH, _NAME = "/Menu", "com.canonical.dbusmenu"
 _SELF = DBusAddress(PATH, interface=_NAME)

@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ...menu.build import View
+from ...menu.clicks import Action
+from ...menu.rows import Row
 from .. import images
-from ..menu.build import View
-from ..menu.clicks import Action
-from ..menu.rows import Row
 
 
 class Painter:

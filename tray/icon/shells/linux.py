@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....core.base import helpers, paths
-from ....core.base.checks import Check, require
+from ....core.base.checks import Check, Remedy, require
 from ....core.base.problems import log_only
 from ....core.system import run_helper
+from ...menu import clicks
+from ...menu.build import View
+from ...menu.rows import is_weighty
 from ..dbus.bus import Bus
-from ..menu import clicks
-from ..menu.build import View
-from ..menu.rows import is_weighty
 from ..notify import freedesktop
 from ..notify.freedesktop import FreedesktopRoute
 from ..notify.notice import Notice
@@ -26,6 +26,7 @@ NO_HOST = (
     "No system tray was found, so there is no icon yet. Monitoring goes on, and the icon appears when a tray does. "
     "GNOME needs its AppIndicator extension."
 )
+_APPINDICATOR = "https://extensions.gnome.org/extension/615/appindicator-support/"
 # At login the panel may come up well after us.
 _PANEL_WAITS = (2, 2, 4, 8, 16, 32, 64)
 
@@ -49,12 +50,16 @@ def desktop_checks() -> Iterator[Check]:
     def panel() -> str:
         if bus.has_owner(WATCHER):
             return "a StatusNotifier tray"
-        remedy = "No system tray. On GNOME, install the AppIndicator extension; with no desktop, use --headless."
-        return require(os.environ.get("DISPLAY") and has_x11_tray(), "an X11 tray; the menu needs Tk", remedy)
+        remedy = (
+            "There is no system tray for the icon. On GNOME, install the AppIndicator extension; on sway or Hyprland, "
+            "give your bar a tray; with no desktop, use --headless."
+        )
+        return require(os.environ.get("DISPLAY") and has_x11_tray(), "an X11 tray", remedy)
 
-    yield Check("Panel", panel)
+    yield Check("Panel", panel, remedy=Remedy("Get the extension", "open", _APPINDICATOR), is_about_the_icon=True)
     remedy = "No notification service is running. Unless your desktop starts one on demand, install dunst."
-    yield Check("Notifications", lambda: require(bus.has_owner(freedesktop.NAME), "D-Bus", remedy))
+    dunst = Remedy("Get dunst", "open", "https://dunst-project.org/download/")
+    yield Check("Notifications", lambda: require(bus.has_owner(freedesktop.NAME), "D-Bus", remedy), remedy=dunst)
 
 
 class LinuxShell:

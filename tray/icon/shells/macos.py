@@ -9,9 +9,10 @@ from PyObjCTools import AppHelper
 from pystray import _darwin
 
 from ....core.base import paths
+from ....core.service.commands import OpenWindow
 from ....core.system.environment import BUNDLE
+from ...menu.build import View
 from .. import images
-from ..menu.build import View
 from ..notify.centre_route import CentreRoute, Connect, InAHelper
 from ..notify.routes import Route, through_osascript
 from . import Wiring
@@ -29,6 +30,11 @@ class OpenCodeTrayDelegate(Foundation.NSObject):  # type: ignore[misc]
     def menuNeedsUpdate_(self, menu: Any) -> None:
         self.shell.fill(menu)
 
+    def applicationShouldHandleReopen_hasVisibleWindows_(self, _application: Any, _has_any: bool) -> bool:
+        """A second launch from the Finder starts no second process."""
+        self.shell.act(OpenWindow())
+        return False
+
     def applicationShouldTerminate_(self, _application: Any) -> Any:
         self.shell.clean_up()
         return AppKit.NSTerminateNow
@@ -37,7 +43,7 @@ class OpenCodeTrayDelegate(Foundation.NSObject):  # type: ignore[misc]
 class MacShell(_darwin.Icon):  # type: ignore[misc]
     def __init__(self, wiring: Wiring) -> None:
         super().__init__(paths.APP, images.draw("off", _PIXELS))
-        self.clean_up = wiring.clean_up
+        self.clean_up, self.act = wiring.clean_up, wiring.act
         self._painter, self._clicks = Painter(wiring.act), _Clicks()
         self._view: View | None = None
         self._own_delegate = OpenCodeTrayDelegate.alloc().init()

@@ -14,8 +14,8 @@ from ....core.base import paths
 from ....core.base.errors import TrayError
 from ....core.state.status import IconState
 from ....core.system.windows import top_windows
+from ...menu.build import View
 from .. import images
-from ..menu.build import View
 from ..notify.notice import Notice
 from ..notify.routes import OnGone, Route, Withdraw
 from ..notify.toasts import ToastRoute

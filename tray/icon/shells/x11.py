@@ -8,8 +8,8 @@ from pystray import _xorg
 from Xlib import X
 
 from ....core.base import paths
+from ...menu.build import View
 from .. import images
-from ..menu.build import View
 
 
 class X11Icon(_xorg.Icon):  # type: ignore[misc]

@@ -1,0 +1,112 @@
+"""The window in the test's own process. What would go to the tray is recorded; the rest is really done."""
+
+import pytest
+
+pytest.importorskip("PySide6.QtWidgets", exc_type=ImportError, reason="install libegl1 and libgl1")
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QPlainTextEdit, QTextEdit, QWidget
+
+from opencode_tray.core.service import client, commands, team_commands
+from opencode_tray.core.service.own_processes import WindowRequest
+from opencode_tray.core.state import outcomes
+from opencode_tray.core.state.details import Details
+from opencode_tray.tray.cli import doctor
+from opencode_tray.tray.icon import trial
+from opencode_tray.tray.menu.listing import listed
+from opencode_tray.tray.window.frame import Frame
+from opencode_tray.tray.window.link import Link
+from opencode_tray.tray.window.parts.buttons import WeightyButton
+from opencode_tray.tray.window.parts.rows import Rows
+from tests.support.states import play
+
+_RECORDED = commands.MonitorCommand | team_commands.TeamCommand | commands.OpenPlace | commands.StartTray
+
+
+class Window:
+    def __init__(self, qtbot, monkeypatch):
+        self.bot, self.sent, self.link = qtbot, [], Link()
+        self.answer = lambda command: outcomes.AlarmsCleared()
+        self.details, self.checks = Details(), doctor.all_checks
+        monkeypatch.setattr(client, "send_for_the_window", self._send)
+        self.open()
+
+    def open(self):
+        self.frame = Frame(self.link, lambda: (self.checks(), trial.notification()))
+        self.frame.resize(1120, 700)
+
+    def close(self):
+        for _ in range(2):  # the first may only warn
+            self.frame.close()
+        self.link.deleteLater()
+        self.frame.deleteLater()
+
+    def _send(self, command, progress):
+        if isinstance(command, commands.ReadDetails):
+            return self.details
+        if isinstance(command, team_commands.ListModels):
+            return []
+        if not isinstance(command, _RECORDED):
+            return client.send(command, progress)
+        self.sent.append(command)
+        return self.answer(command)
+
+    def take(self, state):
+        self.link.take(state, listed(state))
+        QApplication.processEvents()
+
+    def play(self, *observations):
+        self.take(play(*observations, state=self.link.state)[0])
+
+    def go_to(self, page="agents", *about, **more):
+        self.frame.present(WindowRequest(commands.OpenWindow(page, *about, **more)))
+        self.until(self.frame.isActiveWindow)
+
+    def until(self, condition):
+        self.bot.waitUntil(lambda: bool(condition()), timeout=60_000)
+
+    def visible(self, kind=QWidget):
+        return [each for each in self.frame.findChildren(kind) if each.isVisible()]
+
+    def named(self, name):
+        def found():
+            by_text = [each for each in self.visible(QAbstractButton) if each.text() == name]
+            return by_text or [each for each in self.visible() if each.accessibleName() == name]
+
+        self.until(found)
+        return found()[0]
+
+    def buttons(self):
+        return [each.text() for each in self.visible(QAbstractButton)]
+
+    def text(self):
+        texts = [each.text() for each in self.visible(QLabel)]
+        texts += [each.toPlainText() for kind in (QTextEdit, QPlainTextEdit) for each in self.visible(kind)]
+        return "\n".join([*texts, *(rows.words_for(item) for rows in self.visible(Rows) for item in rows.items)])
+
+    def see(self, words):
+        def shows_them():
+            assert words in self.text()
+
+        self.bot.waitUntil(shows_them, timeout=60_000)
+
+    def settled(self, name):
+        button = self.named(name)
+        self.until(lambda: not (isinstance(button, WeightyButton) and button.is_settling()))
+        return button
+
+    def click(self, name):
+        self.bot.mouseClick(self.settled(name), Qt.MouseButton.LeftButton)
+
+    def type(self, text, into=None):
+        self.bot.keyClicks(self.named(into) if into else self.frame.focusWidget(), text)
+
+    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
+        self.bot.keyClick(self.frame.focusWidget(), getattr(Qt.Key, f"Key_{key}"), modifier)
+
+    def send_it(self):
+        self.press("Return", Qt.KeyboardModifier.ControlModifier)
+
+    def has_sent(self, *wanted):
+        self.until(lambda: len(self.sent) >= len(wanted))
+        assert self.sent == list(wanted)

@@ -1,0 +1,130 @@
+"""The list, and what is shown of a session, a teammate and a dead instance."""
+
+from tests.support import window as _needs_qt  # noqa: F401
+
+# isort: split
+from msgspec.structs import replace
+
+from opencode_tray.core.base import paths
+from opencode_tray.core.base.errors import TrayError
+from opencode_tray.core.service import commands, control, team_commands
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state.details import ContextUse, Details
+from tests.support import showcase
+from tests.support.states import KILLED, NORMAL, asked, changed, instance
+
+
+def finished(reply="All done", session="ses_1"):
+    return changed(seen.TurnStarted(session), seen.Said(session, "msg_1", reply)), changed(seen.TurnEnded(session))
+
+
+def test_a_session_shows_its_work_and_offers_what_the_menu_does(window):
+    window.details = Details(context=ContextUse("loop/main", 96_000, 200_000))
+    window.take(showcase.afternoon())
+    window.go_to("agents", "ses_sub")
+    for words in (
+        "bash: npm test -- theme",
+        "3 of 7 todos done",
+        "Find hard-coded colours",
+        "Add a dark theme",
+        "48% of 200k",
+        "$1.10",
+        "PID 4103",
+        "412 MB",
+    ):
+        window.see(words)
+    window.click("Stop this turn")
+    window.has_sent(commands.Abort("ses_4103"))
+    window.go_to("agents", "member shop rita", to_write=True)
+    window.type("Look at cart.py")
+    window.send_it()
+    window.has_sent(commands.Abort("ses_4103"), team_commands.SendMessage("shop", "rita", "Look at cart.py"))
+    window.until(lambda: not window.named("Message rita").toPlainText())
+
+
+def test_a_dead_instance_has_its_report_and_a_chart(window, qapp):
+    window.details = Details(showcase.MEMORY)
+    window.take(showcase.afternoon())
+    window.go_to("agents", "4102")
+    window.see("- OpenCode: 1.19.5")
+    assert window.named("Memory").accessibleDescription().endswith("at most 2,406 MB")
+    window.click("Copy the report")
+    assert qapp.clipboard().text() == next((paths.state_dir() / "reports").iterdir()).read_text(encoding="utf-8")
+    window.click("Restart and resume 1 session")
+    window.has_sent(commands.Restart("4102", resume=True))
+
+
+def test_the_choice_follows_a_session_into_its_death(window):
+    window.play(
+        instance(),
+        instance(2, directory="/work/web"),
+        changed(seen.TurnStarted("ses_1")),
+        changed(asked(session="ses_2"), key="2"),
+    )
+    window.go_to("agents", "ses_1")
+    window.play(seen.Exited("1", KILLED))
+    window.see("That cut off 1 session.")
+
+
+def test_a_result_is_whole_is_marked_as_seen_and_stays_while_it_is_read(window):
+    window.details = Details(reply="Long. " * 1000 + "The end.")
+    window.play(instance(), *finished(window.details.reply))
+    window.go_to()
+    window.see("The end.")
+    window.has_sent(commands.MarkSeen("ses_1"))
+    window.play(seen.Exited("1", NORMAL), seen.Seen("ses_1"))
+    window.see("No longer running")
+    window.see("Long. Long.")
+
+
+def test_a_reply_outlasts_a_request_a_failure_a_death_and_the_window(window):
+    def refuse(_command):
+        raise TrayError("OpenCode did not take the prompt.")
+
+    window.answer = refuse
+    window.play(instance(), changed(seen.TurnStarted("ses_1")))
+    window.go_to("agents", "ses_1", to_write=True)
+    window.type("Now the")
+    window.play(changed(asked()))
+    window.settled("Allow once")
+    window.type(" tests")
+    window.play(changed(seen.Answered("ses_1", "per_1")))
+    window.send_it()
+    window.see("OpenCode did not take the prompt.")
+    window.has_sent(commands.Prompt("ses_1", "Now the tests"))
+    alive = window.link.state
+    window.play(seen.Exited("1", KILLED))
+    assert window.named("Reply").toPlainText() == "Now the tests"
+    window.frame.close()
+    window.open()
+    window.take(alive)
+    window.go_to("agents", "ses_1")
+    assert window.named("Reply").toPlainText() == "Now the tests"
+
+
+def test_a_private_draft_is_not_stored(home, window):
+    home.configure(sessions={"private": True})
+    window.play(instance(), changed(seen.TurnStarted("ses_1")))
+    window.go_to("agents", "ses_1", to_write=True)
+    window.type("My diagnosis")
+    window.frame.close()
+    assert "diagnosis" not in (paths.state_dir() / "drafts.json").read_text()
+
+
+def test_without_the_tray_nothing_looks_alive_or_can_be_answered(window):
+    window.play(instance(), changed(asked()))
+    window.go_to()
+    window.link.lose(control.NotRunning())
+    window.see("nothing is being watched")
+    assert "Allow once" not in window.buttons() and not window.named("Agents").isEnabled()
+    window.click("Start it")
+    window.has_sent(commands.StartTray())
+    window.take(window.link.state)
+    assert "Allow once" in window.buttons() and "nothing is being watched" not in window.text()
+
+
+def test_what_has_gone_is_said_to_have_and_an_empty_list_says_what_to_do(window):
+    window.take(replace(window.link.state, scanned=True))
+    window.go_to("agents", "per_gone")
+    window.see("Start OpenCode as you always do")
+    window.see("no longer here")

@@ -1,0 +1,140 @@
+"""Activity, Usage, New teammate, Settings and the welcome."""
+
+from tests.support import window as _needs_qt  # noqa: F401
+
+# isort: split
+from PySide6.QtCore import Qt
+
+from opencode_tray.core.base import config, paths
+from opencode_tray.core.base.checks import Check, Remedy, require
+from opencode_tray.core.base.errors import TrayError
+from opencode_tray.core.base.settings import Settings
+from opencode_tray.core.opencode.v1 import plugin
+from opencode_tray.core.service import commands
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state import outcomes
+from opencode_tray.core.state.roles import ROLES
+from opencode_tray.tray.wording.settings import TABS
+from tests.support import showcase
+from tests.support.ledgers import Ledger
+
+
+def test_activity_sums_up_searches_and_leads_to_the_session(window):
+    window.take(showcase.afternoon())
+    window.go_to("activity")
+    window.see("api · Fix the login redirect · worked 1 h 46 min · waited 42 min · finished 1 time · $0.42")
+    for name in ("Turns finished: 3", "Failed or died: 2", "Cost: $4.72"):
+        window.named(name)
+    window.press("F", Qt.KeyboardModifier.ControlModifier)
+    window.type("OVERLOADED docs")
+    window.see("1 of 10")
+    window.press("Tab")
+    window.press("Return")
+    window.see("I left out the dependency bumps.")
+
+
+def test_usage_has_its_figures_as_text_and_never_shows_what_it_cannot_read_as_none(window):
+    window.go_to("usage")
+    window.see("No use in the last 30 days")
+    showcase.afternoon()
+    window.press("Left")
+    window.named("Today: $4.72")
+    window.see("/home/me/api · $")
+    assert window.named("Usage by day").accessibleDescription().endswith(": $4.72")
+    Ledger("opencode-beta.db").sql.executescript("CREATE TABLE message_v9 (id)")
+    window.press("Right")
+    window.see("a schema that we do not know")
+    assert "$" not in window.text()
+
+
+def test_a_teammate_needs_only_a_prompt_which_a_failure_keeps(home, window):
+    def refuse(_command):
+        raise TrayError("OpenCode lists no model.")
+
+    window.answer = refuse
+    window.play(seen.ProjectUsed(str(home.project())))
+    window.go_to("teammate")
+    window.type("Say hello")
+    window.send_it()
+    window.see("OpenCode lists no model.")
+    (order,) = [each.order for each in window.sent]
+    assert (order.name, order.prompt, order.directory) == ("helper", "Say hello", str(home.project()))
+    assert window.named("Prompt").toPlainText() == "Say hello"
+
+    window.named("Prompt").clear()
+    window.named("Role").setCurrentText("tester")
+    window.answer = lambda command: outcomes.Spawned("default", "tester", "headless", 1, "", "", "ses_1", None, None)
+    window.click("Start teammate")
+    window.until((paths.state_dir() / "new-teammate.json").exists)
+    assert (window.sent[1].order.name, window.sent[1].order.prompt) == ("tester", ROLES["tester"].default_task)
+
+
+def test_every_setting_is_on_the_page_once():
+    shown = [(each.section, each.key) for groups in TABS.values() for group in groups.values() for each in group]
+    assert sorted(shown) == sorted(config.values_of(Settings()))
+
+
+def to_the_tab(window, number):
+    window.go_to("settings")
+    window.see("config.toml")
+    window.named("Kind of setting").setCurrentIndex(number)
+
+
+def test_saving_changes_only_what_was_changed_and_hides_passwords(window):
+    before = '# Mine\n[opencode]\nurls = ["http://me:hunter2@one:1"]\nhealth_port = 0  # off\nlater = 1\n'
+    paths.config_file().write_text(before)
+    to_the_tab(window, 3)
+    window.see("unknown key opencode.later")
+    assert "hunter2" not in window.text()
+    window.named("Further servers").appendPlainText("two:2")
+    window.type("x", "Port to look at on this machine")
+    window.click("Save")
+    window.see("must be a whole number from 0 to 65535")
+    assert paths.config_file().read_text() == before
+    window.named("Port to look at on this machine").setText("7")
+    window.click("Save")
+    window.see("Saved")
+    assert paths.config_file().read_text() == before.replace("0  #", "7  #").replace('1"]', '1", "http://two:2"]')
+    assert "Save" not in window.buttons()
+
+
+def test_a_file_that_has_changed_is_not_overwritten_and_the_edit_is_kept(home, window):
+    to_the_tab(window, 2)
+    window.click("Restart it")
+    home.configure(sessions={"loop_repeats": 5})
+    theirs = paths.config_file().read_text()
+    window.click("Save")
+    window.see("has changed meanwhile")
+    window.until(lambda: window.named("Repeats that make a loop").text() == "5")
+    assert paths.config_file().read_text() == theirs
+    assert not window.frame.close()
+    window.click("Save")
+    window.see("Saved")
+    assert (config.load()[0].recovery.auto_restart, config.load()[0].sessions.loop_repeats) == (True, 5)
+
+
+def test_a_failed_check_has_a_button_for_its_remedy(window):
+    window.checks = lambda: [
+        Check(
+            "Plugin",
+            lambda: require(plugin.is_installed(), "it is there", "Not installed."),
+            remedy=Remedy("Install it", "install_plugin"),
+        )
+    ]
+    to_the_tab(window, 4)
+    window.click("Install it")
+    window.see("it is there")
+    assert "Install it" not in window.buttons()
+
+
+def test_the_welcome_says_what_to_install_and_sets_up_in_a_click(window):
+    remedy = Remedy("Get the extension", "open", "https://example.invalid")
+    window.checks = lambda: [
+        Check("Panel", lambda: require(False, "", "There is no tray."), remedy=remedy, is_about_the_icon=True)
+    ]
+    window.go_to("welcome")
+    window.see("There is no tray.")
+    window.click("The plugin")
+    window.until(plugin.is_installed)
+    window.click("Get the extension")
+    window.has_sent(commands.OpenPlace("https://example.invalid"))

@@ -1,1 +1,0 @@
-"""The menu, as a pure function of the snapshot."""

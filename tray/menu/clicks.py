@@ -1,0 +1,63 @@
+"""What a click can mean: a command for the service, or one of the icon's own."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from ...core.service.commands import Command, EditSettings, OpenCrashReport, OpenWindow
+from ...core.state.outcomes import AnyOutcome
+
+# About as long as it takes to see that a row, a banner or a button has moved, and not to click.
+SETTLE_SECONDS = 1.0
+
+
+class WindowOrFile(Struct, frozen=True):
+    """For what must also be within reach where no window can be opened."""
+
+    window: OpenWindow
+    file: Command[AnyOutcome]
+
+
+class Present(Struct, frozen=True, eq=False):
+    """What came of a command whose sender cannot show it."""
+
+    outcome: AnyOutcome
+
+
+class Acknowledge(Struct, frozen=True):
+    """For a notification that leads nowhere. With no action at all, a click on it would clear all of ours on GNOME."""
+
+
+class Misplaced(Struct, frozen=True):
+    """A click on something weighty that had only just moved under the pointer."""
+
+
+class Outdated(Struct, frozen=True):
+    """A click on a notification that has been used, or that an earlier tray has left behind."""
+
+
+class PopUpMenu(Struct, frozen=True):
+    """For a tray that can show no menu of its own."""
+
+
+class Quit(Struct, frozen=True):
+    pass
+
+
+Action = Command[AnyOutcome] | WindowOrFile | Present | Acknowledge | Misplaced | Outdated | PopUpMenu | Quit
+Act = Callable[[Action], None]
+
+SHOW_EVENTS = OpenWindow("activity")
+SHOW_SETTINGS = WindowOrFile(OpenWindow("settings"), EditSettings())
+
+
+def show(subject: str) -> OpenWindow:
+    return OpenWindow("agents", subject)
+
+
+def write_to(subject: str) -> OpenWindow:
+    return OpenWindow("agents", subject, to_write=True)
+
+
+def show_report(key: str, pid: int | None) -> WindowOrFile:
+    return WindowOrFile(show(key), OpenCrashReport(pid))

@@ -1,0 +1,144 @@
+"""What the menu says of an instance, living or dead, and what it offers for one."""
+
+from ...core.base.text import clock, count, megabytes
+from ...core.service import commands
+from ...core.state import views
+from ...core.state.events import KIND_NAMES, name_of
+from ...core.state.model import OFFER, Ended, Instance, Snapshot
+from . import clicks
+from .rows import NAME_LIMIT, Entry, Rank, Row, Subject, item, joined, note, paragraph, short
+
+_OFFERS_LISTED = 8
+
+
+def trouble_of(instance: Instance) -> str:
+    """What matters more than the state of its sessions."""
+    if instance.health == "unresponsive":
+        return "not answering"
+    if instance.health in ("starting", "locked", "suspended"):
+        return instance.health
+    return "sessions out of sight" if instance.sight == "lost" else ""
+
+
+def memory_warning(instance: Instance) -> str:
+    return f"{megabytes(instance.rss_bytes or 0)} (high)" if instance.memory_high else ""
+
+
+def rank_of(instance: Instance, otherwise: Rank) -> Rank:
+    if instance.health == "unresponsive" and not instance.dismissed:
+        return min(Rank.DOWN, otherwise)
+    if instance.sight == "lost" or (instance.memory_high and not instance.dismissed):
+        return min(Rank.TROUBLED, otherwise)
+    return otherwise
+
+
+def marks_of(instance: Instance, directory: str | None) -> tuple[str, ...]:
+    return tail_of(directory), KIND_NAMES[instance.kind], f"PID {instance.pid}" if instance.pid else ""
+
+
+def tail_of(directory: str | None) -> str:
+    """The folder above, which tells two projects of one name apart."""
+    above = (directory or "").replace("\\", "/").rstrip("/").split("/")[-2:-1]
+    return f"in {short(above[0], 20)}" if any(above) else ""
+
+
+def with_warning(text: str, instance: Instance | None) -> str:
+    busy = views.busy_count(instance) if instance else 0
+    return f"{text} (cuts off {count(busy, 'session')})" if busy else text
+
+
+def process_rows(instance: Instance) -> list[Row]:
+    noun = "service" if instance.supervisor == "service" else KIND_NAMES[instance.kind]
+    rows = []
+    if (instance.health == "unresponsive" or instance.memory_high) and not instance.dismissed:
+        rows.append(item("Dismiss the warning", commands.Dismiss(instance.key)))
+    if instance.url:
+        rows.append(item("Open in browser", commands.OpenInBrowser(instance.key)))
+    if not views.obstacle_to_restart(instance):
+        rows.append(item(with_warning(f"Restart {noun}", instance), commands.Restart(instance.key)))
+    if instance.process and instance.kind != "desktop":
+        rows.append(item(with_warning(f"Stop {noun}", instance), commands.Stop(instance.key)))
+    return rows
+
+
+def hidden_rows(instance: Instance) -> list[Row]:
+    return paragraph("hidden", views.what_is_hidden(instance))
+
+
+def facts_row(instance: Instance) -> Row:
+    facts = joined(
+        KIND_NAMES[instance.kind].capitalize(),
+        f"PID {instance.pid}" if instance.pid else "",
+        f"port {instance.port}" if instance.port else "",
+        instance.version,
+        megabytes(instance.rss_bytes) if instance.rss_bytes else "",
+    )
+    return note("facts", facts)
+
+
+def instance_entry(instance: Instance) -> Entry:
+    """For one that no session's row stands for."""
+    is_service = instance.supervisor == "service"
+    doing = trouble_of(instance) or ("idle" if instance.sight in ("stream", "log") and not is_service else "running")
+    go = item("Show Desktop" if instance.kind == "desktop" else "Go to terminal", commands.Focus(instance.key))
+    return Entry(
+        instance.key,
+        rank_of(instance, Rank.BACKGROUND if is_service else Rank.IDLE),
+        name_of(instance),
+        "",
+        joined(doing, memory_warning(instance)),
+        lambda: ([go], [*process_rows(instance), facts_row(instance), *hidden_rows(instance)]),
+        Subject(instance, instance),
+        marks_of(instance, instance.directory),
+    )
+
+
+def recovery_rows(state: Snapshot, ended: Ended) -> list[Row]:
+    instance, cut_off = ended.instance, len(views.interrupted_by(state, ended))
+    if obstacle := views.obstacle_to_restart(instance):
+        rows = paragraph("obstacle", obstacle)
+    else:
+        resume = item(f"Restart and resume {count(cut_off, 'session')}", commands.Restart(instance.key, resume=True))
+        rows = [*([resume] if cut_off else []), item("Restart", commands.Restart(instance.key))]
+    details = [item("Details", clicks.show_report(instance.key, instance.pid))] if ended.deserves_a_report else []
+    return [*rows, *details, item("Dismiss", commands.Dismiss(instance.key))]
+
+
+def how_it_ended(ended: Ended) -> str:
+    if ended.unwatched:
+        return "ended while the tray was off"
+    return f"{ended.ending.short.removeprefix('was ') if ended.alarm else 'ended while working'} {clock(ended.time)}"
+
+
+def ended_entry(state: Snapshot, ended: Ended) -> Entry:
+    instance = ended.instance
+    return Entry(
+        f"ended {instance.key} {ended.time}",
+        Rank.DOWN if ended.alarm == "down" else Rank.TROUBLED,
+        name_of(instance),
+        "",
+        how_it_ended(ended),
+        lambda: [recovery_rows(state, ended)],
+        Subject(ended=ended),
+        marks_of(instance, instance.directory),
+    )
+
+
+def offer_entry(state: Snapshot) -> Entry:
+    def failures(ended: Ended) -> list[str]:
+        return [f"{short(tree.title, NAME_LIMIT)} failed" for tree in views.failed_in(ended)]
+
+    ends = views.offered(state)
+    cut_off = sum(len(views.interrupted_by(state, each)) for each in ends)
+    resume = item(f"Reopen and resume {count(cut_off, 'session')}", commands.Reopen(resume=True))
+    choices = [
+        *([resume] if cut_off else []),
+        item("Reopen", commands.Reopen()),
+        item("Dismiss", commands.Dismiss(OFFER)),
+    ]
+    names = [
+        note(each.instance.key, joined(short(name_of(each.instance)), KIND_NAMES[each.instance.kind], *failures(each)))
+        for each in ends[:_OFFERS_LISTED]
+    ]
+    rank = Rank.TROUBLED if cut_off or any(map(failures, ends)) else Rank.WORKING
+    return Entry(OFFER, rank, f"{count(len(ends), 'instance')} to reopen", "", "", lambda: (choices, names))

@@ -1,0 +1,123 @@
+"""The list in the middle of the menu: which entries get a row, in what order, and no two alike."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ...core.base.problems import Problem
+from ...core.base.text import count, megabytes
+from ...core.service import commands
+from ...core.state import views
+from ...core.state.model import Snapshot
+from . import instances, sessions, teammates
+from .rows import Entry, Rank, Row, Subject, item, joined, note, paragraph, short, submenu
+
+# On GNOME a row takes 37 pixels, the menu does not scroll, and a submenu unfolds in the height that is left.
+ROOM = 6
+_PAGE = 12
+LEFTOVERS = "leftovers"
+
+
+def listed(state: Snapshot) -> list[Entry]:
+    return _told_apart(sorted(_entries(state), key=lambda entry: (entry.rank, entry.waits_since)))
+
+
+def list_rows(state: Snapshot) -> list[Row]:
+    entries = listed(state)
+    if len(entries) <= ROOM:
+        return list(map(_row, entries))
+    shown, rest = entries[: ROOM - 1], entries[ROOM - 1 :]
+    waiting = sum(entry.rank == Rank.WAITING for entry in rest)
+    text = joined(f"{len(rest)} more", f"{waiting} waiting" if waiting else "")
+    return [*map(_row, shown), Row("more", f"{text}…", commands.OpenWindow("agents"))]
+
+
+def entry_about(entries: Sequence[Entry], name: str) -> Entry | None:
+    """By its key, or by the id of a request or a session, or by the key of an instance."""
+
+    def names(subject: Subject) -> Iterator[str]:
+        yield from (request.id for request in subject.requests)
+        yield from (tree.id for tree in subject.trees)
+        yield from (session.id for tree in subject.trees for session in tree.family)
+        yield from (each.key for each in (subject.host, subject.process) if each)
+        if subject.ended:
+            yield from (subject.ended.instance.key, *subject.ended.instance.sessions)
+
+    return next((entry for entry in entries if name == entry.key or name in names(entry.subject)), None)
+
+
+def _row(entry: Entry) -> Row:
+    return submenu(entry.key, entry.label, *entry.groups())
+
+
+def _entries(state: Snapshot) -> Iterator[Entry]:
+    members, ends = {member.teammate for member in state.members}, views.notable_ends(state)
+    explained = {session.id for each in ends for session in views.interrupted_by(state, each)}
+    apart = (each for each in reversed(ends) if each.instance.teammate not in members and not each.is_offered)
+    yield from (instances.ended_entry(state, each) for each in apart)
+    if views.offered(state):
+        yield instances.offer_entry(state)
+    for source, problems in state.problems.items():
+        yield from (_problem_entry(source, number, problem) for number, problem in enumerate(problems))
+    for session in views.unhosted(state):
+        if session.id not in explained and session.teammate not in members:
+            yield sessions.orphan_entry(session)
+    yield from sessions.live_entries(state)
+    yield from (sessions.result_entry(each) for each in views.unhosted_results(state) if each.teammate not in members)
+    last_ends = {each.instance.teammate: each for each in ends}
+    yield from (teammates.member_entry(state, each, last_ends.get(each.teammate)) for each in state.members)
+    if state.leftovers:
+        yield _leftovers_entry(state)
+
+
+def _told_apart(entries: Sequence[Entry]) -> list[Entry]:
+    labels = [entry.label for entry in entries]
+    with_label = Counter(labels)
+    with_mark = Counter((text, mark) for text, entry in zip(labels, entries, strict=True) for mark in entry.marks)
+    told_apart: dict[str, Entry] = {}
+    # Where each series has got to, so that hundreds of namesakes cost no more than as many others.
+    numbers: defaultdict[tuple[str, str], Iterator[int]] = defaultdict(lambda: itertools.count(2))
+    for text, entry in zip(labels, entries, strict=True):
+        telling = [mark for mark in entry.marks if mark and with_mark[text, mark] < with_label[text]]
+        rarest = min(telling, key=lambda mark: with_mark[text, mark], default="")
+        marked = replace(entry, mark=rarest)
+        while (unique := marked.label if marked.mark else text) in told_apart:
+            marked = replace(entry, mark=joined(rarest, f"no. {next(numbers[text, rarest])}"))
+        told_apart[unique] = marked
+    return list(told_apart.values())
+
+
+def _problem_entry(source: str, number: int, problem: Problem) -> Entry:
+    heading, remedies = "Problem", []
+    if problem.remedy == "edit_settings":
+        heading, remedies = "Settings", [item("Open the file", commands.EditSettings())]
+    elif problem.remedy == "dismiss":
+        remedies = [item("Dismiss", commands.Dismiss(source))]
+    return Entry(
+        f"problem {source} {number}",
+        Rank.PROBLEM,
+        heading,
+        "",
+        short(problem.gist or problem.text, 50),
+        lambda: (paragraph("text", problem.text), remedies),
+        Subject(problem=problem),
+    )
+
+
+def _leftovers_entry(state: Snapshot) -> Entry:
+    largest = sorted(state.leftovers, key=lambda left: -left.rss_bytes)
+    each = [
+        note(
+            left.process.key,
+            joined(short(left.name), f"PID {left.process.pid}", megabytes(left.rss_bytes), left.project),
+        )
+        for left in largest[:_PAGE]
+    ]
+    if largest[_PAGE:]:
+        each.append(note("rest", "`opencode-tray status` lists them all"))
+    size = megabytes(sum(left.rss_bytes for left in largest))
+    doing = joined(count(len(largest), "process", "processes"), size)
+    end = item("End them", commands.CleanUp())
+    return Entry(LEFTOVERS, Rank.WORKING, "Left behind", "", doing, lambda: ([end], each))

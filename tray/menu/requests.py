@@ -1,0 +1,95 @@
+"""What can be offered for a request. Allow is only ever offered beside the whole of it."""
+
+from collections.abc import Iterator, Sequence
+
+from ...core.base.text import clip, one_line
+from ...core.service import commands
+from ...core.state.model import SHELLS, Question, Request
+from . import clicks
+from .rows import LABEL_LIMIT, Row, item, note, paragraph
+
+_REQUESTS_SHOWN = 3
+_WHOLE_AT_MOST = 60
+_QUESTION_AT_MOST = 160
+_OPTIONS_AT_MOST = 12
+
+
+def shows_whole(text: str) -> bool:
+    return text == clip(text, _WHOLE_AT_MOST) and text == one_line(text)
+
+
+def wording(request: Request) -> str:
+    if request.action is None or request.diff:
+        return f"run {request.text}" if request.is_command else request.text
+    if not request.is_command:
+        return f"{request.tool} {request.action}"
+    # A line break ends a command, so it must not read as a space.
+    command = request.action.replace("\n", " ↵ ")
+    return f'run "{command}"' + (" outside the project" if request.permission == "external_directory" else "")
+
+
+def can_be_allowed(request: Request) -> bool:
+    """Somewhere that has room for the whole of it."""
+    return request.action is not None or bool(request.diff)
+
+
+def is_shown_whole(request: Request) -> bool:
+    """By its `wording`."""
+    return request.action is not None and not request.diff and shows_whole(request.action)
+
+
+def wider_pattern(request: Request) -> str:
+    """What Always allow would save."""
+    patterns = ", ".join(request.always)
+    return patterns if request.permission in SHELLS or not patterns else f"{request.permission} {patterns}"
+
+
+def always_covers(request: Request) -> str:
+    lasting = "for good, in this project" if request.always_is_permanent else "until OpenCode ends"
+    return f"{wider_pattern(request)} ({lasting})" if request.always else ""
+
+
+def option_text(question: Question, label: str) -> str:
+    return f"{label}: {question.descriptions[label]}" if label in question.descriptions else label
+
+
+def choices(request: Request) -> list[Row]:
+    if not request.answerable:
+        return []
+    reject = item("Reject", commands.Decide(request.id, "reject"))
+    if request.questions:
+        question = request.questions[0]
+        is_whole = (
+            all(each.is_optional for each in request.questions[1:])
+            and len(one_line(question.text)) <= _QUESTION_AT_MOST
+        )
+        is_simple = is_whole and not question.multiple and len(question.options) <= _OPTIONS_AT_MOST
+        texts = {label: option_text(question, label) for label in question.options}
+        fits = is_simple and all(len(text) <= LABEL_LIMIT for text in texts.values())
+        options = [item(text, commands.Answer(request.id, ((label,),))) for label, text in texts.items() if fits]
+        needs_window = question.free_text or not options or len(request.questions) > 1
+        return [
+            *options,
+            *([item("Other…" if options else "Answer…", clicks.show(request.id))] if needs_window else []),
+            reject,
+        ]
+    if not can_be_allowed(request):
+        return [note(f"unknown {request.id}", "The whole action is not known, so allow it in its terminal"), reject]
+    if not is_shown_whole(request):
+        return [item("Review…", clicks.show(request.id)), reject]
+    rows = [item("Allow once", commands.Decide(request.id, "once"))]
+    if request.always and shows_whole(wider_pattern(request)):
+        rows.append(item(f"Always allow {always_covers(request)}", commands.Decide(request.id, "always")))
+    has_more = request.always and len(rows) == 1
+    return [*rows, reject, *([item("Review…", clicks.show(request.id))] if has_more else [])]
+
+
+def request_groups(requests: Sequence[Request]) -> Iterator[list[Row]]:
+    for request in requests[:_REQUESTS_SHOWN]:
+        text = wording(request)
+        lines = 6 if request.questions else 3
+        whole = [note(request.id, text)] if is_shown_whole(request) else paragraph(request.id, text, lines)
+        with_reason = [item("Reject with a reason…", clicks.write_to(request.id))] if request.answerable else []
+        yield [*whole, *choices(request), *with_reason]
+    if requests[_REQUESTS_SHOWN:]:
+        yield [note("later requests", f"{len(requests) - _REQUESTS_SHOWN} more after these")]

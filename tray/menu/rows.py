@@ -1,0 +1,131 @@
+"""What a menu is made of."""
+
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum, auto
+
+from msgspec import Struct
+
+from ...core.base.problems import Problem
+from ...core.base.text import clip, one_line
+from ...core.service.commands import Abort, Answer, CleanUp, Decide, Reopen, Restart, Stop
+from ...core.service.team_commands import KillTeammate, RestartTeammate, ShutDownTeammate
+from ...core.state.model import Ended, Instance, Member, Request, Result
+from ...core.state.trees import Tree
+from .clicks import Action
+
+LABEL_LIMIT = 110
+NAME_LIMIT, _TITLE_LIMIT = 24, 28
+_WRAP_AT = 60
+
+
+class Row(Struct, frozen=True):
+    """The key says what the row means, not where it is, so a click survives a change to the menu."""
+
+    key: str
+    label: str = ""  # none for a separator
+    action: Action | None = None
+    children: tuple["Row", ...] = ()
+    checked: bool | None = None
+
+
+def approves(action: Action | None) -> bool:
+    return isinstance(action, Answer) or (isinstance(action, Decide) and action.decision != "reject")
+
+
+def is_weighty(action: Action | None) -> bool:
+    """It cannot be taken back."""
+    on_a_teammate = KillTeammate | RestartTeammate | ShutDownTeammate
+    return isinstance(action, Abort | Answer | Decide | Stop | Restart | Reopen | CleanUp | on_a_teammate)
+
+
+def label(text: str) -> str:
+    return clip(one_line(text[: 4 * LABEL_LIMIT]), LABEL_LIMIT)
+
+
+def short(text: str, limit: int = 40) -> str:
+    """For a name that must leave room for what follows it."""
+    return clip(label(text), limit)
+
+
+def item(text: str, action: Action, checked: bool | None = None) -> Row:
+    return Row(repr(action), label(text), action, checked=checked)
+
+
+def note(key: str, text: str) -> Row:
+    return Row(key, label(text))
+
+
+def paragraph(key: str, text: str, max_lines: int = 8) -> list[Row]:
+    lines = textwrap.wrap(one_line(text[:2000]), _WRAP_AT, max_lines=max_lines, placeholder="…")
+    return [note(f"{key} {number}", line) for number, line in enumerate(lines)]
+
+
+def submenu(key: str, text: str, *groups: Sequence[Row]) -> Row:
+    return Row(key, label(text), children=separated(*groups))
+
+
+def separated(*groups: Sequence[Row]) -> tuple[Row, ...]:
+    rows: list[Row] = []
+    for number, group in enumerate(groups):
+        if rows and group:
+            rows.append(Row(f"separator {number}"))
+        rows += group
+    return tuple(rows)
+
+
+def joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
+class Rank(IntEnum):
+    """The order of the list."""
+
+    WAITING = auto()
+    DOWN = auto()
+    PROBLEM = auto()
+    TROUBLED = auto()
+    NEW = auto()
+    WORKING = auto()
+    IDLE = auto()
+    BACKGROUND = auto()
+
+
+class Subject(Struct, frozen=True):
+    """What an entry stands for. Each kind of entry has only some of it."""
+
+    host: Instance | None = None  # it runs the sessions
+    process: Instance | None = None  # the user sees them in it
+    trees: tuple[Tree, ...] = ()  # the most urgent first
+    result: Result | None = None
+    ended: Ended | None = None
+    member: Member | None = None
+    problem: Problem | None = None
+
+    @property
+    def requests(self) -> list[Request]:
+        return [request for tree in self.trees for request in tree.requests]
+
+
+class Entry(Struct, frozen=True):
+    """One thing that the user thinks about. Its submenu is built only if it gets a row."""
+
+    key: str
+    rank: Rank
+    name: str
+    title: str
+    doing: str
+    groups: Callable[[], Iterable[Sequence[Row]]]
+    subject: Subject = Subject()
+    # What may tell it from another entry that reads alike, and the one of them that does.
+    marks: tuple[str, ...] = ()
+    mark: str = ""
+
+    @property
+    def label(self) -> str:
+        text = label(joined(short(self.name, NAME_LIMIT), short(self.title, _TITLE_LIMIT), self.doing))
+        return joined(clip(text, LABEL_LIMIT - 2 * len(self.mark) - 3), self.mark) if self.mark else text
+
+    @property
+    def waits_since(self) -> float:
+        return min((request.first_seen for request in self.subject.requests), default=0.0)

@@ -1,0 +1,139 @@
+"""The entries of sessions. Each also stands for the process that the user sees it in."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ...core.base.text import folder_name, money
+from ...core.service import commands
+from ...core.state import views
+from ...core.state.events import name_of
+from ...core.state.model import Instance, Interrupted, Result, Snapshot
+from ...core.state.trees import SessionState, Tree
+from . import instances, work
+from .requests import request_groups, wording
+from .rows import Entry, Rank, Row, Subject, item, joined, note, paragraph, short
+
+RANKS: dict[SessionState, Rank] = {
+    "needs_permission": Rank.WAITING,
+    "needs_answer": Rank.WAITING,
+    "interrupted": Rank.TROUBLED,
+    "failed": Rank.TROUBLED,
+    "retrying": Rank.TROUBLED,
+    "stalled": Rank.TROUBLED,
+    "working": Rank.WORKING,
+    "idle": Rank.IDLE,
+}
+
+
+def doing(instance: Instance, tree: Tree, result: Result | None) -> str:
+    if trouble := instances.trouble_of(instance):
+        return trouble
+    if tree.requests:
+        what = short(wording(tree.requests[0]), 36)
+    elif tree.state == "working" and tree.has_a_loop_to_heed:
+        what = "in a loop"
+    elif tree.state == "working" and tree.call:
+        what = work.call_text(tree.call, 28)
+    else:
+        what = work.NEW if result else tree.state
+    return joined(what, work.progress_text(tree))
+
+
+def rank_of(tree: Tree, result: Result | None) -> Rank:
+    if tree.state == "working" and tree.has_a_loop_to_heed:
+        return Rank.TROUBLED
+    return Rank.NEW if result and tree.state == "idle" else RANKS[tree.state]
+
+
+def trouble_rows(tree: Tree) -> list[Row]:
+    rows = paragraph(f"trouble {tree.id}", tree.trouble, 4)
+    if tree.state == "interrupted":
+        rows.append(item("Resume", commands.Resume(tree.id)))
+    if tree.state in ("failed", "interrupted"):
+        rows.append(item("Dismiss", commands.Dismiss(tree.id)))
+    return rows
+
+
+def cost_rows(tree: Tree) -> list[Row]:
+    cost, tokens = tree.info.cost, tree.info.tokens
+    spent = joined(money(cost) if cost else "", f"{tokens:,} tokens" if tokens else "")
+    return [note("cost", spent)] if spent else []
+
+
+def _entry(host: Instance, seen_in: Instance, tree: Tree, rank: Rank, result: Result | None) -> Entry:
+    def groups() -> Iterator[list[Row]]:
+        yield from request_groups(tree.requests)
+        yield work.reply_rows(tree, result)
+        yield work.loop_rows(tree)
+        rows = [*trouble_rows(tree), item("Go to terminal", commands.Focus(host.key, tree.id))]
+        rows += [*work.steering_rows(host, tree), *work.unread_rows(result)]
+        if host.sight == "log":
+            verb = "answer" if tree.requests else "reply or stop it"
+            rows.append(note("plugin", f"To {verb} from here: opencode-tray plugin install"))
+        yield rows
+        yield [
+            *instances.process_rows(seen_in),
+            instances.facts_row(seen_in),
+            *instances.hidden_rows(host),
+            *work.doing_rows(tree),
+            *cost_rows(tree),
+        ]
+
+    return Entry(
+        f"{host.key} {tree.id}",
+        rank if rank == Rank.BACKGROUND else instances.rank_of(seen_in, rank),
+        name_of(host, tree.info.directory),
+        tree.title,
+        joined(doing(host, tree, result), instances.memory_warning(seen_in)),
+        groups,
+        Subject(host, seen_in, (tree,), result),
+        instances.marks_of(seen_in, tree.info.directory or host.directory),
+    )
+
+
+def _in_order(oldest_first: Sequence[Tree]) -> list[Tree]:
+    """A new request comes below the others, so that it moves none of their rows. Of the idle, the newest leads."""
+    busy = sorted((tree for tree in oldest_first if tree.state != "idle"), key=lambda tree: RANKS[tree.state])
+    return [*busy, *(tree for tree in reversed(oldest_first) if tree.state == "idle")]
+
+
+def live_entries(state: Snapshot) -> Iterator[Entry]:
+    """For every instance outside the teams: its sessions, or itself if it has none to show."""
+    everyone = views.outside_teams(state)
+    terminals = [each for each in everyone if each.kind == "tui" and each.generation.terminal_is_client]
+    # With two in one folder, nothing says which shows which session.
+    folders = Counter(each.directory for each in terminals)
+    clients = {each.directory: each for each in terminals if folders[each.directory] == 1}
+    stood_for: set[str] = set()
+    for host in everyone:
+        for tree in _in_order(views.trees_of(state, host)):
+            is_shared = host.supervisor in ("service", "parent")
+            seen_in = clients.get(tree.info.directory, host) if is_shared else host
+            rank = rank_of(tree, result := views.unread(state, tree.id))
+            if rank == Rank.IDLE and seen_in.key in stood_for:
+                rank = Rank.BACKGROUND
+            stood_for.add(seen_in.key)
+            yield _entry(host, seen_in, tree, rank, result)
+    yield from (instances.instance_entry(each) for each in everyone if each.key not in stood_for)
+
+
+def orphan_entry(session: Interrupted) -> Entry:
+    """An interrupted session whose instance we no longer remember."""
+    tree, name = views.interrupted_tree(session), folder_name(session.info.directory or "OpenCode")
+    subject, marks = Subject(trees=(tree,)), (instances.tail_of(session.info.directory),)
+    return Entry(session.id, Rank.TROUBLED, name, tree.title, tree.state, lambda: [trouble_rows(tree)], subject, marks)
+
+
+def result_entry(result: Result) -> Entry:
+    """For one whose instance has ended."""
+    tree, name = views.result_tree(result), folder_name(result.info.directory or "OpenCode")
+    return Entry(
+        f"result {tree.id}",
+        Rank.NEW,
+        name,
+        tree.title,
+        work.NEW,
+        lambda: [work.reply_rows(tree, result), work.unread_rows(result)],
+        Subject(trees=(tree,), result=result),
+        (instances.tail_of(result.info.directory),),
+    )

@@ -1,0 +1,73 @@
+"""What the menu says of a session's work, and how it offers to steer it."""
+
+import time
+
+from ...core.base.text import clock, duration, folder_name
+from ...core.service import commands
+from ...core.state.events import turn_facts
+from ...core.state.model import SHELLS, Instance, Result
+from ...core.state.trees import Tree
+from ...core.state.work import ToolCall
+from . import clicks
+from .rows import Row, item, joined, note, paragraph, short
+
+NEW = "done, new"
+_REPLY_LINES = 3
+
+
+def call_text(call: ToolCall, limit: int) -> str:
+    """A command speaks for itself, and of a path the end says most."""
+    if call.paths and call.subject == call.paths[0]:
+        return short(f"{call.tool} {folder_name(call.subject)}", limit)
+    return short(call.subject if call.subject and call.tool in SHELLS else call.summary, limit)
+
+
+def progress_text(tree: Tree) -> str:
+    """For the end of its row. In whole minutes, so that the row keeps still."""
+    todos, minutes = tree.work.todos, (time.time() - tree.since) // 60 if tree.since else 0
+    has_todos = todos and tree.state == "working" and todos.done < todos.total
+    return joined(
+        f"{todos.done}/{todos.total}" if todos and has_todos else "",
+        duration(60 * minutes) if minutes > 0 and tree.is_active else "",
+    )
+
+
+def reply_rows(tree: Tree, result: Result | None) -> list[Row]:
+    if tree.state != "idle":
+        return []
+    rows = paragraph(f"reply {tree.id}", result.reply if result else tree.work.reply, _REPLY_LINES)
+    if not result:
+        return rows
+    facts = note("turn", joined(f"Finished {clock(result.time)}", turn_facts(result.seconds, result.files_changed)))
+    return [*rows, facts]
+
+
+def unread_rows(result: Result | None) -> list[Row]:
+    if not result:
+        return []
+    read = [item("Read the reply…", clicks.show(result.session))] if result.reply else []
+    return [*read, item("Mark as seen", commands.MarkSeen(result.session))]
+
+
+def steering_rows(host: Instance, tree: Tree, with_reply: bool = True) -> list[Row]:
+    if host.sight != "stream" or tree.is_only_a_request or tree.state == "interrupted":
+        return []
+    reply = [item("Reply…", clicks.write_to(tree.id))] if with_reply and not tree.requests else []
+    return [*reply, item("Stop this turn", commands.Abort(tree.id))] if tree.is_active else reply
+
+
+def loop_rows(tree: Tree) -> list[Row]:
+    if not tree.has_a_loop_to_heed:
+        return []
+    return [*paragraph("loop", f"It keeps calling {tree.loop}", 2), item("That is no loop", commands.Dismiss(tree.id))]
+
+
+def doing_rows(tree: Tree) -> list[Row]:
+    """They change often, so they come last, and stay for the whole turn."""
+    if not tree.is_active or tree.requests:
+        return []
+    todos = tree.work.todos
+    rows = [note("call", f"Now: {call_text(tree.call, 55) if tree.call else 'waiting for the model'}")]
+    if todos:
+        rows.append(note("todos", joined(f"Todos: {todos.done} of {todos.total} done", short(todos.current))))
+    return rows

@@ -1,0 +1,1 @@
+"""The page of all that runs, waits or has died."""

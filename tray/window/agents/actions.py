@@ -1,0 +1,65 @@
+"""The buttons for an entry. They are its rows in the menu, so the window offers nothing that the menu would not."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from ....core.service import commands, team_commands
+from ...menu.rows import Entry, Row, is_weighty
+from ..parts.buttons import Button, MenuButton, Perform, WeightyButton
+from ..parts.layout import discard, row
+
+# The pane has parts of its own for these.
+_SHOWN_ELSEWHERE = commands.Decide | commands.Answer | commands.OpenWindow | commands.MarkSeen
+_ON_A_LIVING_PROCESS = (
+    commands.OpenInBrowser
+    | commands.Restart
+    | commands.Stop
+    | team_commands.RestartTeammate
+    | team_commands.ShutDownTeammate
+    | team_commands.KillTeammate
+)
+_BRINGS_IT_BACK = commands.Restart | commands.Resume | commands.Reopen
+_ROOM = 3
+
+
+class Actions(QWidget):
+    def __init__(self, perform: Perform) -> None:
+        super().__init__()
+        self._perform, self._buttons, self._shown, self._rest = perform, list[Button](), list[Row](), list[Row]()
+        self._more = MenuButton("More", lambda: self._rest, perform)
+        self._row = row(self._more, None)
+        self.setLayout(self._row)
+
+    def would_change(self, entry: Entry, rows: Sequence[Row]) -> bool:
+        return _split(entry, rows)[0] != self._shown
+
+    def show_rows(self, entry: Entry, rows: Sequence[Row]) -> None:
+        shown, self._rest = _split(entry, rows)
+        self._more.setVisible(bool(self._rest))
+        self.setVisible(bool(shown or self._rest))
+        if shown == self._shown:
+            return
+        for button in self._buttons:
+            discard(button)
+        self._shown, self._buttons = shown, [self._button(each, number) for number, each in enumerate(shown)]
+        for number, button in enumerate(self._buttons):
+            self._row.insertWidget(number, button)
+
+    def _button(self, offered: Row, number: int) -> Button:
+        command = offered.action
+        assert isinstance(command, commands.Command)
+        look = "primary" if number == 0 and isinstance(command, _BRINGS_IT_BACK) else ""
+        return (WeightyButton if is_weighty(command) else Button)(offered.label, lambda: self._perform(command), look)
+
+
+def _split(entry: Entry, rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
+    """Those that get a button, and those under More."""
+    offered = [
+        each
+        for each in rows
+        if isinstance(each.action, commands.Command) and not isinstance(each.action, _SHOWN_ELSEWHERE)
+    ]
+    is_alive = not entry.subject.ended and bool(entry.subject.host or entry.subject.member)
+    shown = [each for each in offered if not (is_alive and isinstance(each.action, _ON_A_LIVING_PROCESS))][:_ROOM]
+    return shown, [each for each in offered if each not in shown]

@@ -1,0 +1,64 @@
+"""The field for a reply or a message. Each session and teammate has a draft of its own."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QTextCursor
+from PySide6.QtWidgets import QWidget
+
+from ....core.service.commands import Command
+from ....core.state.outcomes import AnyOutcome
+from ..drafts import Drafts
+from ..parts.buttons import Button
+from ..parts.fields import SEND_KEYS, TextField
+from ..parts.layout import column, row
+from ..performer import Performer
+
+Write = Callable[[str], Command[AnyOutcome]]
+
+
+class Composer(QWidget):
+    def __init__(self, drafts: Drafts, perform: Performer) -> None:
+        super().__init__()
+        self._drafts, self._perform, self._key = drafts, perform, ""
+        self._write: Write | None = None
+        self._field, self._button = TextField("Reply", "", 2, self._send), Button("Send", self._send, "primary")
+        self._field.textChanged.connect(self._keep)
+        self.setLayout(row((self._field, 1), column(None, self._button)))
+
+    def address(self, key: str, name: str, write: Write | None) -> None:
+        """With no `write`, nothing can be sent now."""
+        self._write = write
+        self._field.setAccessibleName(name)
+        self._field.setPlaceholderText(f"{name}…  {SEND_KEYS} sends it")
+        if key != self._key:
+            self._key = key
+            self._show_the_draft()
+        self._button.setEnabled(write is not None)
+
+    def has_text(self) -> bool:
+        return bool(self._drafts.get(self._key))
+
+    def show_if(self, has_room: bool) -> None:
+        """It does not go from under someone who is writing."""
+        self.setVisible(self.has_text() or self._field.hasFocus() or (has_room and self._write is not None))
+
+    def take_the_keyboard(self) -> None:
+        self._field.setFocus()
+
+    def _show_the_draft(self) -> None:
+        self._field.setPlainText(self._drafts.get(self._key))
+        self._field.moveCursor(QTextCursor.MoveOperation.End)
+
+    def _keep(self) -> None:
+        self._drafts.put(self._key, self._field.toPlainText())
+
+    def _send(self) -> None:
+        key, text = self._key, self._field.toPlainText()
+
+        def sent(_outcome: AnyOutcome) -> None:
+            self._drafts.put(key, self._drafts.get(key).removeprefix(text))  # more may have been typed meanwhile
+            if key == self._key:
+                self._show_the_draft()
+
+        if self._write:
+            self._perform(self._write(text), sent)

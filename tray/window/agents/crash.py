@@ -1,0 +1,96 @@
+"""How an instance died."""
+
+from PySide6.QtWidgets import QApplication, QWidget
+
+from ....core.base.text import count, megabytes
+from ....core.service import commands
+from ....core.state import views
+from ....core.state.details import Details
+from ....core.state.events import describe
+from ....core.state.model import Ended
+from ....core.state.outcomes import CrashReport
+from ..link import Link
+from ..parts.buttons import Button, Perform, WeightyButton
+from ..parts.charts import MemoryChart
+from ..parts.code import Code
+from ..parts.layout import column, row
+from ..parts.notes import Note
+from ..parts.text import Line
+
+# The report is written a moment after the death is known.
+_ATTEMPTS, _PAUSE_SECONDS = 5, 0.5
+
+
+class Crash(QWidget):
+    def __init__(self, link: Link, perform: Perform) -> None:
+        super().__init__()
+        self._link, self._report = link, ""
+        self._shown: tuple[str, float] | None = None
+        self._cause, self._memory, self._text = Note(), MemoryChart(), Code("Crash report")
+        self._memory_caption, self._caption = Line("Its memory", "caption"), Line(look="hint")
+        self._copy = Button("Copy the report", self._copy_the_report)
+        self._end = WeightyButton("", lambda: perform(commands.CleanUp()))
+        memory = column(self._memory_caption, self._memory)
+        self.setLayout(
+            column(self._cause, memory, (self._text, 1), row((self._caption, 1), self._end, self._copy), gap=12)
+        )
+
+    def show_ended(self, ended: Ended) -> None:
+        state, instance = self._link.state, ended.instance
+        cut_off = len(views.interrupted_by(state, ended))
+        sentences = [
+            f"{describe(instance)} {ended.ending.long}.",
+            f"That cut off {count(cut_off, 'session')}." if cut_off else "",
+            views.obstacle_to_restart(instance),
+        ]
+        self._cause.say(" ".join(filter(None, sentences)), "down" if ended.alarm == "down" else "attention")
+        size = megabytes(sum(each.rss_bytes for each in state.leftovers))
+        self._end.setText(f"End {count(len(state.leftovers), 'leftover')} ({size})")
+        self._end.setVisible(bool(state.leftovers) and self._link.is_live)
+        if (shown := (instance.key, ended.time)) != self._shown:
+            self._shown = shown
+            self._show_the_memory(Details())
+            self._show_the_report("")
+            self._link.send(
+                commands.ReadDetails(instance.key),
+                lambda read: self._show_the_memory(read) if self._shown == shown else None,
+                lambda _why: None,
+            )
+            self._read_the_report(ended, _ATTEMPTS if ended.deserves_a_report and instance.pid else 0)
+
+    def _read_the_report(self, ended: Ended, attempts: int) -> None:
+        shown = ended.instance.key, ended.time
+
+        def done(report: CrashReport) -> None:
+            if self._shown == shown:
+                self._show_the_report(report.text)
+
+        if self._shown == shown and not attempts:
+            self._text.show_text("There is no report of it.")
+        elif self._shown == shown:
+            self._link.send(
+                commands.ReadCrashReport(ended.instance.pid),
+                done,
+                lambda _why: self._link.after(_PAUSE_SECONDS, lambda: self._read_the_report(ended, attempts - 1)),
+            )
+
+    def _show_the_memory(self, details: Details) -> None:
+        self._memory.show_samples(details.memory_samples, has_died=True)
+        for part in (self._memory_caption, self._memory):
+            part.setVisible(bool(details.memory_samples))
+        self._show_the_report(self._report)
+
+    def _show_the_report(self, report: str) -> None:
+        """Its own chart, in text, is left for the copy."""
+        self._report = report
+        sections = report.split("\n## ")
+        has_a_chart = not self._memory.isHidden()
+        self._text.show_text(
+            "\n## ".join(each for each in sections if not (has_a_chart and each.startswith("Memory\n")))
+        )
+        self._copy.setVisible(bool(report))
+        self._caption.setText("Keys are masked. Read it before you share it." if report else "")
+
+    def _copy_the_report(self) -> None:
+        QApplication.clipboard().setText(self._report)
+        self._caption.setText("Copied.")

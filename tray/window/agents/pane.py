@@ -1,0 +1,182 @@
+"""The chosen entry: what it is, what can be done, and then its request, its work or its death."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget, QWidget
+
+from ....core.service import commands, team_commands
+from ....core.state.model import Request
+from ...menu import clicks
+from ...menu.rows import Entry, Row, joined
+from ..drafts import Drafts
+from ..link import Link
+from ..parts.fields import Tabs
+from ..parts.layout import MARGIN, column, discard, row
+from ..parts.notes import Dot, Note
+from ..parts.tab_order import follow_the_layout
+from ..parts.text import Line
+from ..performer import Performer
+from .actions import Actions
+from .composer import Composer, Write
+from .crash import Crash
+from .listing import doing_of, heading_of, tone_of
+from .request import RequestCard, is_the_same
+from .work import Work
+
+
+class Pane(QFrame):
+    # What had the keyboard is about to go. Qt would pass it on to the next widget, which may be Allow.
+    keyboard_released = Signal()
+
+    def __init__(self, link: Link, drafts: Drafts) -> None:
+        super().__init__()
+        self.entry: Entry | None = None
+        self._link, self._drafts, self._note = link, drafts, Note()
+        self._perform = Performer(link, self._note)
+        self._dot, self._heading, self._doing = Dot(), Line(look="heading"), Line(look="muted")
+        self._actions, self._composer = Actions(self._perform), Composer(drafts, self._perform)
+        self._tabs = Tabs("View", ("Request", "Session"), self._show_the_body)
+        self._work, self._crash, self._body = Work(link), Crash(link, self._perform), QStackedWidget()
+        self._card: RequestCard | None = None
+        self._has_shown_a_result = False
+        for each in (self._work, self._crash):
+            self._body.addWidget(each)
+        heading = column(row(self._dot, (self._heading, 1)), self._doing, gap=2)
+        self.setProperty("look", "card")
+        self.setLayout(
+            column(
+                row((heading, 1), self._tabs),
+                self._actions,
+                self._note,
+                (self._body, 1),
+                self._composer,
+                gap=12,
+                margin=MARGIN,
+            )
+        )
+
+    def is_in_use(self) -> bool:
+        return self._has_shown_a_result or self._composer.has_text()
+
+    def has_the_keyboard(self) -> bool:
+        return _holds_the_keyboard(self)
+
+    def take_the_keyboard(self, to_write: bool = False) -> None:
+        if self._card and self._body.currentWidget() is self._card:
+            self._card.take_the_keyboard(to_write)
+        elif self._composer.isVisible():
+            self._composer.take_the_keyboard()
+        else:
+            self._actions.focusNextChild()
+
+    def show_entry(self, entry: Entry | None, about: str = "") -> None:
+        is_another = not (entry and self.entry and entry.key == self.entry.key)
+        self.entry = entry
+        if is_another:
+            self._note.clear()
+            self._has_shown_a_result = False
+        if not entry:
+            self._show_the_request(None)
+            return
+        subject, is_live = entry.subject, self._link.is_live
+        rows = [each for group in entry.groups() for each in group]
+        self._has_shown_a_result = bool(subject.result or (self._has_shown_a_result and not subject.host))
+        self._dot.show_tone(tone_of(entry) if is_live else "off")
+        self._heading.setText(heading_of(entry))
+        self._doing.setText(joined(doing_of(entry), _folder_of(entry)))
+        self._show_the_actions(entry, rows if is_live else [])
+        if subject.ended:
+            self._crash.show_ended(subject.ended)
+        elif subject.trees or not self._has_shown_a_result:  # a sleeping teammate's reply stays while it is read
+            self._work.show_entry(entry, rows)
+        self._composer.address(*_way_to_write_to(entry, rows))
+        shown = self._card.request.id if self._card else ""
+        requests = sorted(subject.requests, key=lambda each: (each.id != about, each.id != shown))
+        self._show_the_request(next(iter(requests), None) if is_live else None)
+        if self._card:
+            self._card.show_how_many_follow(len(requests) - 1)
+        self._show_the_body()
+
+    def show_as_gone(self) -> None:
+        if self.entry:
+            self._dot.show_tone("off")
+            self._doing.setText(joined("No longer running", _folder_of(self.entry)))
+            self._show_the_actions(self.entry, [])
+            self._show_the_request(None)
+            self._show_the_body()
+
+    def _show_the_actions(self, entry: Entry, rows: list[Row]) -> None:
+        changes = self._actions.would_change(entry, rows)
+        if changes and _holds_the_keyboard(self._actions):
+            self.keyboard_released.emit()
+        self._actions.show_rows(entry, rows)
+        if changes:
+            follow_the_layout(self)
+
+    def _show_the_request(self, request: Request | None) -> None:
+        if self._card and request and is_the_same(self._card.request, request):
+            return
+        if old := self._card:
+            if _holds_the_keyboard(old):
+                self.keyboard_released.emit()
+            self._card = None
+            self._body.removeWidget(old)
+            discard(old)
+            if typed := old.unsent_text():
+                self._note.say(
+                    "That request no longer waits.", "attention", "Copy what I typed", lambda: self._copy(typed)
+                )
+        if request and self.entry:
+            self._card = RequestCard(self.entry.name, request, self._drafts, self._perform)
+            self._body.addWidget(self._card)
+            self._tabs.setCurrentIndex(0)
+            follow_the_layout(self)
+
+    def _copy(self, text: str) -> None:
+        QApplication.clipboard().setText(text)
+        self._note.confirm("Copied.")
+
+    def _show_the_body(self) -> None:
+        shows_the_request = self._card is not None and self._tabs.currentIndex() == 0
+        has_died = self.entry and self.entry.subject.ended
+        wanted = self._card if self._card and shows_the_request else self._crash if has_died else self._work
+        is_leaving = wanted is not self._body.currentWidget() and _holds_the_keyboard(self._body)
+        if is_leaving or (self._tabs.hasFocus() and not self._card):
+            self.keyboard_released.emit()
+        self._body.setCurrentWidget(wanted)
+        self._tabs.setVisible(self._card is not None)
+        self._composer.show_if(not shows_the_request)
+
+
+def _holds_the_keyboard(widget: QWidget) -> bool:
+    holder = widget.window().focusWidget()
+    return holder is not None and widget.isAncestorOf(holder)
+
+
+def _folder_of(entry: Entry) -> str:
+    subject = entry.subject
+    instance = subject.ended.instance if subject.ended else subject.process
+    folders = [
+        *(tree.info.directory for tree in subject.trees),
+        instance and instance.directory,
+        subject.member and subject.member.directory,
+    ]
+    return next((each for each in folders if isinstance(each, str)), "")
+
+
+def _way_to_write_to(entry: Entry, rows: list[Row]) -> tuple[str, str, Write | None]:
+    """The key of its draft, what writing to it is called, and the command, if the menu offers that now."""
+    offered = [each.action for each in rows]
+    if member := entry.subject.member:
+        team, name = member.teammate.team, member.teammate.name
+        can_write = clicks.write_to(entry.key) in offered
+        return (
+            entry.key,
+            f"Message {name}",
+            (lambda text: team_commands.SendMessage(team, name, text)) if can_write else None,
+        )
+    session = entry.subject.trees[0].id if entry.subject.trees else entry.key
+    return (
+        session,
+        "Reply",
+        (lambda text: commands.Prompt(session, text)) if clicks.write_to(session) in offered else None,
+    )

@@ -1,0 +1,99 @@
+"""One question, with each option and its description."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QPoint, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
+
+from ....core.state.model import Question
+from ..drafts import Drafts
+from ..parts.fields import LineField
+from ..parts.glyphs import draw_dot, draw_glyph, fill
+from ..parts.layout import column
+from ..parts.text import Label, Prose
+
+
+class Option(QCheckBox):
+    """Round if it is one of many, and square if several may be chosen."""
+
+    def __init__(self, label: str, description: str, is_round: bool) -> None:
+        super().__init__()
+        self.label, self._is_round = label, is_round
+        self.setAccessibleName(label)
+        self.setAccessibleDescription(description)
+        texts = [Prose("Option", label), *([Prose("Description", description, "hint")] if description else [])]
+        for text in texts:
+            text.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+            text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._inside = column(*texts, gap=0)
+        self._inside.setContentsMargins(38, 9, 10, 7)
+        self.setLayout(self._inside)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        return self._inside.sizeHint()
+
+    def minimumSizeHint(self) -> QSize:
+        return self._inside.minimumSize()
+
+    def hitButton(self, place: QPoint) -> bool:
+        return self.rect().contains(place)
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        is_chosen, centre = self.isChecked(), QPointF(20, 9 + self.fontMetrics().height() / 2)
+        with QPainter(self) as painter:
+            outline = "working_ink" if self.hasFocus() else "line"
+            fill(painter, QRectF(self.rect()).adjusted(1, 1, -1, -1), "chosen" if is_chosen else None, 8, outline)
+            mark = QRectF(centre.x() - 8, centre.y() - 8, 16, 16)
+            fill(
+                painter,
+                mark,
+                "accent" if is_chosen else None,
+                8 if self._is_round else 4,
+                "accent" if is_chosen else "off",
+            )
+            if is_chosen and self._is_round:
+                draw_dot(painter, centre, "on_accent", 3)
+            elif is_chosen:
+                draw_glyph(painter, "tick", centre, "on_accent")
+
+
+class QuestionForm(QWidget):
+    def __init__(self, question: Question, key: str, drafts: Drafts, send: Callable[[], None]) -> None:
+        super().__init__()
+        self.key, self._question = key, question
+        self._options = [
+            Option(label, question.descriptions.get(label, ""), not question.multiple) for label in question.options
+        ]
+        self._field = LineField("Your own answer", "Or in your own words" if self._options else "Your answer")
+        self._field.setText(drafts.get(key))
+        self._field.textEdited.connect(lambda text: drafts.put(key, text))
+        self._field.textEdited.connect(lambda _text: self._choose(None))
+        self._field.returnPressed.connect(send)
+        for option in self._options:
+            option.clicked.connect(lambda _checked=False, option=option: self._choose(option))
+        hint = "Choose any number" if question.multiple else "Optional" if question.is_optional else ""
+        parts = [Prose("Question", question.text), *([Label(hint, "hint")] if hint else []), *self._options]
+        self.setLayout(column(*parts, *([self._field] if question.free_text else []), gap=6))
+
+    def first_field(self) -> QWidget:
+        """Not an option if there is a field, in which a stray Space does no harm."""
+        return self._field if self._question.free_text or not self._options else self._options[0]
+
+    def typed(self) -> str:
+        return self._field.text()
+
+    def answers(self) -> tuple[str, ...]:
+        """What was typed before an option was chosen stays in its field, and is not sent."""
+        chosen = tuple(option.label for option in self._options if option.isChecked())
+        takes_text = self.typed().strip() and (self._question.multiple or not chosen)
+        return (*chosen, self.typed()) if takes_text else chosen
+
+    def lacks_an_answer(self) -> bool:
+        return not (self.answers() or self._question.is_optional)
+
+    def _choose(self, chosen: Option | None) -> None:
+        for option in () if self._question.multiple else self._options:
+            if option is not chosen:
+                option.setChecked(False)

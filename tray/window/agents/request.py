@@ -1,0 +1,148 @@
+"""A request, whole, and the answers to it. A card is for one request, so a click begun on it reaches no other."""
+
+import json
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QWidget
+
+from ....core.base.text import count
+from ....core.service import commands
+from ....core.state.model import Decision, Request
+from ....core.state.outcomes import AnyOutcome, NoLongerWaiting
+from ...menu.requests import always_covers, can_be_allowed
+from ...menu.rows import joined
+from ..drafts import Drafts
+from ..parts.buttons import WeightyButton
+from ..parts.code import Code
+from ..parts.fields import LineField
+from ..parts.layout import Part, column, row, scrolled
+from ..parts.notes import Note
+from ..parts.text import Label, Line, Prose
+from ..performer import Performer
+from .question import QuestionForm
+
+# Longer texts go into the box that scrolls.
+_BESIDE_THE_BOX = 300
+
+
+def is_the_same(one: Request, other: Request) -> bool:
+    """In all that the user reads."""
+    return (
+        replace(one, answered_from=other.answered_from, is_declined=other.is_declined, first_seen=other.first_seen)
+        == other
+    )
+
+
+class RequestCard(QWidget):
+    def __init__(self, name: str, request: Request, drafts: Drafts, perform: Performer) -> None:
+        super().__init__()
+        self.request, self._drafts, self._perform, self._is_sent = request, drafts, perform, False
+        self._following, self._size, self._note = Label(look="hint"), Label(look="hint"), Note()
+        self._reason = LineField("Reason for rejecting", "Why not? (optional)")
+        self._reason.setText(drafts.get(request.id))
+        self._reason.textChanged.connect(lambda text: drafts.put(request.id, text))
+        self._reject = WeightyButton("Reject", lambda: self._decide("reject"))
+        self._reason.returnPressed.connect(lambda: self._reject.click() if self._reason.text().strip() else None)
+        self._forms = [
+            QuestionForm(each, f"{request.id} {each.key}", drafts, self._press_answer) for each in request.questions
+        ]
+        self._approve = WeightyButton("Answer" if self._forms else "Allow once", self._answer, "primary")
+        self._whole = Code("The whole action")
+        body = [(scrolled(column(*self._forms, None, gap=18)), 1)] if self._forms else self._the_action()
+        heading = row((Line(f"{name} {_wish_in(request)}", "strong"), 1), self._size, self._following)
+        self.setLayout(column(heading, *body, self._note, *self._the_answers(), gap=10))
+
+    def show_how_many_follow(self, number: int) -> None:
+        self._following.show_if_any(f"· {number} more after this" if number else "")
+
+    def take_the_keyboard(self, to_write: bool) -> None:
+        (self._reason if to_write else self._forms[0].first_field() if self._forms else self._whole).setFocus()
+
+    def unsent_text(self) -> str:
+        typed = [self._reason.text(), *(form.typed() for form in self._forms)]
+        return "" if self._is_sent else "\n".join(filter(str.strip, typed))
+
+    def _the_action(self) -> list[Part]:
+        request = self.request
+        whole = request.diff or _readable(request) or request.text
+        always = always_covers(request) if can_be_allowed(request) else ""
+        about = [
+            "" if request.text in whole else f"OpenCode asks for: {request.text}",
+            always and f"Always allow covers: {always}",
+        ]
+        below = [each for each in about if each and len(each) <= _BESIDE_THE_BOX]
+        self._whole.show_text(
+            "\n\n".join([whole, *(each for each in about if each and each not in below)]), bool(request.diff)
+        )
+        # The count gives away a command whose end has been pushed out of sight.
+        added, removed = map(self._whole.washes.count, ("healthy_wash", "down_wash"))
+        size = joined(count(whole.count("\n") + 1, "line"), count(len(whole), "character"))
+        self._size.setText(f"+{added:,} −{removed:,}" if request.diff else size)
+        return [(self._whole, 1), *([Prose("What it covers", "\n".join(below), "hint")] if below else [])]
+
+    def _the_answers(self) -> list[Part]:
+        request = self.request
+        if not request.answerable:
+            self._note.say(
+                "Only its terminal can answer this. Settings has a plugin that lets you answer new ones here.",
+                "attention",
+            )
+            return []
+        if not (self._forms or can_be_allowed(request)):
+            self._note.say("The whole action is not known, so allow it in its terminal.", "attention")
+            return [row((self._reason, 1), self._reject)]
+        always = [WeightyButton("Always allow", lambda: self._decide("always"))] if request.always else []
+        return [row((self._reason, 1), self._reject, *always, self._approve)]
+
+    def _press_answer(self) -> None:
+        if self.request.answerable:
+            self._approve.click()
+
+    def _answer(self) -> None:
+        if not self._forms:
+            self._decide("once")
+        elif unanswered := next((form for form in self._forms if form.lacks_an_answer()), None):
+            self._note.fail("Answer every question first.")
+            unanswered.first_field().setFocus()
+        else:
+            self._send(commands.Answer(self.request.id, tuple(form.answers() for form in self._forms)))
+
+    def _decide(self, decision: Decision) -> None:
+        self._send(
+            commands.Decide(self.request.id, decision, self._reason.text().strip() if decision == "reject" else "")
+        )
+
+    def _send(self, command: commands.Decide | commands.Answer) -> None:
+        def done(outcome: AnyOutcome) -> None:
+            for key in (
+                () if isinstance(outcome, NoLongerWaiting) else (self.request.id, *(each.key for each in self._forms))
+            ):
+                self._drafts.put(key, "")
+
+        def failed() -> None:
+            self._is_sent = False
+
+        self._is_sent = True
+        for button in self.findChildren(WeightyButton):
+            button.settle()
+        self._perform(command, done, failed)
+
+
+def _wish_in(request: Request) -> str:
+    if request.questions:
+        return "has a question" if len(request.questions) == 1 else f"has {len(request.questions)} questions"
+    if request.diff:
+        return "wants to make this change"
+    if request.is_command:
+        return "wants to run this" + (" outside the project" if request.permission == "external_directory" else "")
+    return f"wants to call {request.tool}" if request.tool else "needs a permission"
+
+
+def _readable(request: Request) -> str | None:
+    """Arguments get a line each."""
+    if request.action is None or request.is_command:
+        return request.action
+    try:
+        return json.dumps(json.loads(request.action), indent=2, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return request.action

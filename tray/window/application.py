@@ -1,0 +1,18 @@
+"""Qt's application, in our name and colours."""
+
+from collections.abc import Sequence
+
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from ...core.base import paths
+from .parts import theme
+
+
+def start(arguments: Sequence[str]) -> QApplication:
+    QApplication.setDesktopFileName(paths.APP)
+    application = QApplication([paths.APP, *arguments])
+    application.setApplicationName(paths.APP)
+    application.setWindowIcon(QIcon(str(paths.ASSETS / "icons" / "working.png")))
+    theme.follow_the_system(application)
+    return application

@@ -1,0 +1,133 @@
+"""The window itself. A page is built, and imported, when it is first shown."""
+
+import os
+from typing import assert_never
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QKeySequence, QShortcut
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from ...core.base import paths
+from ...core.base.errors import explain
+from ...core.service import commands, control
+from ...core.service.commands import OpenWindow
+from ...core.service.own_processes import WindowRequest
+from ...core.system import activation
+from .drafts import Drafts
+from .link import Link
+from .parts.buttons import WeightyButton
+from .parts.layout import column, row
+from .parts.notes import Note
+from .parts.page import Page
+from .parts.tab_order import follow_the_layout
+from .performer import Performer
+from .process import Checks
+from .sidebar import TITLES, Sidebar
+
+_USUAL_SIZE, _LEAST_SIZE = QSize(1120, 700), QSize(900, 540)
+
+
+class Frame(QWidget):
+    def __init__(self, link: Link, checks: Checks) -> None:
+        super().__init__()
+        self._link, self._checks, self._drafts = link, checks, Drafts(self)
+        self._pages: dict[commands.Page, Page] = {}
+        self._stack, self._outcome, self._connection = QStackedWidget(), Note(), Note()
+        self._perform = Performer(link, self._outcome)
+        self._sidebar = Sidebar(link, self._perform)
+        self._sidebar.pages.chosen.connect(lambda: self._turn_to(self._sidebar.pages.current() or "agents"))
+        self._sidebar.pages.opened.connect(lambda: self.go_to(OpenWindow()))
+        content = column(self._connection, self._outcome, (self._stack, 1), gap=12)
+        content.setContentsMargins(20, 16, 20, 18)
+        self.setLayout(row(self._sidebar, (content, 1), gap=0))
+        self.setObjectName("frame")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.setWindowTitle(paths.DISPLAY_NAME)
+        room = self.screen().availableSize() - QSize(20, 50)
+        self.setMinimumSize(_LEAST_SIZE.boundedTo(room))
+        self.resize(_USUAL_SIZE.boundedTo(room))
+        for number, page in enumerate(TITLES, 1):
+            QShortcut(QKeySequence(f"Ctrl+{number}"), self, lambda page=page: self.go_to(OpenWindow(page)))
+        for keys in ("Ctrl+W", "Ctrl+Q"):
+            QShortcut(QKeySequence(keys), self, self.close)
+        link.changed.connect(self._show_the_connection)
+
+    def present(self, request: WindowRequest) -> None:
+        self.go_to(request.command)
+        is_wayland = QGuiApplication.platformName().startswith("wayland")
+        if is_wayland and not request.activation_token and not self.isActiveWindow():
+            self.hide()  # without a token, only a new window may come to the front
+        if not self.isActiveWindow():  # it is about to come under the pointer
+            for button in self.findChildren(WeightyButton):
+                button.settle()
+        if request.activation_token:
+            os.environ[activation.VARIABLE] = request.activation_token  # where Qt looks for it
+        self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+        self.show()
+        self.raise_()
+        self.activateWindow()
+
+    def go_to(self, asked: OpenWindow) -> None:
+        self._turn_to(asked.page or self._sidebar.pages.current() or "agents").present(asked)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._drafts.save_now()
+        for name, page in self._pages.items():
+            if not page.may_close():
+                self._turn_to(name)
+                event.ignore()
+
+    def _turn_to(self, name: commands.Page) -> Page:
+        if name not in self._pages:
+            self._pages[name] = self._build(name)
+            self._stack.addWidget(self._pages[name])
+            follow_the_layout(self)
+        if self._stack.currentWidget() is not self._pages[name]:
+            self._sidebar.pages.setFocus()  # or Qt would give the keyboard to the page's first button
+            self._outcome.clear()
+        self._sidebar.pages.choose(name)
+        self._stack.setCurrentWidget(self._pages[name])
+        return self._pages[name]
+
+    def _build(self, name: commands.Page) -> Page:
+        match name:
+            case "agents":
+                from .agents.page import AgentsPage
+
+                return AgentsPage(self._link, self._drafts, self.go_to)
+            case "activity":
+                from .activity.page import ActivityPage
+
+                return ActivityPage(self._link, self.go_to)
+            case "usage":
+                from .usage import UsagePage
+
+                return UsagePage(self._link)
+            case "teammate":
+                from .teammate import TeammatePage
+
+                return TeammatePage(self._link, self._drafts, self.go_to, self._perform)
+            case "settings":
+                from .settings.page import SettingsPage
+
+                return SettingsPage(self._link, self._checks)
+            case "welcome":
+                from .welcome import WelcomePage
+
+                return WelcomePage(self._link, self._checks, self.go_to)
+        assert_never(name)
+
+    def _show_the_connection(self) -> None:
+        if isinstance(self._link.trouble, control.NotRunning):
+            text = "The tray is not running, so nothing is being watched."
+            self._connection.say(text, "attention", "Start it", self._start_the_tray)
+        else:
+            self._connection.fail(explain(self._link.trouble) if self._link.trouble else "")
+
+    def _start_the_tray(self) -> None:
+        self._connection.wait("Starting the tray…")
+        self._link.send(
+            commands.StartTray(),
+            lambda _started: None,
+            lambda reason: self._connection.say(reason, "down", "Try again", self._start_the_tray),
+        )

@@ -1,0 +1,132 @@
+"""The way to the service. All that can block runs on a thread, and comes back on Qt's own."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+import msgspec
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from ...core.base.errors import TrayError, explain
+from ...core.base.threads import start_thread
+from ...core.service import client, commands, control
+from ...core.state.model import Snapshot
+from ...core.state.team_orders import SpawnStep
+from ...core.system.host import host
+from ..menu.listing import listed
+from ..menu.rows import Entry
+
+Result = TypeVar("Result")
+_RETRY_SECONDS = 1
+# Under a flood of changes, reading them takes at most this share of our time.
+_REST_FACTOR = 4
+log = logging.getLogger(__name__)
+
+
+class Link(QObject):
+    changed = Signal()
+    _posted = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.state = Snapshot()
+        self.entries: list[Entry] = []
+        self.is_live = False
+        self.trouble: Exception | None = None  # why it is not
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+
+    def follow_the_tray(self) -> None:
+        start_thread("snapshots", self._follow)
+
+    def take(self, state: Snapshot, entries: list[Entry]) -> None:
+        self.state, self.entries, self.is_live, self.trouble = state, entries, True, None
+        self.changed.emit()
+
+    def lose(self, trouble: Exception) -> None:
+        self.is_live, self.trouble = False, trouble
+        self.changed.emit()
+
+    def send(
+        self,
+        command: commands.Command[Result],
+        done: Callable[[Result], object],
+        failed: Callable[[str], object],
+        progress: Callable[[SpawnStep], object] = lambda step: None,
+    ) -> None:
+        host.pass_on_the_right_to_raise_windows()
+        # Anything else may have started something, which only it can finish or undo.
+        only_reads = isinstance(
+            command, commands.ReadUsage | commands.ReadActivity | commands.MonitorCommand | commands.ReadDetails
+        )
+        self.run(
+            lambda: client.send_for_the_window(command, lambda step: self._posted.emit(lambda: progress(step))),
+            done,
+            failed,
+            may_be_abandoned=only_reads,
+        )
+
+    def run(
+        self,
+        job: Callable[[], Result],
+        done: Callable[[Result], object],
+        failed: Callable[[str], object],
+        may_be_abandoned: bool = True,
+    ) -> None:
+        def attempt() -> None:
+            try:
+                result = job()
+            except Exception as error:
+                if not isinstance(error, TrayError | OSError):
+                    log.exception("a command failed")
+                reason = explain(error)
+                self._posted.emit(lambda: failed(reason))
+            else:
+                self._posted.emit(lambda: done(result))
+
+        threading.Thread(target=attempt, name="command", daemon=may_be_abandoned).start()
+
+    def after(self, seconds: float, action: Callable[[], object]) -> None:
+        QTimer.singleShot(round(seconds * 1000), self, action)
+
+    def wait_for(self, action: Callable[[], None]) -> None:
+        """From another thread, has Qt's own do it."""
+        finished: Future[None] = Future()
+
+        def act() -> None:
+            try:
+                action()
+            except Exception as error:
+                finished.set_exception(error)
+            else:
+                finished.set_result(None)
+
+        self._posted.emit(act)
+        finished.result()
+
+    def _call(self, action: Callable[[], object]) -> None:
+        action()
+
+    def _follow(self) -> None:
+        told = None
+        while True:
+            trouble: Exception = control.NotRunning()
+            try:
+                for state in client.snapshots():
+                    self._pass_on(state)
+                    told = None
+            except msgspec.ValidationError:
+                trouble = TrayError("The tray that runs is of another version. Quit it and start this one.")
+            except TrayError as error:
+                trouble = error
+            if str(trouble) != told:
+                told = str(trouble)
+                self._posted.emit(lambda trouble=trouble: self.lose(trouble))
+            time.sleep(_RETRY_SECONDS)
+
+    def _pass_on(self, state: Snapshot) -> None:
+        began, entries = time.monotonic(), listed(state)
+        self.wait_for(lambda: self.take(state, entries))
+        time.sleep(min(_REST_FACTOR * (time.monotonic() - began), _RETRY_SECONDS))

@@ -1,0 +1,58 @@
+"""A command, a diff or a report, whole. Long lines wrap, so that nothing is off to one side."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QTextOption
+from PySide6.QtWidgets import QPlainTextEdit
+
+from ....core.base.text import printable
+from . import theme
+
+_WASHES = {"+": "healthy_wash", "-": "down_wash", "@": "working_wash"}
+
+
+def washes_of(lines: Sequence[str]) -> list[str | None]:
+    """For each line of a diff. A file's two header lines begin like a change, and a hunk follows them."""
+    washes = [_WASHES.get(line[:1]) for line in lines]
+    for number, line in enumerate(lines[:-2]):
+        if line.startswith("--- ") and lines[number + 1].startswith("+++ ") and lines[number + 2].startswith("@@"):
+            washes[number] = washes[number + 1] = None
+    return washes
+
+
+class Code(QPlainTextEdit):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._text, self.washes = "", list[str | None]()
+        self.setAccessibleName(name)
+        self.setProperty("look", "code")
+        self.setFont(theme.fixed_font())
+        self.setReadOnly(True)
+        self.setTextInteractionFlags(
+            Qt.TextInteractionFlag.TextBrowserInteraction | Qt.TextInteractionFlag.TextSelectableByKeyboard
+        )
+        self.setTabChangesFocus(True)
+        self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        self.setTabStopDistance(4 * self.fontMetrics().horizontalAdvance(" "))
+        self.document().setDocumentMargin(8)
+        self.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
+
+    def show_text(self, text: str, is_a_diff: bool = False) -> None:
+        if text != self._text:
+            self._text, shown = text, printable(text).removesuffix("\n")
+            self.washes = washes_of(shown.split("\n")) if is_a_diff else []
+            self.setPlainText(shown)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            block = self.firstVisibleBlock()
+            while block.isValid() and block.blockNumber() < len(self.washes):
+                place = self.blockBoundingGeometry(block).translated(self.contentOffset())
+                if place.top() > self.height():
+                    break
+                if wash := self.washes[block.blockNumber()]:
+                    height = block.layout().boundingRect().height()
+                    painter.fillRect(QRectF(0, place.top(), self.width(), height), theme.colour(wash))
+                block = block.next()
+        super().paintEvent(event)

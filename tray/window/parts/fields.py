@@ -1,0 +1,102 @@
+"""What the user types in or chooses from. Each is given its name for a screen reader."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from PySide6.QtCore import QPoint, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QSizePolicy, QTabBar
+
+from ....core.system.host import host
+from .glyphs import draw_dot, draw_glyph, fill
+
+SEND_KEYS = "⌘Return" if host.name == "macos" else "Ctrl+Enter"
+_LONGEST_LINE = 2 * 1024 * 1024  # past any limit of the service's, which says so. Qt would cut it without a word.
+
+
+class LineField(QLineEdit):
+    def __init__(self, name: str, hint: str = "") -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setPlaceholderText(hint)
+        self.setMaxLength(_LONGEST_LINE)
+
+
+class TextField(QPlainTextEdit):
+    """Ctrl+Enter sends it, and Tab leaves it."""
+
+    def __init__(self, name: str, hint: str, lines: int, send: Callable[[], object] = lambda: None) -> None:
+        super().__init__()
+        self._send = send
+        self.setAccessibleName(name)
+        self.setPlaceholderText(hint)
+        self.setTabChangesFocus(True)
+        self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 20)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if is_enter and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self._send()
+        else:
+            super().keyPressEvent(event)
+
+
+class Choice(QComboBox):
+    def __init__(self, name: str, options: Iterable[str] = (), is_editable: bool = False) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setEditable(is_editable)
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(8)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.addItems(list(options))
+
+    def offer(self, options: Iterable[str]) -> None:
+        """What is typed stays."""
+        typed = self.currentText()
+        self.blockSignals(True)
+        self.clear()
+        self.addItems(list(options))
+        self.setCurrentText(typed)
+        self.blockSignals(False)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the page must not change it
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            draw_glyph(painter, "down", QPointF(self.width() - 16, self.height() / 2), "muted")
+
+
+class Switch(QCheckBox):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setFixedSize(QSize(42, 26))
+
+    def hitButton(self, _place: QPoint) -> bool:
+        return True
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setOpacity(1 if self.isEnabled() else 0.4)
+            if self.hasFocus():
+                fill(painter, QRectF(1, 1, 40, 24), None, 12, "working_ink")
+            fill(painter, QRectF(3, 3, 36, 20), "accent" if self.isChecked() else "off", 10)
+            draw_dot(painter, QPointF(29 if self.isChecked() else 13, 13), "on_accent", 7.5)
+
+
+class Tabs(QTabBar):
+    def __init__(self, name: str, labels: Sequence[str], chosen: Callable[[], object], first: int = 0) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setDrawBase(False)
+        self.setUsesScrollButtons(False)
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        for label in labels:
+            self.addTab(label)
+        self.setCurrentIndex(first)
+        self.currentChanged.connect(lambda _index: chosen())

@@ -1,0 +1,68 @@
+"""Putting widgets beside and below each other."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QBoxLayout, QFrame, QHBoxLayout, QLayout, QScrollArea, QVBoxLayout, QWidget
+
+GAP, MARGIN = 8, 16
+# None is room that grows. A pair is a part that grows, and its share.
+Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
+
+
+def row(*parts: Part, gap: int = GAP, margin: int = 0) -> QBoxLayout:
+    return _filled(QHBoxLayout(), parts, gap, margin)
+
+
+def column(*parts: Part, gap: int = GAP, margin: int = 0) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, gap, margin)
+
+
+def _filled(layout: QBoxLayout, parts: tuple[Part, ...], gap: int, margin: int) -> QBoxLayout:
+    layout.setSpacing(gap)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for part in parts:
+        thing, share = part if isinstance(part, tuple) else (part, 0)
+        if thing is None:
+            layout.addStretch(1)
+        elif isinstance(thing, QLayout):
+            layout.addLayout(thing, share)
+        else:
+            layout.addWidget(thing, share)
+    return layout
+
+
+def box(layout: QLayout, look: str = "") -> QFrame:
+    frame = QFrame()
+    frame.setProperty("look", look)
+    frame.setLayout(layout)
+    return frame
+
+
+def card(*parts: Part, gap: int = 12, margin: int = MARGIN) -> QFrame:
+    return box(column(*parts, gap=gap, margin=margin), "card")
+
+
+def rule() -> QFrame:
+    return box(row(), "rule")
+
+
+def scrolled(layout: QLayout) -> QScrollArea:
+    inside, area = box(layout), QScrollArea()
+    inside.setObjectName("scrolled")
+    area.setWidgetResizable(True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(inside)
+    return area
+
+
+def restyle(widget: QWidget, name: str, value: object) -> None:
+    """Sets a property that the style sheet goes by."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
+        widget.style().polish(widget)
+        widget.update()
+
+
+def discard(widget: QWidget) -> None:
+    widget.hide()
+    widget.deleteLater()

@@ -1,0 +1,125 @@
+"""Saying things in place: progress, an error, an empty page, and a figure."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QPointF, QRectF, QTimer
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
+
+from ....core.base.text import clip
+from .buttons import Button
+from .glyphs import draw_dot, draw_glyph
+from .layout import Part, column, restyle, row
+from .text import CENTRE, Label, Line, Prose
+from .theme import Tone
+
+_BRIEF_MS, _SLOW_MS = 6000, 400
+_LONGEST = 1000
+
+
+class Note(QFrame):
+    """It takes no room while it has nothing to say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._text, self._bar = Prose("Note"), QProgressBar(textVisible=False, minimum=0, maximum=0)
+        self._remedy: Callable[[], object] = self.clear
+        self._button = Button("", lambda: self._remedy())
+        self._bar.setFixedWidth(60)
+        self._bar.setAccessibleName("Progress")
+        self._timer = QTimer(self, singleShot=True, interval=_BRIEF_MS)
+        self._timer.timeout.connect(self.clear)
+        self.setLayout(row((self._text, 1), self._bar, self._button, gap=12))
+        self.setContentsMargins(12, 8, 10, 8)
+        self.clear()
+
+    def text(self) -> str:
+        return self._text.toPlainText()
+
+    def say(self, text: str, tone: Tone = "off", button: str = "", remedy: Callable[[], object] | None = None) -> None:
+        self._timer.stop()
+        self._text.show_text(clip(text, _LONGEST))
+        self._bar.hide()
+        self._button.setText(button)
+        self._button.setVisible(bool(button))
+        self._remedy = remedy or self.clear
+        restyle(self, "tone", tone)
+        self.setVisible(bool(text))
+
+    def fail(self, text: str) -> None:
+        self.say(text, "down")
+
+    def confirm(self, text: str) -> None:
+        self.say(text, "healthy")
+        self._timer.start()
+
+    def wait(self, text: str) -> None:
+        self.say(text, "working")
+        self._bar.show()
+
+    def wait_while(self, is_under_way: Callable[[], bool], text: str) -> None:
+        """What is over in a moment needs no word."""
+        QTimer.singleShot(_SLOW_MS, self, lambda: self.wait(text) if is_under_way() else None)
+
+    def clear(self) -> None:
+        self.say("")
+
+
+class Emblem(QWidget):
+    def __init__(self, glyph: str) -> None:
+        super().__init__()
+        self._glyph = glyph
+        self.setFixedSize(64, 64)
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            draw_dot(painter, QPointF(32, 32), "working_wash", 32)
+            draw_glyph(painter, self._glyph, QPointF(32, 32), "working_ink", 1.9)
+
+
+class Empty(QFrame):
+    """In place of a list with nothing in it: what will come there, and how to bring that about."""
+
+    def __init__(self, glyph: str, *buttons: Part) -> None:
+        super().__init__()
+        self._heading, self._text = Label(look="heading"), Label(look="muted", wraps=True)
+        for label in (self._heading, self._text):
+            label.setAlignment(CENTRE)
+        words = row(None, (self._text, 4), None)
+        self.setLayout(
+            column(None, row(None, Emblem(glyph), None), self._heading, words, row(None, *buttons, None), None, gap=12)
+        )
+
+    def say(self, heading: str, text: str) -> None:
+        self._heading.setText(heading)
+        self._text.setText(text)
+
+
+class Figure(QFrame):
+    def __init__(self, caption: str, look: str = "card") -> None:
+        super().__init__()
+        self._caption, self._value = Line(caption, "hint"), Line("", "title" if look == "card" else "strong")
+        self.setProperty("look", look)
+        self.setLayout(column(self._caption, self._value, gap=2))
+        self.setContentsMargins(*((16, 11, 8, 11) if look == "card" else (11, 8, 6, 8)))
+
+    def show_value(self, value: str, caption: str = "") -> None:
+        self._value.setText(value or "–")
+        if caption:
+            self._caption.setText(caption)
+        self.setAccessibleName(f"{self._caption.text()}: {value or 'none'}")
+
+
+class Dot(QWidget):
+    def __init__(self, tone: str = "off") -> None:
+        super().__init__()
+        self._tone = tone
+        self.setFixedSize(12, 12)
+
+    def show_tone(self, tone: str) -> None:
+        self._tone = tone
+        self.update()
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            draw_dot(painter, QRectF(self.rect()).center(), self._tone, 5)

@@ -1,0 +1,40 @@
+"""Sending a click's command, and saying in place how that goes."""
+
+from collections.abc import Callable
+
+from ...core.service.commands import Command
+from ...core.state.outcomes import AnyOutcome
+from ..wording.sentences import sentence
+from ..wording.telling import needs_telling
+from .link import Link
+from .parts.notes import Note
+
+
+class Performer:
+    def __init__(self, link: Link, note: Note) -> None:
+        self._link, self._note = link, note
+        self._under_way: set[Command[AnyOutcome]] = set()
+
+    def __call__(
+        self,
+        command: Command[AnyOutcome],
+        then: Callable[[AnyOutcome], object] = lambda outcome: None,
+        otherwise: Callable[[], object] = lambda: None,
+    ) -> None:
+        if command in self._under_way:  # a double click
+            return
+
+        def done(outcome: AnyOutcome) -> None:
+            self._under_way.discard(command)
+            self._note.say(sentence(outcome) if needs_telling(outcome) else "", "working", "Close")
+            then(outcome)
+
+        def failed(reason: str) -> None:
+            self._under_way.discard(command)
+            self._note.say(reason, "down", "Close")
+            otherwise()
+
+        self._under_way.add(command)
+        self._note.clear()
+        self._note.wait_while(lambda: command in self._under_way, "Working on it…")
+        self._link.send(command, done, failed)

@@ -1,0 +1,101 @@
+"""The window's process, up to where Qt is loaded. Each request to open it gets an answer, a failure too."""
+
+import contextlib
+import os
+import socket
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NoReturn
+
+import msgspec
+
+from ...core.base import envelope, helpers, paths
+from ...core.base.checks import Check
+from ...core.base.errors import TrayError
+from ...core.base.threads import start_thread
+from ...core.service.own_processes import WindowRequest, window_address
+from ...core.system import channel, run_helper
+from ...core.system.listener import Listener
+from ...core.system.locks import try_lock
+from . import toolkit
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+# All of `doctor`'s, and the one that sends a notification. They are in rooms that this one may not import.
+Checks = Callable[[], tuple[list[Check], Check]]
+_FIRST_REQUEST_SECONDS = 30
+# So that our starter does not try again before the other has begun to listen, or has gone.
+_GIVING_WAY_SECONDS = 1
+
+
+def be_the_window(checks: Checks) -> None:
+    if (lock := try_lock(paths.state_dir() / "window.lock")) is None:
+        time.sleep(_GIVING_WAY_SECONDS)
+        return
+    listener = Listener(window_address())
+    try:
+        _show_until_closed(listener, checks)
+    finally:
+        # A spawn that is under way keeps the process, and must not keep a new window from opening.
+        listener.close()
+        os.close(lock)
+
+
+def pop_up_the_menu() -> None:
+    def choose(given: object) -> int | None:
+        _application()
+        from .popup import choose_from
+
+        return choose_from(msgspec.convert(given, list[helpers.MenuEntry]))
+
+    run_helper.answer(choose)
+
+
+def _application() -> "QApplication":
+    arguments = toolkit.arguments_for_qt()
+    try:
+        from .application import start
+    except ImportError as error:
+        raise TrayError(f"Qt cannot be loaded ({error}). Install PySide6-Essentials again.") from None
+    return start(arguments)
+
+
+def _show_until_closed(listener: Listener, checks: Checks) -> None:
+    listener.socket.settimeout(_FIRST_REQUEST_SECONDS)
+    try:
+        application = _application()
+    except TrayError as error:
+        _refuse_one(listener, error)
+        return
+    from .frame import Frame
+    from .link import Link
+
+    link = Link()
+    link.follow_the_tray()
+    frame = Frame(link, checks)
+    listener.socket.settimeout(None)
+
+    def take_requests() -> None:
+        with contextlib.suppress(OSError):  # the listener has been closed
+            while True:
+                _answer(
+                    listener, listener.socket.accept()[0], lambda request: link.wait_for(lambda: frame.present(request))
+                )
+
+    start_thread("requests", take_requests)
+    link.after(_FIRST_REQUEST_SECONDS, lambda: frame.isVisible() or application.quit())  # our starter may have died
+    application.exec()
+
+
+def _refuse_one(listener: Listener, error: TrayError) -> None:
+    def refuse(_request: WindowRequest) -> NoReturn:
+        raise error
+
+    _answer(listener, listener.socket.accept()[0], refuse)
+
+
+def _answer(listener: Listener, connection: socket.socket, take: Callable[[WindowRequest], None]) -> None:
+    with connection, contextlib.suppress(OSError):
+        message = listener.greet(connection)
+        channel.send(connection, envelope.seal(lambda: take(msgspec.convert(message, WindowRequest))))

@@ -1,0 +1,120 @@
+"""A control for each kind of setting."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec.inspect
+from PySide6.QtWidgets import QFrame, QWidget
+
+from ....core.base import config
+from ....core.base.errors import BadInput
+from ....core.base.redact import MASK
+from ....core.base.settings import Settings
+from ...wording.settings import Described
+from ..parts.fields import Choice, LineField, Switch, TextField
+from ..parts.layout import column, row
+from ..parts.text import Label
+
+_NUMBER_WIDTH, _WORD_WIDTH = 110, 220
+
+
+class Setting(QFrame):
+    """A name, what it means, and its control."""
+
+    def __init__(self, name: str, meaning: str, control: QWidget, is_wide: bool = False) -> None:
+        super().__init__()
+        self.error = Label(look="error", wraps=True)
+        control.setAccessibleDescription(meaning)
+        words = column(
+            Label(name, wraps=True), *([Label(meaning, "hint", wraps=True)] if meaning else []), self.error, gap=1
+        )
+        self.error.hide()
+        if is_wide:
+            self.setLayout(column(words, control, gap=6))
+        elif name[0].islower():  # it ends the sentence that its group begins
+            self.setLayout(row(control, (words, 1)))
+        else:
+            self.setLayout(row((words, 1), control, gap=16))
+
+
+class Editor(Setting):
+    def __init__(self, described: Described, group: str, edited: Callable[[], None]) -> None:
+        self.place = described.section, described.key
+        name = described.name if described.name[0].isupper() else f"{group} {described.name}"
+        self._control = _control_for(name, config.type_of(*self.place), edited)
+        self._saved: Any = None
+        self._unmasked: dict[str, str] = {}
+        super().__init__(described.name, described.meaning, self._control, isinstance(self._control, TextField))
+
+    def show_saved(self, settings: Settings, keeps_an_edit: bool) -> None:
+        is_edited = keeps_an_edit and self._saved is not None and self.is_edited()
+        value, shown = config.values_of(settings)[self.place], config.shown(settings)[self.place[0]][self.place[1]]
+        if isinstance(value, tuple):  # a line with a password is shown masked, and saved as it was
+            self._unmasked.update(zip(shown, value, strict=True))
+        self._saved = (
+            shown if isinstance(shown, bool) else "\n".join(shown) if isinstance(value, tuple) else _written(shown)
+        )
+        if not is_edited and self.is_edited():
+            self._set(self._saved)
+            self.error.hide()
+
+    def is_edited(self) -> bool:
+        return bool(self._typed() != self._saved)
+
+    def value(self) -> Any:
+        """Raises BadInput, and says so beside the control."""
+        typed: Any = self._typed()
+        if isinstance(self._control, TextField):
+            typed = [self._unmasked.get(line, line) for line in typed.splitlines() if line.strip()]
+        try:
+            if isinstance(typed, list) and any(MASK in line for line in typed):
+                raise BadInput(f"A line that you have changed has {MASK} in it. Type what that stands for.")
+            value = config.checked(*self.place, typed)
+        except BadInput as error:
+            self.error.show_if_any(str(error))
+            self._control.setFocus()
+            raise
+        self.error.hide()
+        return value
+
+    def _typed(self) -> str | bool:
+        match self._control:
+            case Switch():
+                return self._control.isChecked()
+            case Choice():
+                return self._control.currentText()
+            case LineField():
+                return self._control.text()
+        return self._control.toPlainText()
+
+    def _set(self, value: Any) -> None:
+        match self._control:
+            case Switch():
+                self._control.setChecked(value)
+            case Choice():
+                self._control.setCurrentText(value)
+            case LineField():
+                self._control.setText(value)
+            case TextField():
+                self._control.setPlainText(value)
+
+
+def _written(value: str | float) -> str:
+    return value if isinstance(value, str) else str(value).removesuffix(".0")
+
+
+def _control_for(name: str, annotation: Any, edited: Callable[[], None]) -> Switch | Choice | LineField | TextField:
+    match kind := msgspec.inspect.type_info(annotation):
+        case msgspec.inspect.BoolType():
+            (switch := Switch(name)).toggled.connect(lambda _on: edited())
+            return switch
+        case msgspec.inspect.LiteralType(values=values):
+            (choice := Choice(name, map(str, values))).currentTextChanged.connect(lambda _text: edited())
+            choice.setFixedWidth(_NUMBER_WIDTH)
+            return choice
+        case msgspec.inspect.VarTupleType():
+            (lines := TextField(name, "", 3)).textChanged.connect(edited)
+            return lines
+    (field := LineField(name)).textChanged.connect(lambda _text: edited())
+    field.setFixedWidth(_WORD_WIDTH if isinstance(kind, msgspec.inspect.StrType) else _NUMBER_WIDTH)
+    return field

@@ -1,0 +1,25 @@
+"""Which outcomes are worth a sentence after a click."""
+
+from ...core.state import outcomes
+
+
+def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
+    """Most clicks show their effect by themselves. These do not, or leave the user something to do."""
+    match outcome:
+        case outcomes.ServerStarted() | outcomes.Resumption() | outcomes.CleanedUp() | outcomes.NothingWaits():
+            return True
+        case outcomes.NoLongerWaiting() | outcomes.NoTmuxClient() | outcomes.ShutdownPending():
+            return True
+        case outcomes.Restarted(sessions=sessions, window=window):
+            return any(each.result != "resumed" for each in sessions) or isinstance(window, outcomes.NoTmuxClient)
+        case outcomes.Reopened(instances):
+            return any(map(needs_telling, instances))
+        case outcomes.WindowShown(how):
+            return how in ("guessed", "without_the_request")
+        case outcomes.DesktopOpened(folder):
+            return folder is not None
+        case outcomes.TeammateLeft():
+            return bool(outcome.may_still_run or outcome.worktree or outcome.tasks_error)
+        case outcomes.MessageSent(unread=unread):
+            return unread is not None
+    return False
