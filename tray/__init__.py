@@ -1,4 +1,4 @@
-"""The front ends: icon and menu, notifications, dialogs, command line and MCP server.
+"""The front ends: icon and menu, notifications, window, command line and MCP server.
 
 Private: no Python name in this package is a stable interface. docs/stability.md lists what is.
 """

@@ -4,7 +4,7 @@ import os
 import platform
 import sys
 
-from tests.benchmark import cost, endurance, speed, usage
+from tests.benchmark import cost, endurance, speed, usage, window
 from tests.support.home import Home
 
 PARTS = {
@@ -14,6 +14,8 @@ PARTS = {
     "spawn": speed.spawn,
     "load": cost.load,
     "usage": usage.run,
+    "window": window.start_and_rest,
+    "window-load": window.under_load,
 }
 ON_REQUEST = {"endurance": endurance.run}
 

@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("PySide6.QtWidgets", exc_type=ImportError, reason="install libegl1 and libgl1")
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QPlainTextEdit, QTextEdit, QWidget
 
 from opencode_tray.core.service import client, commands, team_commands
@@ -38,8 +38,9 @@ class Window:
     def close(self):
         for _ in range(2):  # the first may only warn
             self.frame.close()
-        self.link.deleteLater()
-        self.frame.deleteLater()
+        self.link.changed.disconnect()
+        for timer in self.frame.findChildren(QTimer):
+            timer.stop()
 
     def _send(self, command, progress):
         if isinstance(command, commands.ReadDetails):

@@ -45,7 +45,7 @@ class TeammatePage(Page):
         self._is_starting = self._may_remember = False
         self._listed_for: str | None = None
         last = self._last_choices()
-        self._prompt = TextField("Prompt", _WHAT_TO_WRITE, 7, self._start)
+        self._prompt = TextField("Prompt", _WHAT_TO_WRITE, 4, self._start)
         self._prompt.setPlainText(drafts.get(_DRAFT))
         self._prompt.textChanged.connect(lambda: drafts.put(_DRAFT, self._prompt.toPlainText()))
         self._project, self._team = Choice("Project", is_editable=True), Choice("Team", is_editable=True)

@@ -9,7 +9,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from PIL import ImageGrab
+from PIL import Image, ImageChops, ImageFilter, ImageGrab
 
 from opencode_tray.tray.icon.images import COLOURS
 from tests.support.desktops import bus, reading
@@ -202,16 +202,17 @@ class Desktop:
 
     # The window
 
-    def press_until(self, text, has_worked):
-        """A button that cannot be taken back is deaf at first."""
+    def press_the_main_button(self):
+        """By its colour, which it has only once it takes clicks."""
+        from opencode_tray.tray.window.parts.theme import COLOURS
 
-        def works():
-            for place in self.shows(text)[:1]:
-                self.click_at(*place)
-            with contextlib.suppress(AssertionError):
-                return wait_for(has_worked, timeout=3)
+        def place():
+            flat = Image.new("RGB", (WIDTH, HEIGHT), COLOURS["accent"][0])
+            match = ImageChops.difference(self.screenshot(), flat).convert("L").point(lambda gap: 255 * (not gap))
+            return match.filter(ImageFilter.MinFilter(5)).getbbox()
 
-        return wait_for(works, lambda: (self.screenshot("failure"), f"{text} to work")[1], timeout=90)
+        left, top, right, bottom = wait_for(place, "the main button", interval=0.2)
+        self.click_at((left + right) // 2, (top + bottom) // 2)
 
     # Terminals
 

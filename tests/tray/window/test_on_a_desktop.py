@@ -23,6 +23,10 @@ def windows_in(home):
 
 
 def test_an_edit_a_reason_a_question_and_a_reply_all_go_through_it(home, desktop, model, opencode, tray):
+    def enter_until(has_worked):
+        """An answer is not taken in a request's first second."""
+        wait_for(lambda: has_worked() or desktop.xdotool("key", "Return"), interval=2)
+
     needs.the_window()
     opencode.configure(permission={"bash": "ask", "edit": "ask"})
     server, running = opencode.serve(), tray(())
@@ -38,18 +42,20 @@ def test_an_edit_a_reason_a_question_and_a_reply_all_go_through_it(home, desktop
     desktop.window("OpenCode")
     desktop.see("brand new words")
     desktop.screenshot(f"window-edit-{opencode.generation}")
-    desktop.press_until("Allow once", lambda: running.events("RequestAnswered", source="window"))
+    desktop.press_the_main_button()
+    running.event("RequestAnswered", decision="once", source="window")
     wait_for(lambda: target.read_text() == "brand new words\n")
 
     desktop.click("echo harmless", "Reject with a reason…")
     desktop.see("wants to run this")
     desktop.xdotool("type", "Not on a Friday")
-    desktop.press_until("Reject Always allow", lambda: running.events("RequestAnswered", decision="reject"))
+    desktop.see("Not on a Friday")
+    enter_until(lambda: running.events("RequestAnswered", decision="reject"))
     wait_for(lambda: "Not on a Friday" in str(model.turns[-1].results))
 
     desktop.click_at(*desktop.see("Or in your own words"))
     desktop.xdotool("type", "Sea green")
-    wait_for(lambda: desktop.xdotool("key", "Return") or "Sea green" in str(model.turns[-1].results), interval=1)
+    enter_until(lambda: "Sea green" in str(model.turns[-1].results))
     running.event("SessionFinished")
     running.session("idle", unread=False)
     desktop.see("Filler. Filler.")
@@ -76,7 +82,7 @@ def test_it_starts_a_teammate_and_keeps_the_prompt_when_that_fails(home, desktop
     desktop.xdotool("type", "Say hello")
     desktop.xdotool("key", "--delay", 60, *["Tab"] * 4)
     desktop.xdotool("type", "bad name")
-    desktop.click_at(*desktop.see("Start teammate"))
+    desktop.press_the_main_button()
     desktop.see("cannot be a teammate name")
     desktop.screenshot("window-teammate")
     desktop.xdotool("key", "ctrl+a")
@@ -140,8 +146,8 @@ def test_each_page_opens_and_follows_light_and_dark(home, any_desktop, fake_serv
     tray(()).instance(sight="stream")
     server.ask("ses_1", "per_1", "git push --force-with-lease")
     pages = {
-        "agents": "Allow once",
-        "activity": "Release notes",
+        "agents": "wants to run this",
+        "activity": "Search the history",
         "usage": "Cost by day",
         "teammate": "What should it do",
         "settings": "Start at login",

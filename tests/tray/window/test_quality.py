@@ -103,8 +103,8 @@ def test_markup_stays_text_in_every_widget_and_tooltip(window):
             for number, item in enumerate(rows.items):
                 (tooltip := QTextDocument()).setHtml(rows.model().index(number).data(Qt.ItemDataRole.ToolTipRole))
                 assert tooltip.toPlainText() == rows.words_for(item)
-    in_the_list = 5
-    assert [count - in_the_list for count in counts[:4]] == [3, 5, 1, 6]
+    in_the_list = 4
+    assert [count - in_the_list for count in counts[:4]] == [3, 4, 2, 5]  # the request, question, problem and work
 
 
 def luminance(code):
