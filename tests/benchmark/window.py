@@ -64,7 +64,8 @@ def start_and_rest(home):
                 time.sleep(3)
                 before = cpu_seconds(process.pid)
                 time.sleep(_REST_SECONDS)
-                cost = f"{megabytes(process.pid):.0f} MB, {(cpu_seconds(process.pid) - before) / _REST_SECONDS:.3%} at rest"
+                share = (cpu_seconds(process.pid) - before) / _REST_SECONDS
+                cost = f"{megabytes(process.pid):.0f} MB, {share:.3%} of a core at rest"
             process.kill()
             wait_for(lambda: not is_painted())
             time.sleep(0.5)
@@ -113,7 +114,7 @@ def under_load(home):
     orders = [entries, entries[:2] + entries[:1:-1]]
     change = timed(lambda number: link.take(state, orders[number % 2]), 20)
     listing = timed(lambda _: listed(state), 5)
-    yield f"500 sessions: a change of order {change}, after {listing} on a thread; a jump in the list {scrolling(Listing)}"
+    yield f"500 sessions: a change of order {change}, after {listing} on a thread; a jump {scrolling(Listing)}"
     yield f"a diff of 10,000 lines: shown in {timed(lambda _: show('agents', 'per_1'))}; a jump in it {scrolling(Code)}"
 
     events = _fill_the_history()
@@ -122,7 +123,7 @@ def under_load(home):
     wait_for(lambda: qt.processEvents() or frame.findChild(History).items, interval=0.005)
     opened, search = time.monotonic() - began, next(each for each in frame.findChildren(QLineEdit) if each.isVisible())
     jump, key = scrolling(History), timed(lambda number: search.setText("finished task 1"[: number + 1]), 15)
-    yield f"a full history of {events:,} events: read on a thread in {opened:.2f} s; a jump {jump}; a key in the search {key}"
+    yield f"{events:,} events: read on a thread in {opened:.2f} s; a jump {jump}; a key in the search {key}"
 
 
 def _five_hundred_sessions():

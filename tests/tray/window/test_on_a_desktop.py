@@ -150,7 +150,7 @@ def test_each_page_opens_and_follows_light_and_dark(home, any_desktop, fake_serv
         "activity": "Search the history",
         "usage": "Cost by day",
         "teammate": "What should it do",
-        "settings": "Start at login",
+        "settings": "whenever your agents are",
     }
     for page, words in pages.items():
         home.cli("window", page)
