@@ -34,6 +34,10 @@ class AskIfWatched(Helper, frozen=True, tag="_watched"):
     pid: int
 
 
+class AskForTheTitle(Helper, frozen=True, tag="_title"):
+    pid: int
+
+
 class ReadCostOfToday(Helper, frozen=True, tag="_cost"):
     pass
 
@@ -118,6 +122,7 @@ AnyHelper = (
     | GoToTerminal
     | AskIfFocused
     | AskIfWatched
+    | AskForTheTitle
     | ReadCostOfToday
     | RaiseWindow
     | EndInItsConsole

@@ -5,11 +5,15 @@ from collections.abc import Iterable, Mapping
 
 MASK = "[redacted]"
 _SECRET_WORD = (
-    r"(?:password|passwd|passphrase|secret|token|api[_-]?key|[_-]key|credentials?|cookie|auth|_pwd|_pass|\bpass)"
+    r"(?:password|passwd|passphrase|secret|token|api[_-]?key|credentials?|cookie|auth|_pwd|_pass|\bpass"
+    r"|(?<!sort)(?<!primary)(?<!foreign)(?<!cache)[_-]key)"
 )
 # The rest of one shell command, which may have quoted text and continued lines.
 _COMMAND = r"""(?:[^\n|;&'"\\]|\\[\s\S]|'[^']{0,500}'|"[^"]{0,500}"){0,500}?"""
 _VALUE = r"""\\?"[^"\n]*"|'[^'\n]*'|[^\s"',;&]+"""
+_A_WORD = r"(?-i:[A-Za-z][a-z-]{0,19})(?![\w~+/=-]|\.\w)"
+# A switch, or a sentence that goes on after "token: " or "auth: ".
+_NO_SECRET = rf"""(?: |(?:true|false|null|none)(?![^\s.,;)}}"'])|(?:(?<=token: )|(?<=auth: )){_A_WORD} [a-z]+ [a-z])"""
 # Group 1 is what stays.
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
@@ -18,8 +22,8 @@ _PATTERNS = [
         r"(://)[^/\s]{1,512}(?=@)",
         r"(\bcookie: *)[^\n\"']+",
         r"(\bauthorization\\?[\"']?: *\\?[\"']?[a-z][\w-]{0,20} +)[^\s\"'\\]+",
-        r"(\b(?:bearer|basic) +)[\w.~+/=-]{8,}",
-        rf"""((?:{_SECRET_WORD}|authorization|[?&]key)\\?["']? ?[=:] *)(?:{_VALUE})""",
+        rf"(\b(?:bearer|basic) +)(?!{_A_WORD})[\w.~+/=-]{{8,}}",
+        rf"""((?:{_SECRET_WORD}|authorization|[?&]key)\\?["']? ?[=:] *)(?!{_NO_SECRET})(?:{_VALUE})""",
         rf"((?:--[\w-]{{0,30}}{_SECRET_WORD}|server password|\bset +[\w.]{{0,30}}{_SECRET_WORD}) +)(?:{_VALUE})",
         rf"(\bcurl\b{_COMMAND}\s(?:-[a-z]{{0,9}}u ?|--(?:proxy-)?user[ =])['\"]?[^\s:]{{0,100}}:)[^\s'\"]+",
         rf"(\bcurl\b{_COMMAND}\s(?-i:-b) ?)(?=\S*=)(?:{_VALUE})",

@@ -58,4 +58,4 @@ def duration(seconds: float) -> str:
 
 def money(cost: float) -> str:
     """OpenCode's prices are in dollars. A small cost must not read as none."""
-    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
+    return f"${cost:.4f}".removesuffix("00") if 0 < cost < 0.1 else f"${cost:,.2f}"

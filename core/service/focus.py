@@ -1,7 +1,7 @@
 """Taking the user to an instance's terminal, and opening a viewer for a server that has none."""
 
 from ..base.errors import TrayError
-from ..opencode import binary, credentials, desktop, generations
+from ..opencode import binary, credentials, desktop, generations, titles
 from ..state import observations as seen
 from ..state import outcomes, views
 from ..state.events import name_of
@@ -14,6 +14,8 @@ from ..watch.engine import Engine
 from .team_commands import ShowTeammate
 from .team_helper import in_a_helper
 
+ON_ANOTHER_SESSION = outcomes.WindowShown("on_another_session")
+
 
 def focus(engine: Engine, instance: Instance, session: str | None) -> outcomes.AnyOutcome:
     """With no session, to the one that most needs the user. Its result then counts as seen."""
@@ -25,7 +27,7 @@ def focus(engine: Engine, instance: Instance, session: str | None) -> outcomes.A
     shown = views.trees_shown_in(state, instance) if instance.kind == "tui" else fold(instance.sessions)
     tree = max(reversed(shown), key=urgency, default=None)
     outcome = _go_to(engine, instance, tree)
-    if tree:
+    if tree and outcome != ON_ANOTHER_SESSION:
         engine.post(seen.Seen(tree.id))
         engine.settled()
     return outcome
@@ -42,6 +44,9 @@ def _go_to(engine: Engine, instance: Instance, tree: Tree | None) -> outcomes.An
         shown = windowing.bring_up(pids[-1], title)
         if isinstance(shown, outcomes.WindowShown) and len(pids) > 1:
             return outcomes.WindowShown("guessed")
+        is_there = isinstance(shown, outcomes.WindowShown)
+        if is_there and tree and titles.names_another(windowing.title_of(pids[-1]), tree.title):
+            return ON_ANOTHER_SESSION
         is_out_of_reach = (
             isinstance(shown, outcomes.Whereabouts) and shown.reached == "nothing" and not shown.application
         )

@@ -10,7 +10,7 @@ from ..state.events import describe
 from ..state.model import Ended, Instance, Request, Result, Snapshot
 from ..state.trees import Tree
 from ..watch.engine import Engine
-from .focus import focus
+from .focus import ON_ANOTHER_SESSION, focus
 
 
 def go_to_the_next(engine: Engine) -> outcomes.AnyOutcome:
@@ -47,10 +47,11 @@ def _report_of(crash: Ended) -> outcomes.CrashReport:
 
 
 def _go_to_result(engine: Engine, result: Result) -> outcomes.AnyOutcome:
-    """Where there is no way to its terminal, the reply itself will do."""
+    """Where there is no way to it in a terminal, the reply itself will do."""
     if instance := views.host_of(engine.snapshot, result):
         with contextlib.suppress(TrayError):
-            return focus(engine, instance, result.session)
+            if (outcome := focus(engine, instance, result.session)) != ON_ANOTHER_SESSION:
+                return outcome
     engine.post(seen.Seen(result.session))
     engine.settled()
     return outcomes.ResultRead(result)

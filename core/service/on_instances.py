@@ -140,7 +140,7 @@ class InstanceCommands:
         until = min(time.time() + seconds, FOREVER) if seconds else None
         self._engine.post(seen.Muted(until, folder))
         self._engine.settled()
-        return outcomes.MuteSet(until, folder)
+        return outcomes.MuteSet(until, folder, () if until or folder else tuple(state.muted_projects))
 
 
 def _folder_of(state: Snapshot, project: str) -> str:

@@ -10,7 +10,8 @@ from ..opencode.command_line import is_cli_name
 from ..opencode.http import Refused
 from ..state import observations as seen
 from ..state import outcomes
-from ..state.model import Question, Request, Source
+from ..state.model import Question, Request, Snapshot, Source
+from ..state.trees import Tree
 from ..state.views import find_request
 from ..system.inspection import UNREADABLE, ancestry, environment_of
 from ..watch.engine import Engine
@@ -18,6 +19,7 @@ from .commands import Abort, Answer, Decide, Prompt
 from .steering import check_text
 
 _REQUEST_PREFIXES = ("per_", "que_", "frm_")
+_ENDING_SECONDS = 10
 
 
 def refuse_agents(caller: int | None, instance_pids: Sequence[int | None]) -> None:
@@ -50,7 +52,7 @@ def reply(engine: Engine, command: Decide | Answer, source: Source) -> outcomes.
         raise BadInput(
             f"{command.request_id[:80]!r} is not a request's id. `opencode-tray status` lists those that wait."
         )
-    instance, _, request = found
+    instance, tree, request = found
     if not request.answerable or not (api := engine.api(instance.key)):
         hint = " `opencode-tray plugin install` lets the tray answer for new terminals." * (instance.sight == "log")
         raise TrayError(f"Only its terminal can answer that: `opencode-tray focus {instance.pid}`.{hint}")
@@ -68,7 +70,19 @@ def reply(engine: Engine, command: Decide | Answer, source: Source) -> outcomes.
         tell(seen.Answered(request.session, request.id))
         return outcomes.NoLongerWaiting()
     tell(seen.Answered(request.session, request.id, command.decision if isinstance(command, Decide) else "answer"))
+    siblings = [each for each in instance.sessions[request.session].requests if each != request and not each.questions]
+    if reason and siblings and not request.questions and instance.generation.rejects_together:
+        _tell_the_reason_anew(engine, api, instance.key, tree, request, reason)
     return outcome
+
+
+def _tell_the_reason_anew(engine: Engine, api: Api, key: str, tree: Tree, request: Request, reason: str) -> None:
+    def has_ended(state: Snapshot) -> bool:
+        session = state.instances[key].sessions.get(request.session) if key in state.instances else None
+        return not (session and session.is_active)
+
+    if engine.wait_until(has_ended, _ENDING_SECONDS):
+        api.follow_up(tree.id, tree.info.directory, f"I rejected your calls, for this reason: {reason}")
 
 
 def record_the_refusal(engine: Engine, command: Decide | Answer | Prompt | Abort) -> None:

@@ -10,6 +10,7 @@ from ..base.errors import TrayError
 from ..base.files import change_stamp
 from ..base.problems import Guard, Problem
 from ..base.threads import Worker
+from ..opencode import titles
 from ..opencode.v1 import plugin
 from ..recovery.automatic import AutoRecovery
 from ..state import observations as seen
@@ -61,7 +62,7 @@ class Live(Protocol):
 class Lookout(Protocol):
     """What the notifier needs so as to keep quiet about what the user is looking at."""
 
-    def is_watched(self, pid: int) -> bool:
+    def is_watched(self, pid: int, session_title: str) -> bool:
         """It blocks for a moment."""
 
     def mark_seen(self, session: str) -> None: ...
@@ -133,8 +134,8 @@ class ResidentService(Service):
             self._present(outcome)
         return outcome
 
-    def is_watched(self, pid: int) -> bool:
-        return windowing.is_watched(pid)
+    def is_watched(self, pid: int, session_title: str) -> bool:
+        return windowing.is_watched(pid) and not titles.names_another(windowing.title_of(pid), session_title)
 
     def mark_seen(self, session: str) -> None:
         self.engine.post(seen.Seen(session))

@@ -117,5 +117,7 @@ def turn_facts(seconds: float | None, files_changed: int | None) -> str:
     files = f"{count(files_changed, 'file')} changed" if files_changed else "no files changed"
     if not seconds:
         return files
+    if seconds < 1:
+        return f"under 1 s, {files}"
     minutes, rest = divmod(round(seconds), 60)
     return f"{duration(seconds)}{f' {rest} s' if 0 < minutes < 10 and rest else ''}, {files}"

@@ -64,6 +64,8 @@ class Generation(Struct, frozen=True):
     links_to_sessions: bool = False
     # Its sessions are not followed.
     is_too_old: bool = False
+    # Rejecting one permission rejects the session's others with no reason, which ends the turn.
+    rejects_together: bool = False
 
 
 class Question(Struct, frozen=True):
@@ -124,7 +126,7 @@ class Session(Struct, frozen=True):
     info: SessionInfo = SessionInfo()
     activity: Activity = "idle"
     trouble: str = ""  # why it retries, or the error that it met in this turn
-    aborted: bool = False
+    aborted: bool = False  # or for another reason has no result
     requests: tuple[Request, ...] = ()
     failed_at: float = 0.0
     since: float = 0.0  # of a root, when its tree's state began

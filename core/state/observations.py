@@ -94,6 +94,10 @@ class Prompted(Progress, frozen=True):
     text: str
 
 
+class Compacting(Progress, frozen=True):
+    """At the user's request, in a turn of its own."""
+
+
 class Said(Progress, frozen=True):
     message: str
     text: str

@@ -78,7 +78,16 @@ class Resumption(Outcome, frozen=True):
 
 
 class WindowShown(Outcome, frozen=True):
-    how: Literal["raised", "switched_pane", "attached_pane", "left_open", "opened", "guessed", "without_the_request"]
+    how: Literal[
+        "raised",
+        "switched_pane",
+        "attached_pane",
+        "left_open",
+        "opened",
+        "guessed",
+        "without_the_request",
+        "on_another_session",
+    ]
 
 
 # "pane": it is selected, but its window is not raised. "window": the other way round, or we cannot tell which it is.
@@ -136,6 +145,7 @@ class AlarmsCleared(Outcome, frozen=True):
 class MuteSet(Outcome, frozen=True):
     until: float | None
     project: str | None = None
+    still_muted: tuple[str, ...] = ()  # projects, once the mute of everything is off
 
 
 class CleanedUp(Outcome, frozen=True):

@@ -41,10 +41,22 @@ def without_result(state: Snapshot, session: str | None) -> Snapshot:
     return state if len(kept) == len(state.results) else replace(state, results=kept)
 
 
-def without_the_outdated(state: Snapshot, changes: Sequence[seen.SessionChange]) -> Snapshot:
+def brought_up_to_date(
+    state: Snapshot, instance: Instance, changes: Sequence[seen.SessionChange], secrets: Sequence[str]
+) -> Snapshot:
     for change in changes if state.results else ():
-        if isinstance(change, seen.TurnStarted | seen.Deleted):
+        session = instance.sessions.get(change.session)
+        is_compacting = session and session.work.cause == "compaction"
+        if isinstance(change, seen.Deleted) or (isinstance(change, seen.TurnStarted) and not is_compacting):
             state = without_result(state, change.session)
+        elif isinstance(change, seen.Described) and (title := change.info.title):
+            renamed = (
+                replace(each, info=replace(each.info, title=redact(title, secrets)))
+                if each.session == change.session
+                else each
+                for each in state.results
+            )
+            state = replace(state, results=tuple(renamed))
     return state
 
 

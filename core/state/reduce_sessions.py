@@ -17,7 +17,7 @@ MAX_REQUESTS = 1000
 _QUIET_TREES_KEPT = 20
 _FAILED_TREES_KEPT = 100
 # These outlast a turn, and a prompt is stored before its turn begins.
-_OUTSIDE_A_TURN = (seen.Prompted, seen.Said, seen.TodosSet)
+_OUTSIDE_A_TURN = (seen.Prompted, seen.Compacting, seen.Said, seen.TodosSet)
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|\b429\b|quota", re.IGNORECASE)
 
 
@@ -74,7 +74,9 @@ def _with_its_turn(old: Session, new: Session, sessions: Mapping[str, Session], 
     if old.is_active == new.is_active:
         return new
     if old.is_active:
-        return replace(new, work=after_its_turn(new.work))
+        return replace(
+            new, work=after_its_turn(new.work, new.aborted), aborted=new.aborted or new.work.cause == "compaction"
+        )
     # A background subagent's result wakes its parent, and to the user that is still the same turn.
     goes_on = any(each.info.parent == new.id and each.is_active for each in sessions.values()) and new.work.began
     return new if goes_on else replace(new, work=for_a_new_turn(new.work, now))

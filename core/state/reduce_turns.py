@@ -10,7 +10,7 @@ from .events import make_event, turn_facts
 from .masking import secrets_of
 from .model import Event, EventName, Instance, Result, Snapshot
 from .private import Private
-from .reduce_results import result_of, with_result, without_the_outdated
+from .reduce_results import brought_up_to_date, result_of, with_result
 from .reduce_sessions import News, reduce_sessions
 
 _REPLY_IN_AN_EVENT = 500
@@ -22,7 +22,9 @@ def reduce_turns(
     settings = state.settings.sessions
     sessions, news = reduce_sessions(instance.sessions, report, now, settings.loop_repeats)
     state = replace(state, instances={**state.instances, instance.key: replace(instance, sessions=sessions)})
-    state = without_the_outdated(state, report.changes)
+    state = brought_up_to_date(
+        state, state.instances[instance.key], report.changes, secrets_of(private) if state.results else ()
+    )
     for change in report.changes if state.interrupted else ():
         if isinstance(change, seen.TurnStarted | seen.Deleted):
             state = replace(state, interrupted=tuple(each for each in state.interrupted if each.id != change.session))

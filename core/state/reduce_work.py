@@ -14,18 +14,22 @@ _SAME_TURN_SECONDS = 2
 
 
 def for_a_new_turn(work: Work, now: float) -> Work:
-    return Work(work.prompt, work.prompted_at, work.reply, todos=work.todos, began=now)
+    return Work(work.prompt, work.prompted_at, work.reply, todos=work.todos, began=now, cause=work.cause)
 
 
-def after_its_turn(work: Work) -> Work:
-    return replace(work, calls=(), repeats=Repeats())
+def after_its_turn(work: Work, is_aborted: bool) -> Work:
+    return replace(
+        work, calls=(), repeats=Repeats(), cause=None, ended_in_a_loop=is_aborted and bool(work.repeats.loop)
+    )
 
 
 def reduce_work(work: Work, change: seen.Progress, now: float, loop_repeats: int) -> Work:
     match change:
         case seen.Prompted(text=text):
-            return replace(work, prompt=text, prompted_at=now, repeats=replace(work.repeats, counts={}))
-        case seen.Said(message=message, text=text):
+            return replace(work, prompt=text, prompted_at=now, repeats=replace(work.repeats, counts={}), cause="prompt")
+        case seen.Compacting():
+            return replace(work, cause=work.cause or "compaction")
+        case seen.Said(message=message, text=text) if work.cause != "compaction":
             whole = f"{work.reply}\n\n{text}" if message == work.reply_message and text not in work.reply else text
             return replace(work, reply=whole[:MAX_TEXT], reply_message=message)
         case seen.CallBegan(call=call):

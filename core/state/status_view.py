@@ -99,7 +99,7 @@ def _session(state: Snapshot, tree: Tree) -> SessionStatus:
         "since": round(tree.since, 3) or None,
         "tool": call.summary if call else None,
         "last_prompt": work.prompt or None,
-        "last_reply": work.reply or None,
+        "last_reply": (result.reply if result else work.reply) or None,
         "unread": result is not None,
         "todos": {"done": work.todos.done, "total": work.todos.total} if work.todos else None,
         "files_changed": result.files_changed if result else tree.files_changed,

@@ -12,6 +12,7 @@ from .work import ToolCall, Work
 SessionState = Literal[
     "needs_permission", "needs_answer", "retrying", "stalled", "working", "failed", "interrupted", "idle"
 ]
+UNTITLED = "New session"
 _URGENCY = ("retrying", "stalled", "working")
 
 
@@ -58,7 +59,7 @@ class Tree(Struct, frozen=True):
     @property
     def title(self) -> str:
         title = self.info.title or ""
-        return "New session" if not title or title.startswith("New session - ") else title
+        return UNTITLED if not title or title.startswith("New session - ") else title
 
 
 def root_of(sessions: Mapping[str, Session], session_id: str) -> str:

@@ -1,6 +1,7 @@
 """What a session is doing, and what it did."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from msgspec import Struct
 
@@ -58,3 +59,6 @@ class Work(Struct, frozen=True):
     snapshot_files: frozenset[str] = frozenset()
     edited_files: frozenset[str] = frozenset()
     repeats: Repeats = Repeats()
+    # Of the turn that runs or is about to. A compaction is no work of the user's, and has no result.
+    cause: Literal["prompt", "compaction"] | None = None
+    ended_in_a_loop: bool = False

@@ -116,6 +116,10 @@ def client_on(pane: Pane) -> tuple[int | None, bool | None]:
     return int(pid), "focused" in flags.split(",") if is_told == "1" else None
 
 
+def title_of(pane: Pane) -> str:
+    return _run(pane.socket, "display-message", "-p", "-t", pane.id, "#{pane_title}")
+
+
 def show(pane: Pane) -> int | None:
     """Brings the pane up in a client and returns that client's PID. None if there is no client."""
     _run(pane.socket, "select-window", "-t", pane.id)

@@ -102,3 +102,10 @@ def is_watched(pid: int) -> bool:
     with contextlib.suppress(TrayError):
         return run_helper.ask(helpers.AskIfWatched(pid), None, _ASKING_SECONDS) is True
     return False
+
+
+def title_of(pid: int) -> str:
+    """Of its tmux pane, or of its window if that has the focus. Nothing if that cannot be told."""
+    with contextlib.suppress(TrayError):
+        return str(run_helper.ask(helpers.AskForTheTitle(pid), None, _ASKING_SECONDS))
+    return ""

@@ -13,6 +13,7 @@ from ..opencode.http import ApiError, Refused, Unexpected
 from ..state import observations as seen
 from ..state.model import Session, SessionInfo
 from ..state.reduce_sessions import MAX_SESSIONS
+from ..state.views import unread
 from .engine import Engine
 from .held_ends import HeldEnds
 from .silences import Silences
@@ -87,7 +88,7 @@ class Turns:
         return ()
 
     def find_unseen_failures(self, directories: Iterable[str]) -> None:
-        """Of turns that began and failed while no tray ran."""
+        """Of turns that began and failed while no tray ran; and any such turn that outdates an unread result."""
         state = self._engine.settled()
         if not (instance := state.instances.get(self._key)) or not state.watched_until:
             return
@@ -101,6 +102,10 @@ class Turns:
                 last = self._api.last_message(session, info.directory)
                 if last and last.failure is not None and last.created > since:
                     self._post([seen.Described(session, info), seen.Errored(session, last.failure)])
+                elif last and (result := unread(state, session)) and last.created > max(since, result.time):
+                    end = self._missed_end(Session(session, info)) or [seen.TurnEnded(session, aborted=True)]
+                    self._post([seen.TurnStarted(session)])
+                    self._post(end)
 
     def _has_been_mended(self, failed: Session) -> bool:
         """By a turn that we did not see."""
@@ -150,7 +155,9 @@ class Turns:
                     self._last_call[session] = change
                 case seen.TurnRead():
                     self._last_call.pop(session, None)
-                case seen.Prompted() if session not in self._parents:  # it comes before its turn, and may be new to us
+                case seen.Prompted() | seen.Compacting() if (
+                    session not in self._parents
+                ):  # it comes before its turn, and may be new to us
                     yield seen.Described(session, SessionInfo(directory=directory))
                 case seen.TurnStarted() if session in self._parents:
                     continue

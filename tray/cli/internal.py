@@ -26,7 +26,13 @@ def run(arguments: Sequence[str]) -> int:
             from ...core.system.posix.orphans import be_the_parent
 
             be_the_parent()
-        case helpers.GoToTerminal() | helpers.AskIfFocused() | helpers.AskIfWatched() | helpers.RaiseWindow():
+        case (
+            helpers.GoToTerminal()
+            | helpers.AskIfFocused()
+            | helpers.AskIfWatched()
+            | helpers.AskForTheTitle()
+            | helpers.RaiseWindow()
+        ):
             return _about_a_terminal(helper)
         case helpers.EndInItsConsole(pid, birth):
             from ...core.state.model import ProcessId
@@ -77,7 +83,11 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _about_a_terminal(
-    helper: helpers.GoToTerminal | helpers.AskIfFocused | helpers.AskIfWatched | helpers.RaiseWindow,
+    helper: helpers.GoToTerminal
+    | helpers.AskIfFocused
+    | helpers.AskIfWatched
+    | helpers.AskForTheTitle
+    | helpers.RaiseWindow,
 ) -> int:
     from ...core.state.outcomes import WindowShown
     from ...core.system import run_helper
@@ -90,6 +100,8 @@ def _about_a_terminal(
             run_helper.answer(lambda _: reaching.is_focused(pid))
         case helpers.AskIfWatched(pid):
             run_helper.answer(lambda _: reaching.is_watched(pid))
+        case helpers.AskForTheTitle(pid):
+            run_helper.answer(lambda _: reaching.title_of(pid))
         case helpers.RaiseWindow(pid):
             return 0 if isinstance(reaching.go_to(pid, ""), WindowShown) else 1
     return 0

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from ...core.base import paths
+from ...core.base import config, paths
 from ...core.base.errors import TrayError
 from ...core.base.files import decode_text, keep_newest, write_atomically
 from ...core.service import client, commands
@@ -26,6 +26,8 @@ def send(session: str, typed: str) -> PromptSent:
 
 
 def _keep(text: str) -> str:
+    if config.load()[0].sessions.private:
+        return f"Your text: {text}"
     path = paths.state_dir() / "unsent" / f"{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 10**6:06}.txt"
     try:
         write_atomically(path, text.encode(errors="surrogateescape"))

@@ -48,9 +48,10 @@ def _status_lines(status: Status) -> Iterator[str]:
     if names := [one_line(each["name"]) for each in status.get("reopenable", ())]:
         yield f"\nRunning when the last tray ended: {', '.join(names)}. Bring them back with: opencode-tray reopen"
         yield from _session_lines([session for each in status["reopenable"] for session in each["sessions"]])
-    for result in status.get("unhosted_results", ()):
-        yield "\n" + _joined(result["directory"], "not running")
-        yield from _session_lines([result])
+    results = status.get("unhosted_results", [])
+    for directory in dict.fromkeys(each["directory"] for each in results):
+        yield "\n" + _joined(directory, "not running")
+        yield from _session_lines([each for each in results if each["directory"] == directory])
     for folder, until in status.get("muted_projects", {}).items():
         yield _joined(f"Muted: {folder}", f"until {clock(until)}" if until < time.time() + _A_YEAR else None)
     for left in status["leftovers"]:

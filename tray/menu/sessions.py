@@ -34,8 +34,10 @@ def doing(instance: Instance, tree: Tree, result: Result | None) -> str:
         what = "in a loop"
     elif tree.state == "working" and tree.call:
         what = work.call_text(tree.call, 28)
+    elif tree.state == "idle" and result:
+        what = work.NEW
     else:
-        what = work.NEW if result else tree.state
+        what = "stopped in a loop" if tree.state == "idle" and tree.work.ended_in_a_loop else tree.state
     return joined(what, work.progress_text(tree))
 
 

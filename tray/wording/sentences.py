@@ -22,6 +22,7 @@ _WINDOWS = {
     "left_open": "Its window is open.",
     "opened": "Opened it in a new terminal.",
     "guessed": "This may be the wrong terminal: that project has several, and OpenCode does not say which has it.",
+    "on_another_session": "Its terminal is in front, but shows another session. Choose this one with /sessions.",
     "without_the_request": "Opened a viewer. It misses a request that was already waiting, so answer in the menu.",
 }
 _OBSTACLES = {
@@ -41,7 +42,9 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
         case outcomes.NoLongerWaiting():
             return "That request is no longer waiting: it was answered elsewhere, or its turn has ended."
         case outcomes.PromptSent(title, is_queued):
-            return f'Sent to "{title}".' + (" It is busy, and will read that at its next step." if is_queued else "")
+            return f'Sent to "{title}".' + (
+                " It will read that at its next step, unless its turn is stopped first." if is_queued else ""
+            )
         case outcomes.TurnsStopped(titles):
             return f"Stopped {count(len(titles), 'turn')}: {', '.join(titles)}." if titles else "No turn was running."
         case outcomes.ResultsSeen(number):
@@ -81,6 +84,8 @@ def sentence(outcome: outcomes.AnyOutcome) -> str:
             return f"Opened {target}."
         case outcomes.AlarmsCleared():
             return "Dismissed."
+        case outcomes.MuteSet(still_muted=folders) if folders:
+            return f"Notifications are on, except from {', '.join(map(folder_name, folders))}."
         case outcomes.MuteSet(until, project):
             return _mute(until, project)
         case outcomes.CleanedUp(processes, size):

@@ -15,7 +15,7 @@ def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
         case outcomes.Reopened(instances):
             return any(map(needs_telling, instances))
         case outcomes.WindowShown(how):
-            return how in ("guessed", "without_the_request")
+            return how in ("guessed", "without_the_request", "on_another_session")
         case outcomes.DesktopOpened(folder):
             return folder is not None
         case outcomes.TeammateLeft():

@@ -16,6 +16,7 @@ class Part(Struct):
     text: str = ""
     synthetic: bool = False
     ignored: bool = False
+    auto: bool = False  # of a compaction
     time: dict[str, Any] | None = None  # the user's own text has none
     files: tuple[str, ...] = ()
     callID: str = ""
@@ -29,6 +30,8 @@ class Part(Struct):
                 yield seen.Prompted(session, self.text)
             elif "end" in self.time:
                 yield seen.Said(session, message, self.text)
+        elif self.type == "compaction" and not self.auto:
+            yield seen.Compacting(session)
         elif self.type == "patch":
             yield seen.FilesChanged(session, self.files)
         elif self.type == "tool":

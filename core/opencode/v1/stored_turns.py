@@ -20,7 +20,7 @@ SELECT part.id, part.time_updated, message.id, message.time_created
 FROM message JOIN part ON message_id = message.id WHERE message.session_id = ? AND message.time_created >= ?
 ORDER BY message.time_created, message.id, part.id
 """
-_PART = "SELECT data FROM part WHERE id = ? AND json_extract(data, '$.type') IN ('text', 'tool', 'patch')"
+_PART = "SELECT data FROM part WHERE id = ? AND json_extract(data, '$.type') IN ('text', 'tool', 'patch', 'compaction')"
 _TODOS = "SELECT content, status FROM todo WHERE session_id = ? ORDER BY position"
 # Each is a query. Of a turn that we join late, the prompt and this many parts are read.
 _PARTS_AT_ONCE = 200

@@ -112,6 +112,8 @@ def progress_in(kind: str, raw: msgspec.Raw) -> Sequence[seen.Progress]:
         return ()
     step = _step(raw)
     session, call = step.sessionID, step.callID or step.id
+    if kind in _PROMPTS and step.item and step.item.type == "compaction":
+        return [seen.Compacting(session)]
     if kind in _PROMPTS:
         prompt = step.item.payload if step.item and step.item.type == "user" else step.prompt
         return [seen.Prompted(session, prompt.text)] if prompt else ()

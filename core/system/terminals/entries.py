@@ -27,6 +27,7 @@ class Multiplexer(Struct, frozen=True):
     holds: Callable[[Seat], bool]
     select: Callable[[Seat], Client | NoTmuxClient]
     look: Callable[[Seat], Client]
+    title: Callable[[Seat], str | None] = unknown  # of the pane
 
 
 class Tab(Struct, frozen=True):

@@ -31,6 +31,10 @@ def look_in_tmux(seat: Seat) -> Client:
     return Client(pid, pid is not None, has_focus)
 
 
+def title_in_tmux(seat: Seat) -> str:
+    return tmux.title_of(_tmux_pane(seat))
+
+
 def _zellij(seat: Seat, *action: str) -> str:
     return seat.run("zellij", "--session", seat.environment.get("ZELLIJ_SESSION_NAME", ""), "action", *action)
 

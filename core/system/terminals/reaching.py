@@ -66,6 +66,15 @@ def is_watched(pid: int) -> bool:
     return bool(has_focus and outermost and presence.user_is_at(outermost))
 
 
+def title_of(pid: int) -> str:
+    if not (seat := seat_of(pid)):
+        return ""
+    if multiplexer := next((each for each in table.MULTIPLEXERS if each.holds(seat)), None):
+        return multiplexer.title(seat) or ""
+    found = _find_window(seat)
+    return next((each.title for each in found.likeliest if each.has_focus), "") if found else ""
+
+
 def _focus_of(pid: int) -> tuple[bool | None, Seat | None]:
     """With the seat that is in a window."""
     seat, told = seat_of(pid), None

@@ -27,7 +27,9 @@ def _is_in_kde(seat: Seat) -> bool:
 
 
 MULTIPLEXERS = (
-    Multiplexer("tmux", _owned_by("tmux"), multiplexers.select_in_tmux, multiplexers.look_in_tmux),
+    Multiplexer(
+        "tmux", _owned_by("tmux"), multiplexers.select_in_tmux, multiplexers.look_in_tmux, multiplexers.title_in_tmux
+    ),
     Multiplexer("zellij", _owned_by("zellij"), multiplexers.select_in_zellij, multiplexers.look_in_zellij),
 )
 TERMINALS = (

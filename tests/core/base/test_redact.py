@@ -58,3 +58,23 @@ def test_a_password_in_a_command_is_masked(command):
 )
 def test_an_ordinary_command_stays_as_it_is(command):
     assert redact(command) == command
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "I added basic validation and Basic authentication.",
+        "The bearer instrument parser",
+        "the auth token: expired tokens were accepted",
+        "sort_key=name and auth: true.",
+    ],
+)
+def test_prose_is_left_alone(prose):
+    assert redact(prose) == prose
+
+
+@pytest.mark.parametrize(
+    "text", ["Basic dXNlcjpwYXNz", "bearer abcdefg1", "token: letmein", "password: letmein is the one", "token=trueish"]
+)
+def test_a_secret_that_looks_a_little_like_a_word_is_still_masked(text):
+    assert "[redacted]" in redact(text)

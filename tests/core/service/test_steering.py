@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.home import CLI
-from tests.support.model import ask, delegate, run
+from tests.support.model import ask, delegate, run, together
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
@@ -133,3 +133,14 @@ def test_the_second_engine_of_1x_is_steered_too(home, model, opencode1, tray):
     assert not server.http.get("/api/session/active").json()["data"]
     home.cli("prompt", session, "<<say On the same engine>>")
     assert running.event("SessionFinished")["reply"] == "On the same engine"
+
+
+def test_1x_hears_a_reason_although_it_rejects_two_requests_together(home, model, opencode1, tray):
+    server, running = opencode1.serve(), tray()
+    running.instance(sight="stream")
+    server.prompt(together(run("touch a"), run("touch b")))
+    requests = running.until(lambda: [each["requests"] for each in running.sessions() if len(each["requests"]) == 2])[0]
+    home.cli("reject", requests[0]["id"], "--reason", "Use mkdir")
+    wait_for(lambda: model.prompts("Use mkdir"))
+    home.cli("mute", "--project", server.folder)
+    assert "except from api" in home.cli("mute", "off").stdout

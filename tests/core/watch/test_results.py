@@ -8,6 +8,7 @@ import pytest
 
 from opencode_tray.core.base import paths
 from opencode_tray.core.service import client
+from opencode_tray.tray.menu.build import view_of
 from tests.support.model import delegate, run, step, todos
 from tests.support.waiting import wait_for
 
@@ -121,6 +122,7 @@ def test_a_loop_is_told_once_and_stopped_only_on_request(home, model, opencode, 
     runaway = server.prompt(run("echo again") * 200)
     assert running.event("SessionLooping", session=runaway)["text"].startswith("Stopping the turn.")
     running.session("idle", id=runaway)
+    assert "stopped in a loop" in str(view_of(next(client.snapshots()), False).rows)
     assert server.busy_sessions() == [looping] and not running.events("SessionFinished", session=runaway)
 
 
@@ -137,3 +139,23 @@ def test_private_keeps_prompts_and_replies_out_of_all_that_is_stored_or_passed_o
     kept = "".join(path.read_text() for path in (hooked, *paths.state_dir().iterdir()) if path.is_file())
     assert "gnosis" not in kept + running.printed()
     assert len(json.loads((paths.state_dir() / "memory.json").read_text())["results"]) == 1
+
+
+def test_a_compaction_leaves_a_result_alone_and_a_turn_behind_the_trays_back_replaces_it(opencode, tray):
+    server, running = opencode.serve(), tray()
+    running.instance(sight="stream")
+    session = server.prompt("<<say The answer>>")
+    running.event("SessionFinished")
+    ended, paid = running.session("idle")["since"], len(opencode.model.paid)
+    if opencode.generation == 1:
+        server.http.post(f"/session/{session}/summarize", json={"providerID": "loop", "modelID": "main"})
+    else:
+        server.http.post(f"/api/session/{session}/compact", json={})
+    running.until(lambda: len(opencode.model.paid) > paid and running.session("idle")["since"] > ended)
+    running.session("idle", unread=True, last_reply="The answer")
+    running.quit()
+    assert len(running.events("SessionFinished")) == 1
+
+    server.prompt("<<say A newer one>>", session)
+    wait_for(lambda: opencode.model.prompts("A newer one") and not server.busy_sessions())
+    tray().session("idle", unread=True, last_reply="A newer one")

@@ -29,7 +29,7 @@ class Scene:
         self.engine.start()
         self.post(seen.Found(instance(1, "tui")), seen.Found(instance(2, "tui", "/work/web")))
 
-    def _look(self, pid):
+    def _look(self, pid, _title):
         self.looks += 1
         return pid in self.watched
 
@@ -162,26 +162,25 @@ def test_a_real_terminal_is_quiet_while_it_is_in_front_and_next_goes_back_to_it(
     wait_for(lambda: finish.closed_because, "the notification to be withdrawn")
     assert not any(each["unread"] for each in running.sessions())
 
+    opencode.type("<<hold on>><<say Out of sight>>")
+    running.session("working")
+    opencode.type("/new")
+    wait_for(lambda: home.tmux("display-message", "-p", "-t", "work", "#{pane_title}") == "OpenCode")
+    opencode.model.release("on")
+    while_present(lambda: desktop.notices("Out of sight"))
+    assert home.cli("next").stdout.endswith("Out of sight\n")
+
 
 @pytest.mark.only_on("linux")
-def test_the_menu_steers_and_mutes_a_project(home, model, desktop, opencode1, tray):
+def test_the_menu_stops_a_turn_and_mutes_a_project(home, desktop, opencode1, tray):
     server, running = opencode1.serve(), tray(())
     running.instance(sight="stream")
-    session = server.prompt(run("rm -r build") + "<<hold it>>")
-    desktop.click("rm -r build", "Reject with a reason…")
-    desktop.window("Reject with a reason")
-    desktop.xdotool("type", "Keep it")
-    desktop.xdotool("key", "ctrl+Return")
-    wait_for(lambda: "Keep it" in "".join(model.turns[-1].results))
+    session = server.prompt("<<hold it>>")
+    running.session("working")
     desktop.point_at("login · working", "Stop this turn")
     desktop.screenshot("steering")
     desktop.choose()
-    desktop.click("Fix login · idle", "Reply…")
-    desktop.window("Reply to Fix login")
-    desktop.xdotool("type", "Try again")
-    desktop.screenshot("reply")
-    desktop.xdotool("key", "ctrl+Return")
-    running.event("SessionFinished", session=session)
+    running.session("idle", id=session)
 
     desktop.click("Mute", "Mute only api")
     running.until(lambda: list(running.status()["muted_projects"]) == [str(server.folder)])

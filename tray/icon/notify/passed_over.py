@@ -72,7 +72,8 @@ class PassedOver:
     def _look(self, pid: int, event: Event, notice: Notice | None) -> None:
         is_watched = False
         try:
-            is_watched = self._lookout.is_watched(pid)
+            trees = (tree for _, tree in views.all_trees(self._live.snapshot) if tree.id == event.session)
+            is_watched = self._lookout.is_watched(pid, next((tree.title for tree in trees), ""))
         finally:
             self._later(lambda: self._decide(event, notice, is_watched))
 

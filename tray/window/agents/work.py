@@ -77,7 +77,8 @@ class Work(QWidget):
             self._pause.stop()
             self._area.verticalScrollBar().setValue(0)
         subject = self._subject = entry.subject
-        self._result = subject.result or self._result
+        is_at_work = any(tree.is_active for tree in subject.trees)
+        self._result = subject.result or (None if is_at_work else self._result)
         self._trouble.say(*_trouble_of(subject))
         about = subject.problem.text if subject.problem else "" if subject.trees else _in_words(subject, rows)
         self._about.show_text(about)
@@ -103,7 +104,10 @@ class Work(QWidget):
             self._todo_bar.setValue(todos.done)
         self._subagents.show_text(_subagents_of(tree) if tree else "")
         self._prompt.show_text(_the_fuller(tree.work.prompt, details.prompt) if tree else "")
-        self._reply.show_text(_the_fuller(tree.work.reply, details.reply) if tree else "", self._reply_caption(tree))
+        kept = "" if not tree else self._result.reply if self._result and not tree.is_active else tree.work.reply
+        self._reply.show_text(
+            _the_fuller(kept, details.reply) if kept or not self._result else "", self._reply_caption(tree)
+        )
         team = f"In team {subject.member.teammate.team}" if subject.member else ""
         self._facts.show_if_any(joined(team, facts_row(subject.process).label if subject.process else ""))
         self._memory.show_samples(details.memory_samples)

@@ -1,0 +1,14 @@
+"""A terminal's title, in which OpenCode names the session that it shows."""
+
+from ..state.trees import UNTITLED
+
+_WITH_NO_SESSION, _BEFORE_A_SESSION = "OpenCode", "OC | "
+_KEPT_OF_A_LONG_ONE = 37
+
+
+def names_another(terminal_title: str, session_title: str) -> bool:
+    """False also where the terminal's title is not OpenCode's, which the user can turn off."""
+    if terminal_title == _WITH_NO_SESSION:  # or with one that has no title yet
+        return session_title != UNTITLED
+    _, is_opencodes, named = terminal_title.partition(_BEFORE_A_SESSION)
+    return bool(is_opencodes) and not named.startswith(session_title[:_KEPT_OF_A_LONG_ONE])
