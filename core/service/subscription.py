@@ -27,7 +27,7 @@ def serve(connection: socket.socket, engine: Engine, closed: threading.Event) ->
         return state != sent
 
     while not closed.is_set() and is_present(connection):
-        if engine.wait_until(is_news, _PRESENCE_SECONDS):
+        if engine.wait_until(is_news, _PRESENCE_SECONDS) and not closed.is_set():  # a tray that quits forgets all
             began, sent = time.thread_time(), engine.snapshot
             connection.settimeout(None)
             channel.send(connection, {"result": msgspec.to_builtins(sent)})

@@ -51,6 +51,10 @@ class Lane(Struct, frozen=True):
     marks: Sequence[tuple[float, MarkKind]] = ()
 
     @property
+    def earliest(self) -> float:
+        return min(start for start, _ in (*self.work, *self.waits, *self.marks))
+
+    @property
     def latest(self) -> float:
         return max([*(end for _, end in (*self.work, *self.waits)), *(moment for moment, _ in self.marks)], default=0)
 
@@ -76,6 +80,7 @@ def _from_the_database(activity: Activity) -> Iterator[Lane]:
 
 def _from_the_history(activity: Activity) -> Iterator[Lane]:
     waiting: defaultdict[str | None, dict[str | None, Event]] = defaultdict(dict)  # by session and request
+    with_sessions = {each.pid for each in activity.events if each.event == EventName.SESSION_INTERRUPTED}
     for event in activity.events:
         moment = moment_of(event)
         requests = waiting[event.session]
@@ -92,7 +97,7 @@ def _from_the_history(activity: Activity) -> Iterator[Lane]:
         elif event.event in _MARKS:
             work = [(moment - event.seconds, moment)] if event.seconds else []
             yield replace(_lane_for(event), work=work, marks=[(moment, _MARKS[event.event])])
-        elif is_a_death(event):
+        elif is_a_death(event) and event.pid not in with_sessions:
             yield replace(_lane_for(event), marks=[(moment, "died")])
 
 

@@ -18,6 +18,8 @@ _QUIET_TREES_KEPT = 20
 _FAILED_TREES_KEPT = 100
 # These outlast a turn, and a prompt is stored before its turn begins.
 _OUTSIDE_A_TURN = (seen.Prompted, seen.Compacting, seen.Said, seen.TodosSet)
+# These may come after its deletion, and must not bring it back.
+_OF_A_KNOWN_SESSION = (seen.Answered, seen.Answering, seen.TurnEnded, seen.Output)
 _RATE_LIMIT = re.compile(r"rate.?limit|too many requests|\b429\b|quota", re.IGNORECASE)
 
 
@@ -45,7 +47,7 @@ def reduce_sessions(
         elif isinstance(change, seen.Progress):
             if session and (session.is_active or isinstance(change, _OUTSIDE_A_TURN)):
                 after[session.id] = replace(session, work=reduce_work(session.work, change, now, loop_repeats))
-        elif session or (len(after) < MAX_SESSIONS and not isinstance(change, seen.Answered | seen.Answering)):
+        elif session or (len(after) < MAX_SESSIONS and not isinstance(change, _OF_A_KNOWN_SESSION)):
             if isinstance(change, seen.TurnStarted) and session and not session.is_active:
                 del after[change.session]  # the order of the keys is the order of last use
             old = session or Session(change.session)

@@ -12,17 +12,18 @@ from ...core.base.errors import explain
 from ...core.service import commands, control
 from ...core.service.commands import OpenWindow
 from ...core.service.own_processes import WindowRequest
+from ...core.state import views
 from ...core.system import activation
 from .drafts import Drafts
 from .link import Link
 from .parts.buttons import WeightyButton
-from .parts.layout import column, row
+from .parts.layout import column, row, scrolled
 from .parts.notes import Note
 from .parts.page import Page
 from .parts.tab_order import follow_the_layout
 from .performer import Performer
 from .process import Checks
-from .sidebar import TITLES, Sidebar
+from .sidebar import TITLES, Sidebar, icon_for
 
 _USUAL_SIZE, _LEAST_SIZE = QSize(1120, 700), QSize(900, 540)
 
@@ -33,13 +34,14 @@ class Frame(QWidget):
         self._link, self._checks, self._drafts = link, checks, Drafts(self)
         self._pages: dict[commands.Page, Page] = {}
         self._stack, self._outcome, self._connection = QStackedWidget(), Note(), Note()
+        self._state = ""
         self._perform = Performer(link, self._outcome)
         self._sidebar = Sidebar(link, self._perform)
         self._sidebar.pages.chosen.connect(lambda: self._turn_to(self._sidebar.pages.current() or "agents"))
         self._sidebar.pages.opened.connect(lambda: self.go_to(OpenWindow()))
         content = column(self._connection, self._outcome, (self._stack, 1), gap=12)
         content.setContentsMargins(20, 16, 20, 18)
-        self.setLayout(row(self._sidebar, (content, 1), gap=0))
+        self.setLayout(row(scrolled(row(self._sidebar, (content, 1), gap=0), _LEAST_SIZE)))  # for a smaller screen
         self.setObjectName("frame")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setWindowTitle(paths.DISPLAY_NAME)
@@ -118,6 +120,10 @@ class Frame(QWidget):
         assert_never(name)
 
     def _show_the_connection(self) -> None:
+        if (state := views.summarize(self._link.state)[0] if self._link.is_live else "off") != self._state:
+            self._state = state
+            self._sidebar.icon.show_state(state)
+            self.setWindowIcon(icon_for(state))
         if isinstance(self._link.trouble, control.NotRunning):
             text = "The tray is not running, so nothing is being watched."
             self._connection.say(text, "attention", "Start it", self._start_the_tray)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...core.service.commands import Command
+from ...core.service.team_commands import ShutDownTeammate
 from ...core.state.outcomes import AnyOutcome
 from ..wording.sentences import sentence
 from ..wording.telling import needs_telling
@@ -36,5 +37,11 @@ class Performer:
 
         self._under_way.add(command)
         self._note.clear()
-        self._note.wait_while(lambda: command in self._under_way, "Working on it…")
+        self._note.wait_while(lambda: command in self._under_way, _while_it_lasts(command))
         self._link.send(command, done, failed)
+
+
+def _while_it_lasts(command: Command[AnyOutcome]) -> str:
+    if isinstance(command, ShutDownTeammate):
+        return f"{command.name} has been asked to finish and leave. Force kill, under More, ends it now."
+    return "Working on it…"

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QFrame, QLabel
 
 from ...core.base import paths
 from ...core.service.commands import Page
-from ...core.state import views
 from ..menu.build import mute_menu
 from ..menu.launching import launch_rows
 from ..menu.rows import Rank, Row
@@ -28,6 +27,10 @@ TITLES: dict[Page, str] = {
 }
 
 
+def icon_for(state: str) -> QIcon:
+    return QIcon(str(paths.ASSETS / "icons" / f"{state}.png"))
+
+
 class StateIcon(QLabel):
     """The same picture as in the panel."""
 
@@ -40,7 +43,7 @@ class StateIcon(QLabel):
     def show_state(self, state: str) -> None:
         if state != self._state:
             self._state = state
-            self.setPixmap(QIcon(str(paths.ASSETS / "icons" / f"{state}.png")).pixmap(self._size))
+            self.setPixmap(icon_for(state).pixmap(self._size))
 
 
 class _Pages(Rows[Page]):
@@ -76,10 +79,10 @@ class _Pages(Rows[Page]):
 class Sidebar(QFrame):
     def __init__(self, link: Link, perform: Perform) -> None:
         super().__init__()
-        self._link, self.pages, self._icon = link, _Pages(), StateIcon("off", 22)
+        self._link, self.pages, self.icon = link, _Pages(), StateIcon("off", 22)
         start = MenuButton("Start", self._start_rows, perform, "start")
         self._mute = MenuButton("Mute", lambda: mute_menu(link.state).children, perform, "mute")
-        name = row(self._icon, Label(paths.DISPLAY_NAME, "strong"), None, margin=9)
+        name = row(self.icon, Label(paths.DISPLAY_NAME, "strong"), None, margin=9)
         self.setObjectName("sidebar")
         self.setFixedWidth(max(184, self.fontMetrics().horizontalAdvance("New teammate") + 90))
         self.setLayout(column(name, (self.pages, 1), column(start, self._mute, gap=0), margin=10))
@@ -91,7 +94,6 @@ class Sidebar(QFrame):
 
     def _refresh(self) -> None:
         link, state = self._link, self._link.state
-        self._icon.show_state(views.summarize(state)[0] if link.is_live else "off")
         self._mute.setText("Muted" if state.muted_until else "Some muted" if state.muted_projects else "Mute")
         self.pages.waiting = sum(entry.rank <= Rank.DOWN for entry in link.entries) if link.is_live else 0
         self.pages.viewport().update()

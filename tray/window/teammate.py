@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
+from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent, QTextCursor
 from PySide6.QtWidgets import QFileDialog, QLayout, QWidget
 
 from ...core.base import stored
@@ -26,8 +26,9 @@ from .parts.layout import card, column, row, scrolled
 from .parts.notes import Note
 from .parts.page import Page
 from .parts.text import Label, Line
+from .settings.editors import Setting
 
-_DRAFT = "new teammate"
+_DRAFT, _NAME_DRAFT = "new teammate", "new teammate's name"
 _WHAT_TO_WRITE = "What should it do?"
 _BACKEND_HINTS = {
     "auto": "In tmux if you have it, or else in a terminal.",
@@ -47,10 +48,13 @@ class TeammatePage(Page):
         last = self._last_choices()
         self._prompt = TextField("Prompt", _WHAT_TO_WRITE, 4, self._start)
         self._prompt.setPlainText(drafts.get(_DRAFT))
+        self._prompt.moveCursor(QTextCursor.MoveOperation.End)
         self._prompt.textChanged.connect(lambda: drafts.put(_DRAFT, self._prompt.toPlainText()))
         self._project, self._team = Choice("Project", is_editable=True), Choice("Team", is_editable=True)
         self._role, self._backend = Choice("Role", [NO_ROLE, *ROLES]), Choice("Shown in", BACKENDS)
         self._model, self._name = Choice("Model", ["auto"], is_editable=True), LineField("Name")
+        self._name.setText(drafts.get(_NAME_DRAFT))
+        self._name.textChanged.connect(lambda name: drafts.put(_NAME_DRAFT, name))
         self._worktree = Switch("In a git worktree of its own")
         self._worktree.setChecked(last.worktree)
         for field, value in zip(
@@ -63,6 +67,12 @@ class TeammatePage(Page):
         self._role.currentTextChanged.connect(self._describe_the_choices)
         self._backend.currentTextChanged.connect(self._describe_the_choices)
         self._team.currentTextChanged.connect(self._suggest_a_name)
+        for edited in (
+            self._prompt.textChanged,
+            self._name.textChanged,
+            *(each.currentTextChanged for each in self._choosers()),
+        ):
+            edited.connect(lambda *_: self._note.clear_an_error())
         self._project.activated.connect(self._list_the_models)
         if typed := self._project.lineEdit():
             typed.editingFinished.connect(self._list_the_models)
@@ -78,11 +88,7 @@ class TeammatePage(Page):
             return column(Label(name, "caption"), field, *hint, None, gap=4), 1
 
         project = row((self._project, 1), Button("Browse…", self._browse))
-        worktree = row(
-            self._worktree,
-            Label("In a git worktree of its own"),
-            (Line("so that your checkout stays as it is", "hint"), 1),
-        )
+        worktree = Setting(self._worktree.accessibleName(), "So that your checkout stays as it is.", self._worktree)
         form = card(
             labelled("Prompt", self._prompt)[0],
             labelled("Project", project)[0],

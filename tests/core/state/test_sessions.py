@@ -14,7 +14,7 @@ QUESTION = asked("Which?", "que_1", questions=(Question("0", "Which?"),))
 
 
 def outcome(*changes):
-    state, events = play(instance(), *map(changed, changes))
+    state, events = play(instance(), changed(seen.Described(S, SessionInfo())), *map(changed, changes))
     (tree,) = fold(state.instances["1"].sessions)
     return tree, " ".join(event.event for event in events)
 

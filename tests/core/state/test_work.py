@@ -132,3 +132,13 @@ def test_a_new_server_takes_over_a_result_but_a_new_terminal_does_not_show_it(ki
 def test_a_muted_project_takes_in_its_folders_and_no_others(folder, is_muted):
     state, _ = play(seen.Muted(NOW + 1, "/work/api"))
     assert (views.is_muted(state, folder, NOW), views.is_muted(state, folder, NOW + 2)) == (is_muted, False)
+
+
+def test_the_end_of_its_turn_does_not_bring_back_a_deleted_session():
+    steps = (
+        seen.TurnStarted("ses_1"),
+        seen.Deleted("ses_1"),
+        seen.Output("ses_1"),
+        seen.TurnEnded("ses_1", aborted=True),
+    )
+    assert not play(instance(), *map(changed, steps))[0].instances["1"].sessions

@@ -64,7 +64,12 @@ def screenshot(home, name):
 
 def once_it_is_still(home, name):
     pictures = [None]
-    wait_for(lambda: pictures.append(screenshot(home, name)) or pictures[-1] == pictures[-2], interval=1.3)
+    wait_for(
+        lambda: (
+            pictures.append(screenshot(home, name).reduce(32).quantize(4).tobytes()) or pictures[-1] == pictures[-2]
+        ),
+        interval=1.3,
+    )
 
 
 def test_the_icon_its_notification_and_a_click_in_its_menu(home, opencode1, tray):

@@ -73,7 +73,7 @@ def test_a_result_is_whole_is_marked_as_seen_and_stays_while_it_is_read(window):
     window.see("The end.")
     window.has_sent(commands.MarkSeen("ses_1"))
     window.play(seen.Exited("1", NORMAL), seen.Seen("ses_1"))
-    window.see("No longer running")
+    window.see("No longer listed")
     window.see("Long. Long.")
 
 
@@ -100,6 +100,35 @@ def test_a_reply_outlasts_a_request_a_failure_a_death_and_the_window(window):
     window.take(alive)
     window.go_to("agents", "ses_1")
     assert window.named("Reply").toPlainText() == "Now the tests"
+
+
+def test_what_is_typed_reaches_no_other_session_when_its_own_goes_and_follows_its_restart(window):
+    window.play(
+        instance(),
+        instance(2, directory="/work/web"),
+        changed(seen.TurnStarted("ses_1")),
+        changed(seen.TurnStarted("ses_2"), key="2"),
+    )
+    window.go_to("agents", "ses_1", to_write=True)
+    window.play(seen.Exited("1", KILLED))
+    window.type("For the first")
+    assert "Running now" not in window.text()
+    window.play(instance(3), changed(seen.TurnStarted("ses_1"), key="3"))
+    assert "No longer listed" not in window.text()
+    window.send_it()
+    window.has_sent(commands.Prompt("ses_1", "For the first"))
+
+
+def test_a_draft_is_marked_and_offered_when_its_row_goes(window, qapp):
+    window.play(instance(), changed(seen.TurnStarted("ses_1"), seen.TurnStarted("ses_2")))
+    window.go_to("agents", "ses_1", to_write=True)
+    window.type("Later")
+    window.go_to("agents", "ses_2")
+    window.see("· draft")
+    window.type("api")
+    window.play(changed(seen.Deleted("ses_1")))
+    window.click("Copy it")
+    assert qapp.clipboard().text() == "Later"
 
 
 def test_a_private_draft_is_not_stored(home, window):

@@ -59,7 +59,7 @@ def test_an_edit_a_reason_a_question_and_a_reply_all_go_through_it(home, desktop
     running.event("SessionFinished")
     running.session("idle", unread=False)
     desktop.see("Filler. Filler.")
-    desktop.see("of 200k")
+    desktop.see("200k")
     desktop.screenshot(f"window-reply-{opencode.generation}")
     desktop.click_at(*desktop.see("sends it"))
     desktop.xdotool("type", "One more thing")

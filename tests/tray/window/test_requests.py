@@ -138,6 +138,9 @@ def test_questions_show_each_description_and_want_each_answer(asking):
     for option in ("Red", "Blue", "Answer"):
         window.click(option)
     window.see("Answer every question first.")
+    window.play(instance(2))
+    window.go_to("agents", "2")
+    window.go_to("agents", "per_1")
     for option in ("Salt", "Oil", "Answer"):
         window.click(option)
     window.has_sent(commands.Answer("per_1", (("Blue",), ("Salt", "Oil"))))

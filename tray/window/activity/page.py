@@ -9,8 +9,7 @@ from PySide6.QtWidgets import QStackedWidget
 from ....core.base.text import count, duration
 from ....core.service import client, commands
 from ....core.service.commands import OpenWindow
-from ....core.state.activity import Activity, Lane, is_a_death, lanes_of, length_of
-from ....core.state.events import moment_of
+from ....core.state.activity import Activity, Lane, lanes_of, length_of
 from ....core.state.model import Event, Snapshot
 from ...menu.listing import entry_about
 from ...wording.numbers import price
@@ -24,6 +23,7 @@ from .history import History, searched_text
 from .timeline import Axis, Legend, Timeline
 
 _RANGES = {"1 hour": 3600, "8 hours": 28_800, "24 hours": 86_400, "7 days": 604_800}
+_SHORTEST_AXIS_SECONDS = 300
 # Each reading goes through the history and OpenCode's database.
 _AFTER_AN_EVENT_MS, _WHILE_AT_WORK_MS = 1500, 30_000
 
@@ -51,6 +51,7 @@ class ActivityPage(Page):
         self._search.setClearButtonEnabled(True)
         self._search.textChanged.connect(self._filter)
         QShortcut(QKeySequence.StandardKey.Find, self, self._search.setFocus)
+        QShortcut(QKeySequence("Esc"), self, self._search.clear)
         heading = row(Label("History", "strong"), self._found, None, (self._search, 1))
         heading.setContentsMargins(12, 4, 4, 0)
         self.subtitle.setText("While you were away. Double-click a row to go to it.")
@@ -112,17 +113,17 @@ class ActivityPage(Page):
     def _show(self, activity: Activity, lanes: list[Lane], events: list[tuple[str, Event]]) -> None:
         self._note.say(activity.trouble, "attention")
         kinds = [kind for lane in lanes for _, kind in lane.marks]
-        deaths = sum(is_a_death(each) and moment_of(each) >= activity.start for each in activity.events)
         waited, cost = sum(length_of(lane.waits) for lane in lanes), sum(lane.cost for lane in lanes)
         values = (
             str(kinds.count("finished")),
             duration(waited) if waited else "",
-            str(kinds.count("failed") + deaths),
+            str(kinds.count("failed") + kinds.count("died")),
             price(cost),
         )
         for figure, value in zip(self._figures, values, strict=True):
             figure.show_value(value)
-        self._timeline.start, self._timeline.end = activity.start, activity.end
+        span = max([_SHORTEST_AXIS_SECONDS, *(activity.end - lane.earliest for lane in lanes)])
+        self._timeline.start, self._timeline.end = activity.end - span, activity.end
         self._timeline.show_items(lanes)
         self._axis.update()
         self._no_lanes.setText("No agent has worked in this time. Each that does gets a lane here.")

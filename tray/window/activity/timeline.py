@@ -24,7 +24,7 @@ _MARKS: dict[MarkKind, tuple[str, str]] = {
     "died": ("down", "cross"),
 }
 _HOUR, _DAY = 3600, 86_400
-_STEPS = (600, 900, 1800, _HOUR, 2 * _HOUR, 4 * _HOUR, 6 * _HOUR, _DAY, 2 * _DAY)
+_STEPS = (60, 120, 300, 600, 900, 1800, _HOUR, 2 * _HOUR, 4 * _HOUR, 6 * _HOUR, _DAY, 2 * _DAY)
 _LABEL_WIDTH = 70
 
 

@@ -20,6 +20,7 @@ _ON_A_LIVING_PROCESS = (
     | team_commands.KillTeammate
 )
 _BRINGS_IT_BACK = commands.Restart | commands.Resume | commands.Reopen
+_GOES_THERE = commands.Focus | team_commands.ShowTeammate
 _ROOM = 3
 
 
@@ -49,7 +50,11 @@ class Actions(QWidget):
     def _button(self, offered: Row, number: int) -> Button:
         command = offered.action
         assert isinstance(command, commands.Command)
-        look = "primary" if number == 0 and isinstance(command, _BRINGS_IT_BACK) else ""
+        look = (
+            "primary"
+            if isinstance(command, _BRINGS_IT_BACK) and (number == 0 or isinstance(command, commands.Resume))
+            else ""
+        )
         return (WeightyButton if is_weighty(command) else Button)(offered.label, lambda: self._perform(command), look)
 
 
@@ -61,5 +66,6 @@ def _split(entry: Entry, rows: Sequence[Row]) -> tuple[list[Row], list[Row]]:
         if isinstance(each.action, commands.Command) and not isinstance(each.action, _SHOWN_ELSEWHERE)
     ]
     is_alive = not entry.subject.ended and bool(entry.subject.host or entry.subject.member)
-    shown = [each for each in offered if not (is_alive and isinstance(each.action, _ON_A_LIVING_PROCESS))][:_ROOM]
+    usual = [each for each in offered if not (is_alive and isinstance(each.action, _ON_A_LIVING_PROCESS))]
+    shown = sorted(usual, key=lambda each: not isinstance(each.action, _GOES_THERE))[:_ROOM]  # always in one place
     return shown, [each for each in offered if each not in shown]

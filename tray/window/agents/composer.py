@@ -22,6 +22,7 @@ class Composer(QWidget):
         self._drafts, self._perform, self._key = drafts, perform, ""
         self._write: Write | None = None
         self._field, self._button = TextField("Reply", "", 2, self._send), Button("Send", self._send, "primary")
+        self._field.grow_up_to(6)
         self._field.textChanged.connect(self._keep)
         self.setLayout(row((self._field, 1), column(None, self._button)))
 
@@ -35,12 +36,12 @@ class Composer(QWidget):
             self._show_the_draft()
         self._button.setEnabled(write is not None)
 
-    def has_text(self) -> bool:
-        return bool(self._drafts.get(self._key))
+    def is_in_use(self) -> bool:
+        return bool(self._drafts.get(self._key)) or self.window().focusWidget() is self._field
 
     def show_if(self, has_room: bool) -> None:
         """It does not go from under someone who is writing."""
-        self.setVisible(self.has_text() or self._field.hasFocus() or (has_room and self._write is not None))
+        self.setVisible(self.is_in_use() or (has_room and self._write is not None))
 
     def take_the_keyboard(self) -> None:
         self._field.setFocus()
@@ -60,5 +61,5 @@ class Composer(QWidget):
             if key == self._key:
                 self._show_the_draft()
 
-        if self._write:
+        if self._write and text.strip():
             self._perform(self._write(text), sent)

@@ -15,7 +15,7 @@ from ..parts.charts import MemoryChart
 from ..parts.code import Code
 from ..parts.layout import column, row
 from ..parts.notes import Note
-from ..parts.text import Line
+from ..parts.text import Label, Line
 
 # The report is written a moment after the death is known.
 _ATTEMPTS, _PAUSE_SECONDS = 5, 0.5
@@ -27,12 +27,12 @@ class Crash(QWidget):
         self._link, self._report = link, ""
         self._shown: tuple[str, float] | None = None
         self._cause, self._memory, self._text = Note(), MemoryChart(), Code("Crash report")
-        self._memory_caption, self._caption = Line("Its memory", "caption"), Line(look="hint")
+        self._memory_caption, self._caption = Line("Its memory", "caption"), Label(look="hint", wraps=True)
         self._copy = Button("Copy the report", self._copy_the_report)
         self._end = WeightyButton("", lambda: perform(commands.CleanUp()))
         memory = column(self._memory_caption, self._memory)
         self.setLayout(
-            column(self._cause, memory, (self._text, 1), row((self._caption, 1), self._end, self._copy), gap=12)
+            column(self._cause, (memory, 1), (self._text, 3), row((self._caption, 1), self._end, self._copy), gap=12)
         )
 
     def show_ended(self, ended: Ended) -> None:

@@ -1,10 +1,11 @@
 """The list, and beside it the one that is chosen."""
 
+import functools
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QApplication, QSizePolicy, QStackedWidget
 
 from ....core.service import commands
 from ....core.service.commands import OpenWindow
@@ -20,8 +21,8 @@ from ..parts.layout import box, card, row
 from ..parts.notes import Empty, Note
 from ..parts.page import Page
 from ..performer import Performer
-from .listing import Listing
-from .pane import Pane
+from .listing import Listing, draft_key_of, heading_of
+from .pane import Pane, is_the_same_session
 
 # A row says for how many minutes it has been as it is.
 _MINUTES_REFRESHED_MS = 20_000
@@ -34,7 +35,8 @@ _ARRIVAL_SECONDS = 3
 class AgentsPage(Page):
     def __init__(self, link: Link, drafts: Drafts, go_to: Callable[[OpenWindow], None]) -> None:
         super().__init__()
-        self._link, self._note, self._list, self._pane = link, Note(), Listing(), Pane(link, drafts)
+        self._link, self._note, self._list, self._pane = link, Note(), Listing(drafts), Pane(link, drafts)
+        self._drafts = drafts
         self._wanted: OpenWindow | None = None
         perform = Performer(link, self._note)
         self._all_seen = Button("Mark all as seen", lambda: perform(commands.MarkSeen()))
@@ -83,6 +85,7 @@ class AgentsPage(Page):
         self.subtitle.setText(views.summarize(link.state)[1] if link.is_live else "As last seen" if entries else "")
         self._all_seen.setVisible(link.is_live and bool(seen_rows(link.state)))
         self._list.setEnabled(link.is_live)
+        self._rescue_the_drafts(entries)
         self._list.show_items(entries)
         if not self._show_the_wanted():
             self._keep_the_choice()
@@ -95,6 +98,14 @@ class AgentsPage(Page):
             self._empty.say("Nothing is being watched" if link.trouble else "Looking for OpenCode…", "")
         if any(tree.is_active for entry in entries for tree in entry.subject.trees) and not self._minutes.isActive():
             self._minutes.start()
+
+    def _rescue_the_drafts(self, entries: list[Entry]) -> None:
+        """Of rows that are going. The pane keeps its own."""
+        staying = {draft_key_of(each) for each in (*entries, self._pane.entry) if each}
+        for entry in self._list.items:
+            if (key := draft_key_of(entry)) not in staying and (text := self._drafts.get(key)):
+                copy = functools.partial(QApplication.clipboard().setText, text)
+                self._note.say(f"{heading_of(entry)} has gone, with your unsent reply.", "attention", "Copy it", copy)
 
     def _show_the_wanted(self) -> bool:
         if not (wanted := self._wanted) or not self._link.is_live:
@@ -123,8 +134,9 @@ class AgentsPage(Page):
         """What the user reads or writes stays, even once its row has gone."""
         shown, entries = self._pane.entry, self._link.entries
         entry = _successor_of(shown, entries) if shown else None
-        if shown and self._pane.is_in_use() and (not entry or entry.key != shown.key):
-            self._pane.show_as_gone()
+        if shown and self._pane.is_in_use() and not (entry and is_the_same_session(shown, entry)):
+            successor = OpenWindow("agents", entry.key) if entry else None
+            self._pane.show_as_gone(functools.partial(self.present, successor) if successor else None)
             return
         entry = entry or next(iter(entries), None)
         if entry and entry is not self._list.current():

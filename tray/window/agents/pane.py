@@ -1,12 +1,15 @@
 """The chosen entry: what it is, what can be done, and then its request, its work or its death."""
 
+from collections.abc import Callable
+
+from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget, QWidget
 
 from ....core.service import commands, team_commands
 from ....core.state.model import Request
 from ...menu import clicks
-from ...menu.rows import Entry, Row, joined
+from ...menu.rows import Entry, Row, Subject, joined
 from ..drafts import Drafts
 from ..link import Link
 from ..parts.fields import Tabs
@@ -18,7 +21,7 @@ from ..performer import Performer
 from .actions import Actions
 from .composer import Composer, Write
 from .crash import Crash
-from .listing import doing_of, heading_of, tone_of
+from .listing import doing_of, draft_key_of, heading_of, tone_of
 from .request import RequestCard, is_the_same
 from .work import Work
 
@@ -37,7 +40,7 @@ class Pane(QFrame):
         self._tabs = Tabs("View", ("Request", "Session"), self._show_the_body)
         self._work, self._crash, self._body = Work(link), Crash(link, self._perform), QStackedWidget()
         self._card: RequestCard | None = None
-        self._has_shown_a_result = False
+        self._has_shown_a_result = self._is_gone = self._was_live = False
         for each in (self._work, self._crash):
             self._body.addWidget(each)
         heading = column(row(self._dot, (self._heading, 1)), self._doing, gap=2)
@@ -55,7 +58,7 @@ class Pane(QFrame):
         )
 
     def is_in_use(self) -> bool:
-        return self._has_shown_a_result or self._composer.has_text()
+        return self._has_shown_a_result or self._composer.is_in_use()
 
     def has_the_keyboard(self) -> bool:
         return _holds_the_keyboard(self)
@@ -70,9 +73,17 @@ class Pane(QFrame):
 
     def show_entry(self, entry: Entry | None, about: str = "") -> None:
         is_another = not (entry and self.entry and entry.key == self.entry.key)
-        self.entry = entry
-        if is_another:
+        old, self.entry = self.entry, entry
+        if (
+            is_another
+            and _holds_the_keyboard(self._composer)
+            and not (entry and old and is_the_same_session(old, entry))
+        ):
+            self.keyboard_released.emit()
+        if is_another or self._is_gone or self._link.is_live != self._was_live:
             self._note.clear()
+        self._is_gone, self._was_live = False, self._link.is_live
+        if is_another:
             self._has_shown_a_result = False
         if not entry:
             self._show_the_request(None)
@@ -82,7 +93,7 @@ class Pane(QFrame):
         self._has_shown_a_result = bool(subject.result or (self._has_shown_a_result and not subject.host))
         self._dot.show_tone(tone_of(entry) if is_live else "off")
         self._heading.setText(heading_of(entry))
-        self._doing.setText(joined(doing_of(entry), _folder_of(entry)))
+        self._doing.setText(joined("Needs you" if subject.requests else doing_of(entry), _folder_of(entry)))
         self._show_the_actions(entry, rows if is_live else [])
         if subject.ended:
             self._crash.show_ended(subject.ended)
@@ -96,13 +107,20 @@ class Pane(QFrame):
             self._card.show_how_many_follow(len(requests) - 1)
         self._show_the_body()
 
-    def show_as_gone(self) -> None:
-        if self.entry:
-            self._dot.show_tone("off")
-            self._doing.setText(joined("No longer running", _folder_of(self.entry)))
-            self._show_the_actions(self.entry, [])
-            self._show_the_request(None)
-            self._show_the_body()
+    def show_as_gone(self, go_on: Callable[[], object] | None = None) -> None:
+        """`go_on` leads to what has taken its place."""
+        if not self.entry or self._is_gone:
+            return
+        self._is_gone, subject = True, self.entry.subject
+        self._dot.show_tone("off")
+        self._doing.setText(joined("No longer listed", _folder_of(self.entry)))
+        self._show_the_actions(self.entry, [])
+        self._show_the_request(None)
+        at_rest = tuple(replace(tree, state="idle", requests=(), trouble="") for tree in subject.trees)
+        self._work.show_entry(replace(self.entry, subject=Subject(trees=at_rest, result=subject.result)), [])
+        self._show_the_body()
+        if go_on:
+            self._note.say("Its process has ended, or no longer has it.", "attention", "Show that", go_on)
 
     def _show_the_actions(self, entry: Entry, rows: list[Row]) -> None:
         changes = self._actions.would_change(entry, rows)
@@ -121,12 +139,16 @@ class Pane(QFrame):
             self._card = None
             self._body.removeWidget(old)
             discard(old)
+            self._note.clear_an_error()
             if typed := old.unsent_text():
                 self._note.say(
                     "That request no longer waits.", "attention", "Copy what I typed", lambda: self._copy(typed)
                 )
         if request and self.entry:
-            self._card = RequestCard(self.entry.name, request, self._drafts, self._perform)
+            self._note.clear_an_error()
+            is_a_subagents = all(tree.id != request.session for tree in self.entry.subject.trees)
+            name = f"A subagent of {self.entry.name}" if is_a_subagents else self.entry.name
+            self._card = RequestCard(name, request, self._drafts, self._perform)
             self._body.addWidget(self._card)
             self._tabs.setCurrentIndex(0)
             follow_the_layout(self)
@@ -145,6 +167,10 @@ class Pane(QFrame):
         self._body.setCurrentWidget(wanted)
         self._tabs.setVisible(self._card is not None)
         self._composer.show_if(not shows_the_request)
+
+
+def is_the_same_session(one: Entry, other: Entry) -> bool:
+    return draft_key_of(one) == draft_key_of(other)
 
 
 def _holds_the_keyboard(widget: QWidget) -> bool:
@@ -174,7 +200,7 @@ def _way_to_write_to(entry: Entry, rows: list[Row]) -> tuple[str, str, Write | N
             f"Message {name}",
             (lambda text: team_commands.SendMessage(team, name, text)) if can_write else None,
         )
-    session = entry.subject.trees[0].id if entry.subject.trees else entry.key
+    session = draft_key_of(entry)
     return (
         session,
         "Reply",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QPoint, QPointF, QRectF, QSize, Qt
+from PySide6.QtCore import QPoint, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QSizePolicy, QWidget
 
@@ -60,9 +60,11 @@ class Option(QCheckBox):
 
 
 class QuestionForm(QWidget):
+    changed = Signal()
+
     def __init__(self, question: Question, key: str, drafts: Drafts, send: Callable[[], None]) -> None:
         super().__init__()
-        self.key, self._question = key, question
+        self.keys, self._question, self._drafts = (key, f"{key} chosen"), question, drafts
         self._options = [
             Option(label, question.descriptions.get(label, ""), not question.multiple) for label in question.options
         ]
@@ -71,7 +73,8 @@ class QuestionForm(QWidget):
         self._field.textEdited.connect(lambda text: drafts.put(key, text))
         self._field.textEdited.connect(lambda _text: self._choose(None))
         self._field.returnPressed.connect(send)
-        for option in self._options:
+        for number, option in enumerate(self._options):
+            option.setChecked(str(number) in drafts.get(self.keys[1]).split())
             option.clicked.connect(lambda _checked=False, option=option: self._choose(option))
         hint = "Choose any number" if question.multiple else "Optional" if question.is_optional else ""
         parts = [Prose("Question", question.text), *([Label(hint, "hint")] if hint else []), *self._options]
@@ -97,3 +100,7 @@ class QuestionForm(QWidget):
         for option in () if self._question.multiple else self._options:
             if option is not chosen:
                 option.setChecked(False)
+        self._drafts.put(
+            self.keys[1], " ".join(str(number) for number, each in enumerate(self._options) if each.isChecked())
+        )
+        self.changed.emit()

@@ -3,6 +3,8 @@
 import json
 
 from msgspec.structs import replace
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
 from ....core.base.text import count
@@ -38,7 +40,7 @@ class RequestCard(QWidget):
         super().__init__()
         self.request, self._drafts, self._perform, self._is_sent = request, drafts, perform, False
         self._following, self._size, self._note = Label(look="hint"), Label(look="hint"), Note()
-        self._reason = LineField("Reason for rejecting", "Why not? (optional)")
+        self._reason = LineField("Reason for rejecting", "Why not?")
         self._reason.setText(drafts.get(request.id))
         self._reason.textChanged.connect(lambda text: drafts.put(request.id, text))
         self._reject = WeightyButton("Reject", lambda: self._decide("reject"))
@@ -48,7 +50,14 @@ class RequestCard(QWidget):
         ]
         self._approve = WeightyButton("Answer" if self._forms else "Allow once", self._answer, "primary")
         self._whole = Code("The whole action")
-        body = [(scrolled(column(*self._forms, None, gap=18)), 1)] if self._forms else self._the_action()
+        self._questions = scrolled(column(*self._forms, None, gap=18))
+        body = [(self._questions, 1)] if self._forms else self._the_action()
+        for form in self._forms:
+            form.changed.connect(self._note.clear_an_error)
+        for keys in ("Ctrl+Return", "Ctrl+Enter"):
+            QShortcut(QKeySequence(keys), self._questions, self._press_answer).setContext(
+                Qt.ShortcutContext.WidgetWithChildrenShortcut
+            )
         heading = row((Line(f"{name} {_wish_in(request)}", "strong"), 1), self._size, self._following)
         self.setLayout(column(heading, *body, self._note, *self._the_answers(), gap=10))
 
@@ -67,7 +76,9 @@ class RequestCard(QWidget):
         whole = request.diff or _readable(request) or request.text
         always = always_covers(request) if can_be_allowed(request) else ""
         about = [
-            "" if request.text in whole else f"OpenCode asks for: {request.text}",
+            ""
+            if request.text in whole or (request.diff and request.permission == "edit")
+            else f"OpenCode asks for: {request.text}",
             always and f"Always allow covers: {always}",
         ]
         below = [each for each in about if each and len(each) <= _BESIDE_THE_BOX]
@@ -104,6 +115,7 @@ class RequestCard(QWidget):
         elif unanswered := next((form for form in self._forms if form.lacks_an_answer()), None):
             self._note.fail("Answer every question first.")
             unanswered.first_field().setFocus()
+            QTimer.singleShot(0, self, lambda: self._questions.ensureWidgetVisible(unanswered.first_field()))
         else:
             self._send(commands.Answer(self.request.id, tuple(form.answers() for form in self._forms)))
 
@@ -115,7 +127,9 @@ class RequestCard(QWidget):
     def _send(self, command: commands.Decide | commands.Answer) -> None:
         def done(outcome: AnyOutcome) -> None:
             for key in (
-                () if isinstance(outcome, NoLongerWaiting) else (self.request.id, *(each.key for each in self._forms))
+                ()
+                if isinstance(outcome, NoLongerWaiting)
+                else (self.request.id, *(key for each in self._forms for key in each.keys))
             ):
                 self._drafts.put(key, "")
 

@@ -11,9 +11,10 @@ from ....core.service import commands
 from ....core.state import views
 from ....core.state.details import ContextUse, Details
 from ....core.state.events import turn_facts
-from ....core.state.model import Result
+from ....core.state.model import OFFER, Result
 from ....core.state.trees import Tree
 from ...menu.instances import facts_row
+from ...menu.listing import LEFTOVERS
 from ...menu.rows import Entry, Row, Subject, joined
 from ...wording.numbers import briefly, price
 from ..link import Link
@@ -27,6 +28,10 @@ from ..parts.text import Line, Prose
 _LEAST_PAUSE_MS = 2000
 _SUBAGENTS_LISTED = 20
 _SAME_START = 200
+_INTRODUCTIONS = {
+    LEFTOVERS: "An OpenCode that has ended started these, and they still run.\n",
+    OFFER: "These ran until the last logout or shutdown.\n",
+}
 
 
 class Section(QFrame):
@@ -65,6 +70,7 @@ class Work(QWidget):
         self._todos = box(column(self._todo, self._todo_bar, gap=6))
         self._prompt, self._reply = Section("Last prompt", "well"), Section("Reply")
         self._facts, self._memory = Line(look="caption"), MemoryChart()
+        self._memory.setFixedHeight(110)
         parts = [self._trouble, self._about, self._figure_row, self._call, self._todos, self._subagents]
         self._area = scrolled(
             column(*parts, self._reply, self._prompt, column(self._facts, self._memory), None, gap=16)
@@ -80,7 +86,7 @@ class Work(QWidget):
         is_at_work = any(tree.is_active for tree in subject.trees)
         self._result = subject.result or (None if is_at_work else self._result)
         self._trouble.say(*_trouble_of(subject))
-        about = subject.problem.text if subject.problem else "" if subject.trees else _in_words(subject, rows)
+        about = subject.problem.text if subject.problem else "" if subject.trees else _in_words(entry, rows)
         self._about.show_text(about)
         self._about.setVisible(bool(about))
         self._show()
@@ -122,7 +128,8 @@ class Work(QWidget):
 
     def _context_words(self, context: ContextUse | None) -> str:
         if context and (limit := self._limits.get(context.model)):
-            return f"{context.tokens / limit:.0%} of {briefly(limit)}"
+            share = context.tokens / limit
+            return f"{f'{share:.0%}' if share >= 0.01 else '<1%'} of {briefly(limit)}"
         return briefly(context.tokens) if context else ""
 
     def _reply_caption(self, tree: Tree | None) -> str:
@@ -131,7 +138,8 @@ class Work(QWidget):
             return joined(
                 "Reply", clock(self._result.time), turn_facts(self._result.seconds, self._result.files_changed), model
             )
-        return joined("Last reply", model)
+        is_older = tree and tree.work.began and not tree.work.reply_message
+        return joined("Reply to an earlier prompt" if is_older else "Last reply", model)
 
     def _read_the_details(self) -> None:
         host, tree, key = self._subject.host, next(iter(self._subject.trees), None), self._key
@@ -185,13 +193,14 @@ def _trouble_of(subject: Subject) -> tuple[str, theme.Tone]:
     return views.what_is_hidden(subject.host) if subject.host else "", "off"
 
 
-def _in_words(subject: Subject, rows: Sequence[Row]) -> str:
+def _in_words(entry: Entry, rows: Sequence[Row]) -> str:
     """For an entry with no session."""
+    subject = entry.subject
     if subject.host:
         return "" if views.what_is_hidden(subject.host) else "No session has run here since the tray began to watch."
     if subject.member:
         return "A message wakes it." if subject.member.phase == "sleeping" else ""
-    return "\n".join(each.label for each in rows if not each.action)
+    return "\n".join([_INTRODUCTIONS.get(entry.key, ""), *(each.label for each in rows if not each.action)])
 
 
 def _subagents_of(tree: Tree) -> str:

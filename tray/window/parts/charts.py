@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from ....core.base.text import clock, megabytes
 from . import theme
@@ -13,7 +13,7 @@ from .glyphs import draw_dot, fill
 from .text import CENTRE, RIGHT, as_a_tooltip, draw_line
 
 _MEGABYTE = 2**20
-_LABEL_WIDTH = 64
+_LABEL_WIDTH, _LEAST_HEIGHT = 64, 72
 
 
 def round_top(highest: float) -> float:
@@ -26,7 +26,12 @@ class _Chart(QWidget):
     def __init__(self, name: str, height: int) -> None:
         super().__init__()
         self.setAccessibleName(name)
-        self.setFixedHeight(height)
+        self.setMinimumHeight(_LEAST_HEIGHT)
+        self.setMaximumHeight(height)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def sizeHint(self) -> QSize:
+        return QSize(1, self.maximumHeight())
 
     def _plot(self) -> QRectF:
         line = self.fontMetrics().height()
@@ -72,7 +77,13 @@ class MemoryChart(_Chart):
         points.append(QPointF(plot.right(), points[-1].y()))
         with QPainter(self) as painter:
             self._draw_the_grid(painter, top, lambda size: megabytes(round(size)))
-            draw_line(painter, self._below(plot.left(), plot.width()), clock(start), "muted", theme.font(is_small=True))
+            draw_line(
+                painter,
+                self._below(plot.left(), plot.width()),
+                clock(start) if clock(start) != clock(end) else "",
+                "muted",
+                theme.font(is_small=True),
+            )
             draw_line(
                 painter, self._below(plot.left(), plot.width()), clock(end), "muted", theme.font(is_small=True), RIGHT
             )

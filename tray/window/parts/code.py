@@ -1,15 +1,19 @@
 """A command, a diff or a report, whole. Long lines wrap, so that nothing is off to one side."""
 
+import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QTextOption
+from PySide6.QtGui import QPainter, QPaintEvent, QTextBlock, QTextOption
 from PySide6.QtWidgets import QPlainTextEdit
 
 from ....core.base.text import printable
 from . import theme
 
 _WASHES = {"+": "healthy_wash", "-": "down_wash", "@": "working_wash"}
+_MARGIN = 12
+# Before each file of OpenCode's diffs. The two lines after it name the file again.
+_INDEX = re.compile(r"^Index: .*\n={20,}\n(?=--- )", re.MULTILINE)
 
 
 def washes_of(lines: Sequence[str]) -> list[str | None]:
@@ -35,24 +39,31 @@ class Code(QPlainTextEdit):
         self.setTabChangesFocus(True)
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         self.setTabStopDistance(4 * self.fontMetrics().horizontalAdvance(" "))
-        self.document().setDocumentMargin(8)
+        self.document().setDocumentMargin(_MARGIN)
         self.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
 
     def show_text(self, text: str, is_a_diff: bool = False) -> None:
         if text != self._text:
             self._text, shown = text, printable(text).removesuffix("\n")
+            shown = _INDEX.sub("", shown) if is_a_diff else shown
             self.washes = washes_of(shown.split("\n")) if is_a_diff else []
             self.setPlainText(shown)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
             block = self.firstVisibleBlock()
-            while block.isValid() and block.blockNumber() < len(self.washes):
-                place = self.blockBoundingGeometry(block).translated(self.contentOffset())
-                if place.top() > self.height():
+            while block.isValid():
+                top = self.blockBoundingGeometry(block).translated(self.contentOffset()).top()
+                if top > self.height():
                     break
-                if wash := self.washes[block.blockNumber()]:
-                    height = block.layout().boundingRect().height()
-                    painter.fillRect(QRectF(0, place.top(), self.width(), height), theme.colour(wash))
+                self._draw_behind(painter, block, top)
                 block = block.next()
         super().paintEvent(event)
+
+    def _draw_behind(self, painter: QPainter, block: QTextBlock, top: float) -> None:
+        layout, number = block.layout(), block.blockNumber()
+        if number < len(self.washes) and (wash := self.washes[number]):
+            painter.fillRect(QRectF(0, top, self.width(), layout.boundingRect().height()), theme.colour(wash))
+        if layout.lineCount() > 1:  # a bar in the margin tells a wrap from a new line
+            first = layout.lineAt(0).height()
+            painter.fillRect(QRectF(4, top + first, 2, layout.boundingRect().height() - first), theme.colour("off"))

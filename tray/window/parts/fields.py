@@ -30,7 +30,15 @@ class TextField(QPlainTextEdit):
         self.setAccessibleName(name)
         self.setPlaceholderText(hint)
         self.setTabChangesFocus(True)
-        self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 20)
+        self._least = lines
+        self._make_room_for(lines)
+
+    def grow_up_to(self, lines: int) -> None:
+        changed = self.document().documentLayout().documentSizeChanged  # a plain text's height is in lines
+        changed.connect(lambda size: self._make_room_for(min(max(self._least, round(size.height())), lines)))
+
+    def _make_room_for(self, lines: int) -> None:
+        self.setFixedHeight(lines * (self.fontMetrics().lineSpacing() + 1) + 20)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)

@@ -1,7 +1,7 @@
 """Putting widgets beside and below each other."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QFrame, QHBoxLayout, QLayout, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QBoxLayout, QFrame, QHBoxLayout, QLayout, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
 
 GAP, MARGIN = 8, 16
 # None is room that grows. A pair is a part that grows, and its share.
@@ -45,11 +45,23 @@ def rule() -> QFrame:
     return box(row(), "rule")
 
 
-def scrolled(layout: QLayout) -> QScrollArea:
-    inside, area = box(layout), QScrollArea()
+class _Filling(QFrame):
+    def heightForWidth(self, _width: int) -> int:
+        """Or one wrapping label would make it as tall as all in it would like to be."""
+        return self.minimumHeight()
+
+
+def scrolled(layout: QLayout, least: QSize | None = None) -> QScrollArea:
+    """With a least size, it scrolls only where it has less than that, and then both ways."""
+    inside, area = _Filling() if least else QFrame(), QScrollArea()
+    inside.setLayout(layout)
     inside.setObjectName("scrolled")
     area.setWidgetResizable(True)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    if least:
+        inside.setMinimumSize(least)
+        inside.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+    else:
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(inside)
     return area

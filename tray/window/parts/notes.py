@@ -61,6 +61,10 @@ class Note(QFrame):
         """What is over in a moment needs no word."""
         QTimer.singleShot(_SLOW_MS, self, lambda: self.wait(text) if is_under_way() else None)
 
+    def clear_an_error(self) -> None:
+        if self.property("tone") == "down":
+            self.clear()
+
     def clear(self) -> None:
         self.say("")
 

@@ -90,6 +90,9 @@ class Rows(QListView, Generic[Item]):
         if self._shows_focus or self.currentIndex().isValid():
             super().focusInEvent(event)
 
+    def keyboardSearch(self, _search: str) -> None:
+        """The keyboard comes here from a field that has gone, and the rest of a word must choose nothing."""
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._shows_focus = False
         super().mousePressEvent(event)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec.inspect
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from ....core.base import config
@@ -23,11 +24,10 @@ class Setting(QFrame):
 
     def __init__(self, name: str, meaning: str, control: QWidget, is_wide: bool = False) -> None:
         super().__init__()
-        self.error = Label(look="error", wraps=True)
+        self.error, self._switch = Label(look="error", wraps=True), control if isinstance(control, Switch) else None
         control.setAccessibleDescription(meaning)
-        words = column(
-            Label(name, wraps=True), *([Label(meaning, "hint", wraps=True)] if meaning else []), self.error, gap=1
-        )
+        self._name = Label(name, wraps=True)
+        words = column(self._name, *([Label(meaning, "hint", wraps=True)] if meaning else []), self.error, gap=1)
         self.error.hide()
         if is_wide:
             self.setLayout(column(words, control, gap=6))
@@ -35,6 +35,11 @@ class Setting(QFrame):
             self.setLayout(row(control, (words, 1)))
         else:
             self.setLayout(row((words, 1), control, gap=16))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Its name is part of a switch."""
+        if self._switch and self._name.geometry().contains(event.position().toPoint()):
+            self._switch.click()
 
 
 class Editor(Setting):
@@ -58,6 +63,9 @@ class Editor(Setting):
             self._set(self._saved)
             self.error.hide()
 
+    def take_the_keyboard(self) -> None:
+        self._control.setFocus()
+
     def is_edited(self) -> bool:
         return bool(self._typed() != self._saved)
 
@@ -71,8 +79,7 @@ class Editor(Setting):
                 raise BadInput(f"A line that you have changed has {MASK} in it. Type what that stands for.")
             value = config.checked(*self.place, typed)
         except BadInput as error:
-            self.error.show_if_any(str(error))
-            self._control.setFocus()
+            self.error.show_if_any(str(error).replace(".".join(self.place), "It"))
             raise
         self.error.hide()
         return value

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QEvent
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QGridLayout, QLayout, QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QGridLayout, QLayout, QScrollArea, QSizePolicy, QStackedWidget
 
 from ....core.base.errors import BadInput
 from ....core.base.settings import SettingsOnDisk
@@ -12,7 +12,7 @@ from ....core.service.commands import OpenWindow
 from ...wording.settings import TABS, Described
 from ..link import Link
 from ..parts.buttons import Button
-from ..parts.fields import Tabs
+from ..parts.fields import LineField, Tabs
 from ..parts.layout import box, card, column, row, rule, scrolled
 from ..parts.notes import Note
 from ..parts.page import Page
@@ -44,10 +44,13 @@ class SettingsPage(Page):
         buttons = Button("Discard", self._discard), Button("Save", self._save, "primary")
         self._bar = box(row((self._unsaved, 1), *buttons))
         self._bar.hide()
+        self._stack.setEnabled(False)  # until the file has been read
         open_it = Button("Open the file", self._open_the_file)
         self.lay_out(
             "Settings", (open_it,), row(self._tabs, None), self._mistakes, (self._stack, 1), self._note, self._bar
         )
+        for field in self.findChildren(LineField):
+            field.returnPressed.connect(self._save)
         QShortcut(QKeySequence.StandardKey.Save, self, self._save)
 
     def _group(self, name: str, settings: list[Described]) -> QLayout:
@@ -102,6 +105,7 @@ class SettingsPage(Page):
         for editor in self._editors:
             editor.show_saved(on_disk.settings, keeps_the_edits)
         self._on_disk = on_disk
+        self._stack.setEnabled(True)
         self.subtitle.setText(on_disk.path)
         if on_disk.obstacle:
             self._mistakes.fail(f"Settings cannot be saved from here. {on_disk.obstacle}")
@@ -124,9 +128,9 @@ class SettingsPage(Page):
         for editor in self._edited():
             try:
                 changes[editor.place] = editor.value()
-            except BadInput as error:
+            except BadInput:
                 self._turn_to(editor)
-                self._note.fail(f"Nothing was saved: {error}")
+                self._note.fail("Nothing was saved. Correct the setting that is marked.")
                 return
         self._is_saving = True
         self._link.send(commands.SaveSettings(self._on_disk, changes), self._saved, self._not_saved)
@@ -135,6 +139,9 @@ class SettingsPage(Page):
         for number in range(self._stack.count()):
             if (tab := self._stack.widget(number)) and tab.isAncestorOf(editor):
                 self._tabs.setCurrentIndex(number)
+                editor.take_the_keyboard()
+                if isinstance(tab, QScrollArea):
+                    tab.ensureWidgetVisible(editor)
 
     def _saved(self, on_disk: SettingsOnDisk) -> None:
         self._is_saving = False
