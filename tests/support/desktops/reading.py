@@ -12,6 +12,7 @@ from PIL import ImageChops, ImageFilter, ImageOps
 from tests.support.needs import need
 
 _ZOOM = 2
+_GAP = 60  # words that are further apart are in different columns
 _LIKENESS = 0.86
 
 
@@ -43,15 +44,19 @@ def lines_of(image):
     done = subprocess.run(
         command, input=picture.getvalue(), capture_output=True, check=True, env={**os.environ, "OMP_THREAD_LIMIT": "1"}
     )
-    lines = []
-    for word in csv.DictReader(done.stdout.decode().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE):
-        if _letters(word["text"] or ""):
-            x, y = (int(word[edge]) + int(word[size]) // 2 for edge, size in (("left", "width"), ("top", "height")))
-            line = next((each for each in lines if abs(each[0][2] - y // _ZOOM) <= 5), None)
-            if line is None:
-                lines.append(line := [])
-            line.append((word["text"], x // _ZOOM, y // _ZOOM))
-    return [sorted(line, key=lambda word: word[1]) for line in lines]
+    words = csv.DictReader(done.stdout.decode().splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
+    lines, right_ends = [], []
+    for word in sorted((each for each in words if _letters(each["text"] or "")), key=lambda each: int(each["left"])):
+        left, top, width, height = (int(word[name]) // _ZOOM for name in ("left", "top", "width", "height"))
+        y = top + height // 2
+        near = (at for at, line in enumerate(lines) if abs(line[-1][2] - y) <= 6 and left - right_ends[at] < _GAP)
+        if (at := next(near, None)) is None:
+            at = len(lines)
+            lines.append([])
+            right_ends.append(0)
+        lines[at].append((word["text"], left + width // 2, y))
+        right_ends[at] = left + width
+    return lines
 
 
 def places_of(text, lines):

@@ -106,7 +106,7 @@ def test_every_row_can_be_reached_on_800_pixels_however_many_sessions_run(home, 
     desktop.see("Allow once")
     desktop.click_at(*desktop.see("Reject"))
     assert wait_for(server.answered) == [(f"per_{last}", "reject")]
-    desktop.click("2 more")
+    desktop.click("2 waiting")
     desktop.see("wants to run this")
 
 

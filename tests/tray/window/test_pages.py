@@ -39,7 +39,7 @@ def test_usage_has_its_figures_as_text_and_never_shows_what_it_cannot_read_as_no
     showcase.afternoon()
     window.press("Left")
     window.named("Today: $4.72")
-    window.see("/home/me/api · $")
+    window.see("api · $")
     assert window.named("Usage by day").accessibleDescription().endswith(": $4.72")
     Ledger("opencode-beta.db").sql.executescript("CREATE TABLE message_v9 (id)")
     window.press("Right")
