@@ -55,6 +55,8 @@ class TeammatePage(Page):
         self._model, self._name = Choice("Model", ["auto"], is_editable=True), LineField("Name")
         self._name.setText(drafts.get(_NAME_DRAFT))
         self._name.textChanged.connect(lambda name: drafts.put(_NAME_DRAFT, name))
+        if typed := self._project.lineEdit():
+            typed.setPlaceholderText("Its folder")
         self._worktree = Switch("In a git worktree of its own")
         self._worktree.setChecked(last.worktree)
         for field, value in zip(

@@ -8,6 +8,7 @@ from jeepney.io.blocking import open_dbus_connection
 
 _SETTINGS = DBusAddress("/org/freedesktop/portal/desktop", interface="org.freedesktop.portal.Settings")
 _GROUP, _KEY = "org.freedesktop.appearance", "color-scheme"
+_TITLE_BAR = {"org.gnome.desktop.wm.preferences": {"button-layout": ("s", "appmenu:close")}}
 
 
 class Portal:
@@ -24,7 +25,7 @@ class Portal:
         with contextlib.suppress(OSError), self._bus:
             while call := self._bus.receive():
                 replies = {
-                    "ReadAll": ("a{sa{sv}}", ({_GROUP: {_KEY: self._scheme}},)),
+                    "ReadAll": ("a{sa{sv}}", ({_GROUP: {_KEY: self._scheme}, **_TITLE_BAR},)),
                     "Read": ("v", (("v", self._scheme),)),
                     "ReadOne": ("v", (self._scheme,)),
                 }

@@ -32,7 +32,7 @@ class Crash(QWidget):
         self._end = WeightyButton("", lambda: perform(commands.CleanUp()))
         memory = column(self._memory_caption, self._memory)
         self.setLayout(
-            column(self._cause, (memory, 1), (self._text, 3), row((self._caption, 1), self._end, self._copy), gap=12)
+            column(self._cause, (memory, 1), (self._text, 2), row((self._caption, 1), self._end, self._copy), gap=12)
         )
 
     def show_ended(self, ended: Ended) -> None:
