@@ -42,7 +42,7 @@ _BACKEND_HINTS = {
 class TeammatePage(Page):
     def __init__(self, link: Link, drafts: Drafts, go_to: Callable[[OpenWindow], None], perform: Perform) -> None:
         super().__init__()
-        self._link, self._drafts, self._go_to, self._perform, self._note = link, drafts, go_to, perform, Note()
+        self._link, self._drafts, self._go_to, self._perform, self._note = link, drafts, go_to, perform, Note(self)
         self._is_starting = self._may_remember = False
         self._listed_for: str | None = None
         last = self._last_choices()

@@ -39,7 +39,7 @@ class RequestCard(QWidget):
     def __init__(self, name: str, request: Request, drafts: Drafts, perform: Performer) -> None:
         super().__init__()
         self.request, self._drafts, self._perform, self._is_sent = request, drafts, perform, False
-        self._following, self._size, self._note = Label(look="hint"), Label(look="hint"), Note()
+        self._following, self._size, self._note = Label(look="hint"), Label(look="hint"), Note(self)
         self._reason = LineField("Reason for rejecting", "Why not?")
         self._reason.setText(drafts.get(request.id))
         self._reason.textChanged.connect(lambda text: drafts.put(request.id, text))

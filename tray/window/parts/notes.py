@@ -20,8 +20,9 @@ _LONGEST = 1000
 class Note(QFrame):
     """It takes no room while it has nothing to say."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, parent: QWidget | None = None) -> None:
+        """One that speaks before it is laid out needs a parent, or it would be a window."""
+        super().__init__(parent)
         self._text, self._bar = Prose("Note"), QProgressBar(textVisible=False, minimum=0, maximum=0)
         self._remedy: Callable[[], object] = self.clear
         self._button = Button("", lambda: self._remedy())
