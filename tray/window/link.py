@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 import msgspec
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
 from ...core.base.errors import TrayError, explain
 from ...core.base.threads import start_thread
@@ -87,9 +87,6 @@ class Link(QObject):
                 self._posted.emit(lambda: done(result))
 
         threading.Thread(target=attempt, name="command", daemon=may_be_abandoned).start()
-
-    def after(self, seconds: float, action: Callable[[], object]) -> None:
-        QTimer.singleShot(round(seconds * 1000), self, action)
 
     def wait_for(self, action: Callable[[], None]) -> None:
         """From another thread, has Qt's own do it."""

@@ -70,6 +70,7 @@ def _show_until_closed(listener: Listener, checks: Checks) -> None:
         return
     from .frame import Frame
     from .link import Link
+    from .parts.timing import after
 
     link = Link()
     link.follow_the_tray()
@@ -84,7 +85,7 @@ def _show_until_closed(listener: Listener, checks: Checks) -> None:
                 )
 
     start_thread("requests", take_requests)
-    link.after(_FIRST_REQUEST_SECONDS, lambda: frame.isVisible() or application.quit())  # our starter may have died
+    after(frame, _FIRST_REQUEST_SECONDS, lambda: frame.isVisible() or application.quit())  # our starter may have died
     application.exec()
 
 

@@ -16,6 +16,7 @@ from ..parts.code import Code
 from ..parts.layout import column, row
 from ..parts.notes import Note
 from ..parts.text import Label, Line
+from ..parts.timing import after
 
 # The report is written a moment after the death is known.
 _ATTEMPTS, _PAUSE_SECONDS = 5, 0.5
@@ -71,7 +72,7 @@ class Crash(QWidget):
             self._link.send(
                 commands.ReadCrashReport(ended.instance.pid),
                 done,
-                lambda _why: self._link.after(_PAUSE_SECONDS, lambda: self._read_the_report(ended, attempts - 1)),
+                lambda _why: after(self, _PAUSE_SECONDS, lambda: self._read_the_report(ended, attempts - 1)),
             )
 
     def _show_the_memory(self, details: Details) -> None:

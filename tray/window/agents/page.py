@@ -20,6 +20,7 @@ from ..parts.buttons import Button
 from ..parts.layout import box, card, row
 from ..parts.notes import Empty, Note
 from ..parts.page import Page
+from ..parts.timing import after
 from ..performer import Performer
 from .listing import Listing, draft_key_of, heading_of
 from .pane import Pane, is_the_same_session
@@ -66,7 +67,7 @@ class AgentsPage(Page):
         if asked.about:
             self._note.clear()
             self._wanted = asked
-            self._link.after(_ARRIVAL_SECONDS, lambda: self._give_up_on(asked))
+            after(self, _ARRIVAL_SECONDS, lambda: self._give_up_on(asked))
             self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:

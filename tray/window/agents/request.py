@@ -3,7 +3,7 @@
 import json
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
@@ -20,6 +20,7 @@ from ..parts.fields import LineField
 from ..parts.layout import Part, column, row, scrolled
 from ..parts.notes import Note
 from ..parts.text import Label, Line, Prose
+from ..parts.timing import after
 from ..performer import Performer
 from .question import QuestionForm
 
@@ -115,7 +116,7 @@ class RequestCard(QWidget):
         elif unanswered := next((form for form in self._forms if form.lacks_an_answer()), None):
             self._note.fail("Answer every question first.")
             unanswered.first_field().setFocus()
-            QTimer.singleShot(0, self, lambda: self._questions.ensureWidgetVisible(unanswered.first_field()))
+            after(self, 0, lambda: self._questions.ensureWidgetVisible(unanswered.first_field()))
         else:
             self._send(commands.Answer(self.request.id, tuple(form.answers() for form in self._forms)))
 

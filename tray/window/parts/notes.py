@@ -12,8 +12,9 @@ from .glyphs import draw_dot, draw_glyph
 from .layout import Part, column, restyle, row
 from .text import CENTRE, Label, Line, Prose
 from .theme import Tone
+from .timing import after
 
-_BRIEF_MS, _SLOW_MS = 6000, 400
+_BRIEF_MS, _SLOW_SECONDS = 6000, 0.4
 _LONGEST = 1000
 
 
@@ -60,7 +61,7 @@ class Note(QFrame):
 
     def wait_while(self, is_under_way: Callable[[], bool], text: str) -> None:
         """What is over in a moment needs no word."""
-        QTimer.singleShot(_SLOW_MS, self, lambda: self.wait(text) if is_under_way() else None)
+        after(self, _SLOW_SECONDS, lambda: self.wait(text) if is_under_way() else None)
 
     def clear_an_error(self) -> None:
         if self.property("tone") == "down":
