@@ -43,6 +43,8 @@ def is_needed(name):
 
 found.binaries = [each for each in found.binaries if is_needed(each[0])]
 found.datas = [each for each in found.datas if is_needed(each[0])]
+# That hook would load Qt into every process, the tray's too. PySide finds its plugins without it.
+found.scripts = [each for each in found.scripts if each[0] != "pyi_rth_pyside6"]
 archive = PYZ(found.pure)
 
 

@@ -15,6 +15,7 @@ _NOT_PASSED_ON = (
     *markers.OF_AN_AGENT,
     *(markers.LAUNCH, markers.TEAMMATE, markers.WOKEN, markers.HELPER, markers.SAVED, markers.FROM_THE_DESKTOP),
     *(activation.VARIABLE, "DESKTOP_STARTUP_ID"),
+    "PYSIDE6_OPTION_PYTHON_ENUM",  # importing Qt sets it
 )
 _OF_A_WINDOW = re.compile(
     "TERM|TERMINFO|COLORTERM|WINDOWID|STY|TMUX(_PANE)?|ZELLIJ(_SESSION_NAME|_PANE_ID)?|__CFBundleIdentifier|LC_TERMINAL.*"

@@ -3,6 +3,7 @@
 import os
 import sys
 
+import psutil
 import pytest
 from PIL import ImageColor
 
@@ -110,6 +111,7 @@ def test_there_is_one_window_which_outlasts_the_tray_as_the_tray_outlasts_it(hom
         desktop.click_at(1145, desktop.see(words)[1] + 8)
         wait_for(is_done)
     (window,) = windows_in(home)
+    assert "Qt6" not in str(psutil.Process(running.process.pid).memory_maps())
     shown = desktop.window("OpenCode")
     desktop.xdotool("windowminimize", "--sync", shown)
     assert "already running" in home.cli(code=1).stderr
