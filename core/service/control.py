@@ -36,7 +36,11 @@ def _explained() -> Iterator[None]:
 
 
 def call(request: str, arguments: Mapping[str, Any], timeout: float, is_from_the_window: bool = False) -> Any:
-    message = {"command": request, "arguments": arguments, "is_from_the_window": is_from_the_window}
+    message = {
+        "command": request,
+        "arguments": arguments,
+        **({"is_from_the_window": True} if is_from_the_window else {}),
+    }
     with _explained():
         reply = channel.ask(address_file(), message, timeout)
     return envelope.unseal(reply)

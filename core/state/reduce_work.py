@@ -62,10 +62,12 @@ def _with_files(known: frozenset[str], files: tuple[str, ...]) -> frozenset[str]
 
 
 def _after_a_call(work: Work, call: ToolCall, end: seen.CallEnded, loop_repeats: int) -> Work:
+    # A failure is no way out of a loop. It is also how the last call ends when the loop is stopped.
+    is_still_in_it = end.has_failed and work.repeats.loop
     work = replace(
         work,
         calls=tuple(each for each in work.calls if each is not call),
-        repeats=_counted(work.repeats, call, end.result_hash, loop_repeats),
+        repeats=work.repeats if is_still_in_it else _counted(work.repeats, call, end.result_hash, loop_repeats),
     )
     if end.has_failed:
         return work

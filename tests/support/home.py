@@ -1,6 +1,7 @@
 """A temporary home in which a test sees, and can touch, only what it started."""
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -30,16 +31,17 @@ _OFFLINE = {
 }
 
 
-_ports_given = set()
+# Below those that a system hands out by itself, and a range for each worker, so that nobody else takes one.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 12
+_range = itertools.cycle(range(20_000 + 1000 * _WORKER, 21_000 + 1000 * _WORKER))
+_ports = itertools.islice(_range, os.getpid() % 1000, None)  # another run may be going on
 
 
 def free_port():
-    """Never the same one twice, since its first taker may not be listening yet."""
+    """Never the same one twice running, since its first taker may not be listening yet."""
     while True:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            if (port := probe.getsockname()[1]) not in _ports_given:
-                _ports_given.add(port)
-                return port
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port := next(_ports))):
+            return port
 
 
 class Home:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 
@@ -59,7 +60,7 @@ def test_a_disk_that_takes_no_more_costs_only_the_history_and_says_so(home, stan
 
 
 def test_a_state_folder_that_cannot_be_written_does_not_stop_the_watching(home, standins):
-    paths.state_dir().parent.mkdir(parents=True)
+    shutil.rmtree(paths.state_dir())
     paths.state_dir().touch()  # unlike a mode, this also stops root
     running = home.start([*CLI, "--headless"])
     wait_for(lambda: "Opening the control channel failed" in running.output.read_text(), running.output.read_text)
@@ -75,7 +76,6 @@ def test_a_state_folder_that_cannot_be_written_does_not_stop_the_watching(home, 
 @pytest.mark.parametrize("content", ['{"version": 2, "future": true}', "{torn"])
 def test_a_memory_file_that_cannot_be_read_is_kept(home, standins, tray, content):
     path = paths.state_dir() / "memory.json"
-    path.parent.mkdir(parents=True)
     path.write_text(content)
     running = tray()
     running.instance(pid=standins.mortal().pid)

@@ -196,7 +196,7 @@ def test_a_killed_tray_is_named_by_status_doctor_and_the_next_start(home, tray):
     running = tray()
     running.event("TrayKilled")
     assert titles_of_the_notifications() == ["The tray was killed"]
-    assert "note Tray:" in subprocess.run([*CLI, "doctor"], capture_output=True, text=True).stdout
+    assert "note Problems:" in subprocess.run([*CLI, "doctor"], capture_output=True, text=True).stdout
     running.quit()
     assert "killed" not in home.cli("status").stdout
 
@@ -236,7 +236,6 @@ def test_a_record_that_cannot_be_read_is_kept_and_taken_in_once_it_can(standins,
 
 
 def test_a_history_of_a_newer_version_is_reported_and_left_as_it_is(home, standins, tray):
-    history.path().parent.mkdir(parents=True)
     history.path().write_text(text := '{"format":"opencode-tray-history","version":2}\n')
     standins.mortal()
     running = tray()

@@ -62,7 +62,7 @@ def test_a_prompt_goes_as_the_sessions_own_agent_and_model_or_its_text_is_kept(h
     running.instance(sight="stream")
     home.cli("prompt", session, "<<hold it>>")
     wait_for(lambda: model.prompts("<<hold it>>"))
-    assert "busy" in home.cli("prompt", session, "And then this").stdout
+    assert "at its next step" in home.cli("prompt", session, "And then this").stdout
     model.release("it")
     told(model, "And then this")
 

@@ -142,3 +142,9 @@ def test_the_end_of_its_turn_does_not_bring_back_a_deleted_session():
         seen.TurnEnded("ses_1", aborted=True),
     )
     assert not play(instance(), *map(changed, steps))[0].instances["1"].sessions
+
+
+def test_the_call_that_a_stop_cuts_off_does_not_hide_that_it_was_a_loop():
+    cut_off = call(command="ls", result="interrupted", has_failed=True)
+    state, _ = play(instance(), changed(BEGIN), *[LS] * 12, cut_off, changed(seen.TurnEnded("ses_1", aborted=True)))
+    assert state.instances["1"].sessions["ses_1"].work.ended_in_a_loop

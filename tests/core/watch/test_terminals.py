@@ -32,7 +32,9 @@ def test_the_log_shows_working_waiting_and_finished(home, model, opencode1, tray
     home.wait_for_pane("work", "Allow once")
     home.tmux("send-keys", "-t", "work", "Enter")
     running.session("working")
-    next(child for child in psutil.Process(pid).children(recursive=True) if child.name() == "sleep").kill()
+    wait_for(lambda: [each for each in psutil.Process(pid).children(recursive=True) if each.name() == "sleep"])[
+        0
+    ].kill()
     running.event("SessionFinished")
     opencode1.type(run("echo no"))
     running.session("needs_permission")
