@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 import uuid
 from pathlib import Path
 
@@ -61,6 +62,9 @@ class Home:
         for name in ("APPDATA", "LOCALAPPDATA"):
             os.environ[name] = os.environ[f"WIN_PD_OVERRIDE_{name.replace('LA', 'L_A')}"] = str(self.path / name)
         os.environ[markers.SCOPE] = self.scope
+        if os.name != "nt":  # it is always afternoon, so that no test meets the end of a day
+            os.environ["TZ"] = f"TEST{time.gmtime().tm_hour - 15:+}"
+            time.tzset()
         # macOS and Windows read the two above; a home that is not ours would be written to.
         assert paths.state_dir().is_relative_to(self.path)
         self.configure()
