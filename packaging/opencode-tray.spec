@@ -16,7 +16,7 @@ plyer_name = {"win32": "win", "darwin": "macosx"}.get(sys.platform, "linux")
 found = Analysis(
     [str(Path(SPECPATH, "entry.py"))],
     datas=[
-        *((str(paths.ASSETS / name), f"opencode_tray/assets/{name}") for name in ("icons", "roles")),
+        *((str(paths.ASSETS / name), f"opencode_tray/assets/{name}") for name in ("icons", "roles", "hide-passwords")),
         *((str(paths.ASSETS / name), "opencode_tray/assets") for name in ("plugin.js", "help.txt", "window.qss")),
         (str(Path(SPECPATH, "QT-NOTICE.txt")), "."),
         *copy_metadata("opencode-tray", recursive=True),  # with it come the libraries' licences

@@ -117,6 +117,11 @@ class SleepIfIdle(Helper, frozen=True, tag="_sleep"):
     last_message: str
 
 
+class Deliver(Helper, frozen=True, tag="_deliver"):
+    team: str
+    name: str
+
+
 AnyHelper = (
     TakeOver
     | GoToTerminal
@@ -139,6 +144,7 @@ AnyHelper = (
     | ServeMcp
     | Retire
     | SleepIfIdle
+    | Deliver
 )
 
 

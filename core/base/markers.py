@@ -4,11 +4,11 @@
 SCOPE = "OPENCODE_TRAY_SCOPE"
 # A token for each program that we start. It names its output file and marks its descendants.
 LAUNCH = "OPENCODE_TRAY_LAUNCH"
-# "team/name/port" on a teammate's server, inherited by its MCP servers and tools.
+# "team/name/port" on a teammate's server and viewer, inherited by its MCP servers and tools.
 TEAMMATE = "OPENCODE_TRAY_TEAMMATE"
 # On a teammate's server that is started again, so that it is not announced as new.
 WOKEN = "OPENCODE_TRAY_WOKEN"
-# On a server that we run for a moment to ask it something. It is not an instance.
+# On a server that we run for a moment to ask it something. It is not an instance. Its value says who asks.
 HELPER = "OPENCODE_TRAY_HELPER"
 # JSON: the user's own values of the variables that we changed for a teammate's server.
 SAVED = "OPENCODE_TRAY_SAVED"

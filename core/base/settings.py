@@ -36,6 +36,7 @@ class Notifications(Struct, frozen=True):
     interrupted: bool = False
     teammate_spawned: bool = False
     teammate_ended: bool = True
+    teammate_message: bool = True
     finished_after_seconds: Annotated[float, Meta(ge=0, le=604_800)] = 10
     when_focused: bool = False
 
@@ -57,6 +58,15 @@ class Recovery(Struct, frozen=True):
 
 class Teams(Struct, frozen=True):
     sleep_after_seconds: Annotated[int, Meta(ge=1, le=604_800)] = 600
+    copy_ignored: Annotated[tuple[str, ...], Meta(max_length=200)] = (
+        ".env",
+        ".env.*",
+        ".envrc",
+        ".npmrc",
+        "AGENTS.md",
+        "opencode.json",
+        "opencode.jsonc",
+    )
 
 
 class Terminal(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Sequence
 
 # Control codes, lone surrogates, and the invisible or direction marks that can disguise a command.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ud800-\udfff\ufeff]")
@@ -59,3 +60,8 @@ def duration(seconds: float) -> str:
 def money(cost: float) -> str:
     """OpenCode's prices are in dollars. A small cost must not read as none."""
     return f"${cost:.4f}".removesuffix("00") if 0 < cost < 0.1 else f"${cost:,.2f}"
+
+
+def some_of(names: Sequence[str], room: int = 10) -> str:
+    rest = f" and {len(names) - room:,} more" if names[room:] else ""
+    return ", ".join(map(one_line, names[:room])) + rest

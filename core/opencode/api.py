@@ -1,5 +1,7 @@
 """What we need from OpenCode, whichever generation it is. v1/api.py and v2/api.py fill it in."""
 
+import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
@@ -49,6 +51,11 @@ class LastMessage(Struct, frozen=True):
     was_cut_short: bool = False  # by a rejection or an abort, if its turn is over
 
 
+def new_prompt_id() -> str:
+    """As OpenCode makes them, since it orders messages by their ids."""
+    return f"msg_{int(time.time() * 1000) * 0x1000 % 2**48:012x}{os.urandom(7).hex()}"
+
+
 class Api(ABC):
     health_path: ClassVar[str]
     stream_path: ClassVar[str]
@@ -62,6 +69,14 @@ class Api(ABC):
 
     def _post(self, path: str, body: Any, query: Mapping[str, str] | None = None) -> Any:
         return http.request(self.endpoint, "POST", path, query, body, timeout=self._timeout)
+
+    def _get_if_there(self, path: str, query: Mapping[str, str] | None = None) -> dict[str, Any]:
+        try:
+            return self._get(dict[str, Any], path, query)
+        except http.Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return {}
 
     @staticmethod
     def _shaped(shape: type[Shape], path: str, reply: Any) -> Shape:
@@ -130,8 +145,18 @@ class Api(ABC):
 
     @abstractmethod
     def prompt(
-        self, session: str, directory: str | None, text: str, agent: str | None, model: ModelChoice | None
+        self,
+        session: str,
+        directory: str | None,
+        text: str,
+        agent: str | None,
+        model: ModelChoice | None,
+        prompt_id: str = "",
     ) -> None: ...
+
+    @abstractmethod
+    def has_prompt(self, session: str, directory: str | None, prompt_id: str) -> bool:
+        """Whether it is stored, though the model may not have read it yet."""
 
     @abstractmethod
     def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:

@@ -1,7 +1,6 @@
 """Bringing an instance back as it was started."""
 
 import contextlib
-import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,13 +9,13 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from ..base.errors import BadInput, TrayError
-from ..opencode import binary, command_line, credentials, server
+from ..opencode import binary, command_line, credentials, server, service
 from ..state import observations as seen
 from ..state.events import describe, name_of
 from ..state.model import EventName, Instance, Place, Teammate
 from ..state.private import Origin
 from ..state.views import obstacle_to_restart, trees_shown_in
-from ..system import finding, programs, stops, terminal_choice, tmux, windowing
+from ..system import finding, stops, terminal_choice, tmux, windowing
 from ..system.interface import Launch
 from ..watch.engine import Engine
 from ..watch.monitor import Monitor
@@ -91,7 +90,7 @@ class Restarter:
         stops.stop(old.process, "restart", is_full_screen=old.kind == "tui")
         self._engine.wait_until(lambda state: old.key not in state.instances, 5)
         if old.supervisor == "service":
-            _start_service(origin)
+            service.start(origin.program, origin.environment)
             return
         if old.url and old.port:
             server.check_port_is_free(old.port, urlsplit(old.url).hostname or "127.0.0.1")
@@ -150,13 +149,3 @@ def _on_port(arguments: tuple[str, ...], port: int | None) -> list[str]:
     if not port or parsed.value("--port") == str(port) or (port == server.DEFAULT_PORT and not parsed.has("--port")):
         return list(arguments)
     return [*parsed.words, *parsed.without("--port"), f"--port={port}"]
-
-
-def _start_service(origin: Origin) -> None:
-    """Through OpenCode's own command, which does nothing if a terminal has already started one."""
-    try:
-        done = programs.run([str(origin.program), "service", "start"], 60, "", origin.environment)
-    except subprocess.TimeoutExpired:
-        done = None
-    if not done or done.returncode:
-        raise TrayError("OpenCode's service did not start. Run `opencode service start` to see why.")

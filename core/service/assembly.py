@@ -23,10 +23,11 @@ from ..watch.monitor import Monitor
 from ..watch.settings_file import SettingsFile
 from ..watch.team_files import TeamFiles
 from . import history, team_helper
+from .agent_guard import refuse_agents
 from .commands import Abort, Answer, Decide, MonitorCommand, Prompt
 from .memory import Memory
 from .on_instances import InstanceCommands
-from .replies import record_the_refusal, refuse_agents
+from .replies import record_the_refusal
 
 
 class Service:

@@ -49,6 +49,11 @@ class MarkSeen(Command[outcomes.ResultsSeen], frozen=True, tag="seen"):
     session: str | None = None  # None for every result
 
 
+class MarkMailSeen(Command[outcomes.ResultsSeen], frozen=True, tag="mail seen"):
+    teammate: model.Teammate
+    up_to: model.Bookmark
+
+
 class GoToNext(Command[outcomes.AnyOutcome], frozen=True, tag="next"):
     is_from_a_key: bool = False  # so nobody reads what is printed, and the tray must show it
 
@@ -107,6 +112,7 @@ MonitorCommand = (
     | Prompt
     | Abort
     | MarkSeen
+    | MarkMailSeen
     | GoToNext
 )
 
@@ -159,6 +165,7 @@ class OpenWindow(Command[outcomes.WindowOpened], frozen=True):
     page: Page | None = None  # None leaves it as it is
     about: str = ""  # a request, a session, an instance or a row of the menu
     to_write: bool = False  # its field for a reply, a message or a reason gets the keyboard
+    view: Literal["", "messages", "changes"] = ""  # of a teammate
     result: model.Result | None = None  # one that has been marked as seen, and so is no longer listed
 
 

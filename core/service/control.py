@@ -11,7 +11,7 @@ from ..state.status import Status
 from ..system import channel
 
 # Any other request is a monitor command's tag.
-STATUS, SUBSCRIBE, LINK, DETAILS = "status", "subscribe", "link", "details"
+STATUS, SUBSCRIBE, LINK, DETAILS, REPORT = "status", "subscribe", "link", "details", "report"
 SEEN = "seen"  # the tag of MarkSeen
 
 

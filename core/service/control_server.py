@@ -13,8 +13,9 @@ from ..base import envelope
 from ..base.errors import TrayError
 from ..base.problems import Guard
 from ..base.threads import start_loop, start_thread
+from ..state import observations as seen
 from ..state import outcomes
-from ..state.model import Source
+from ..state.model import Event, Source
 from ..state.status_view import status_document
 from ..system import channel
 from ..system.host import host
@@ -69,6 +70,9 @@ class ControlServer:
             return status_document(self._engine.snapshot)
         if request.command == control.LINK:
             return self._follow_link(str(request.arguments.get("link")), host.peer_pid(connection))
+        if request.command == control.REPORT:
+            self._engine.post(seen.Reported(msgspec.convert(request.arguments, Event)))
+            return None
         if request.command == control.DETAILS:
             from .details import read_details  # only the window asks
 

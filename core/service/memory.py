@@ -31,6 +31,7 @@ class SavedState(stored.Stored, frozen=True):
     results: tuple[Result, ...] = ()
     muted_projects: dict[str, float] = field(default_factory=dict)
     budget_reached_on: str = ""
+    known_dead: tuple[str, ...] = ()
 
 
 def _to_save(state: Snapshot) -> SavedState:
@@ -43,6 +44,7 @@ def _to_save(state: Snapshot) -> SavedState:
         results,
         dict(state.muted_projects),
         state.budget_reached_on,
+        state.known_dead,
     )
 
 
@@ -131,6 +133,7 @@ class Memory:
                 saved.results,
                 saved.muted_projects,
                 saved.budget_reached_on,
+                saved.known_dead,
             )
         )
 

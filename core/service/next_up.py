@@ -5,10 +5,11 @@ import contextlib
 from ..base.errors import TrayError
 from ..recovery import report
 from ..state import observations as seen
-from ..state import outcomes, views
+from ..state import outcomes, team_views, views
 from ..state.events import describe
-from ..state.model import Ended, Instance, Request, Result, Snapshot
+from ..state.model import Bookmark, Ended, Instance, Request, Result, Snapshot, Teammate
 from ..state.trees import Tree
+from ..teams import lead_mail
 from ..watch.engine import Engine
 from .focus import ON_ANOTHER_SESSION, focus
 
@@ -22,16 +23,28 @@ def go_to_the_next(engine: Engine) -> outcomes.AnyOutcome:
             if _shows(state, instance, tree, request)
             else outcomes.RequestToReview(request)
         )
+    for plan in team_views.plans_for_the_user(state):
+        return outcomes.TeammateToRead(plan.teammate.team, plan.teammate.name, plan.text, is_a_plan=True)
     if crash := next((each for each in state.ended if each.alarm and not each.was_visited), None):
         engine.post(seen.Visited(crash.instance.key))
         engine.settled()
         return _report_of(crash)
+    for mail in team_views.unread_mail(state):
+        mark_mail_seen(engine, mail.teammate, mail.latest)
+        return outcomes.TeammateToRead(mail.teammate.team, mail.teammate.name, mail.text, is_a_plan=False)
     if state.results:
         return _go_to_result(engine, state.results[0])
     for instance, tree in views.all_trees(state):
         if tree.state in ("failed", "stalled") or tree.has_a_loop_to_heed:
             return focus(engine, instance, tree.id)
     return outcomes.NothingWaits()
+
+
+def mark_mail_seen(engine: Engine, who: Teammate, up_to: Bookmark) -> None:
+    """On disk, where a command finds it with no tray. The snapshot does not wait for the next look at that."""
+    lead_mail.mark_seen(who, up_to)
+    engine.post(seen.MailSeen(who, up_to))
+    engine.settled()
 
 
 def _shows(state: Snapshot, instance: Instance, tree: Tree, request: Request) -> bool:

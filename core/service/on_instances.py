@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import assert_never
 
 from ..base.errors import BadInput, TrayError
@@ -11,9 +11,9 @@ from ..recovery.leftovers import Leftovers
 from ..recovery.restart import Restarter
 from ..recovery.resume import Resumer
 from ..state import observations as seen
-from ..state import outcomes
+from ..state import outcomes, team_views
 from ..state.events import name_of
-from ..state.model import FOREVER, Instance, Snapshot, Source
+from ..state.model import FOREVER, Bookmark, Instance, Snapshot, Source, Teammate
 from ..state.views import all_trees, offered
 from ..system import opener, stops, windowing
 from ..watch.engine import Engine
@@ -21,7 +21,7 @@ from ..watch.monitor import Monitor
 from . import commands as asked
 from . import replies, steering
 from .focus import focus
-from .next_up import go_to_the_next
+from .next_up import go_to_the_next, mark_mail_seen
 
 _MAX_MUTED_PROJECTS = 200
 
@@ -43,6 +43,8 @@ class InstanceCommands:
                 return steering.abort(self._engine, session)
             case asked.MarkSeen(session):
                 return self._mark_seen(session)
+            case asked.MarkMailSeen(who, up_to):
+                return self._mark_mail_seen({who: up_to})
             case asked.GoToNext():
                 return go_to_the_next(self._engine)
             case asked.Stop(target):
@@ -128,9 +130,17 @@ class InstanceCommands:
         if session is not None and not session.startswith("ses"):
             raise BadInput(f"{session[:80]!r} is not a session's id. `opencode-tray status` lists them.")
         unread = [each for each in self._engine.settled().results if session in (None, each.session)]
+        number = len(unread) if session else team_views.number_of_new(self._engine.snapshot)
         self._engine.post(seen.Seen(session))
-        self._engine.settled()
-        return outcomes.ResultsSeen(len(unread))
+        state = self._engine.settled()
+        if session is None:
+            self._mark_mail_seen({each.teammate: each.latest for each in team_views.unread_mail(state)})
+        return outcomes.ResultsSeen(number)
+
+    def _mark_mail_seen(self, marks: Mapping[Teammate, Bookmark]) -> outcomes.ResultsSeen:
+        for who, up_to in marks.items():
+            mark_mail_seen(self._engine, who, up_to)
+        return outcomes.ResultsSeen(len(marks))
 
     def _mute(self, seconds: float, project: str | None) -> outcomes.MuteSet:
         state = self._engine.settled()

@@ -1,6 +1,7 @@
 """Carrying out the team commands."""
 
 import contextlib
+import os
 from typing import assert_never
 
 from ..base.errors import BadInput, TrayError
@@ -8,13 +9,33 @@ from ..base.files import change_stamp
 from ..opencode import binary
 from ..opencode.server import existing_folder
 from ..state import outcomes
+from ..state.model import Teammate
 from ..state.team_health import TeamReport
 from ..state.team_orders import Progress
 from ..state.team_records import Message
-from ..teams import health, inbox, lifecycle, messages, models, names, records, roster, spawner, task_graph, tasks
-from ..teams.idle_sleep import IdleSleep
-from . import control
+from ..teams import (
+    delivery,
+    health,
+    inbox,
+    landing,
+    lead_mail,
+    lifecycle,
+    messages,
+    models,
+    names,
+    naming,
+    plans,
+    records,
+    roster,
+    spawner,
+    task_graph,
+    tasks,
+)
+from ..teams.keeper import Keeper
+from ..teams.work import ledger
+from . import as_the_user, control
 from . import team_commands as asked
+from .agent_guard import is_an_agents
 
 
 def carry_out(command: asked.TeamCommand, progress: Progress) -> outcomes.AnyOutcome:
@@ -42,7 +63,17 @@ def carry_out(command: asked.TeamCommand, progress: Progress) -> outcomes.AnyOut
         case asked.AnswerShutdown(team, request_id, approve, reason, sender):
             return messages.answer_shutdown(team, names.acting_as(team, sender), request_id, approve, reason)
         case asked.AnswerPlan(team, name, approve, feedback):
-            return messages.answer_plan(team, name, approve, feedback)
+            if (record := records.load(team, name)) and record.plan_is_for_the_user and record.awaits_plan_approval:
+                return as_the_user.decide_on_plan(team, name, approve, feedback)
+            return plans.answer(team, name, approve, feedback)
+        case asked.DecideOnPlan(team, name, approve, reason):
+            return as_the_user.decide_on_plan(team, name, approve, reason)
+        case asked.MergeWork(team, name, fingerprint):
+            return as_the_user.merge(team, name, fingerprint)
+        case asked.HandBackConflict(team, name):
+            return as_the_user.hand_back(team, name, progress)
+        case asked.DiscardWork(team, name, fingerprint):
+            return as_the_user.discard(team, name, fingerprint)
         case asked.CreateTeam(team, description, project, lead_session):
             return lifecycle.create_team(team, description, project, lead_session)
         case asked.DeleteTeam(team):
@@ -54,12 +85,13 @@ def data_for(command: asked.TeamDataCommand) -> object:
     match command:
         case asked.ListTeamNames():
             return roster.team_names()
-        case asked.SuggestName(team, role):
-            return spawner.free_name(names.checked(team, "team"), role)
+        case asked.SuggestName(team, directory, role, prompt):
+            team = names.checked(team, "team") if team else naming.team_for(directory)
+            return Teammate(team, naming.free_name(team, role, prompt))
         case asked.ReadTeam(team):
             return roster.read(_own(team))
         case asked.CheckTeams():
-            return [_report(team) for team in roster.team_names()]
+            return [_report(team) for team in sorted({*roster.team_names(), *(each.team for each in ledger.owners())})]
         case asked.CheckTeam(team):
             return health.of_team(_own(team))
         case asked.CheckTeammate(team, name):
@@ -68,6 +100,13 @@ def data_for(command: asked.TeamDataCommand) -> object:
             return lifecycle.is_busy(records.load(team, name))
         case asked.ReadInbox():
             return _read_inbox(command)
+        case asked.ReadLeadsMail(team, marks_as_seen):
+            names.require_lead("read the lead's inbox")
+            return lead_mail.letters(team, marks_as_seen and not is_an_agents(os.getpid()))
+        case asked.ReadConversation(team, name):
+            return lead_mail.conversation(Teammate(team, name))
+        case asked.ReadChanges(team, name, with_patch):
+            return landing.read_changes(_own(team), name, with_patch)
         case asked.StampInbox(team, name):
             return change_stamp(inbox.path(team, name)) or ()
         case asked.CreateTask(team, subject, description, active_form, metadata):
@@ -82,10 +121,15 @@ def data_for(command: asked.TeamDataCommand) -> object:
             return binary.find()
         case asked.ListModels(folder):
             return models.available(existing_folder(folder))
-        case asked.SleepWhenIdle():
+        case asked.RecallModels():
+            return models.last_listed()
+        case asked.LookAfterMyTeammate():
             if me := names.own_identity():
-                IdleSleep(me).start()
+                Keeper(me).start()
             return me
+        case asked.DeliverWhatIsLeft(team, name):
+            delivery.deliver_what_is_left(team, name)
+            return None
         case asked.SleepUnlessBusy(team, name, last_message):
             lifecycle.sleep_if_idle(team, name, last_message)
             return None
@@ -108,7 +152,11 @@ def _own(team: str) -> str:
 
 def _report(team: str) -> TeamReport:
     try:
-        return TeamReport(team, health.of_team(team))
+        is_deleted = not roster.config_path(team).exists()
+        members = () if is_deleted else health.of_team(team)
+        left = (each for each in ledger.owners() if each.team == team and all(each.name != one.name for one in members))
+        kept = filter(None, (ledger.load(team, each.name) for each in left))
+        return TeamReport(team, members, kept_work=tuple(map(ledger.info, kept)), is_deleted=is_deleted)
     except TrayError as error:
         return TeamReport(team, error=str(error))
 
@@ -119,4 +167,6 @@ def _read_inbox(command: asked.ReadInbox) -> list[Message]:
         raise BadInput(f"That inbox is not yours. Use agent_name={me!r}.")
     if not inbox.path(team, name).exists():
         roster.member(team, name)
-    return inbox.read(team, name, command.unread_only, command.mark_as_read)
+    if command.limit is not None and command.limit < 1:
+        raise BadInput("The limit must be 1 or more. Leave it out to get every message.")
+    return inbox.read(team, name, command.unread_only, command.mark_as_read, command.limit)

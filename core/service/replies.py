@@ -6,39 +6,18 @@ from collections.abc import Sequence
 from ..base.errors import BadInput, TrayError
 from ..base.text import count
 from ..opencode.api import Api
-from ..opencode.command_line import is_cli_name
 from ..opencode.http import Refused
 from ..state import observations as seen
 from ..state import outcomes
 from ..state.model import Question, Request, Snapshot, Source
 from ..state.trees import Tree
 from ..state.views import find_request
-from ..system.inspection import UNREADABLE, ancestry, environment_of
 from ..watch.engine import Engine
 from .commands import Abort, Answer, Decide, Prompt
 from .steering import check_text
 
 _REQUEST_PREFIXES = ("per_", "que_", "frm_")
 _ENDING_SECONDS = 10
-
-
-def refuse_agents(caller: int | None, instance_pids: Sequence[int | None]) -> None:
-    """A guard, not a sandbox: a program that runs as the user can always get round it."""
-    try:
-        family = ancestry(caller) if caller else []
-        below_opencode = any(each.pid in instance_pids or is_cli_name(each.name()) for each in family)
-    except UNREADABLE:
-        family, below_opencode = [], False
-    # A tool that has detached itself from its parents still carries what OpenCode gave it.
-    if (
-        not caller
-        or not family
-        or below_opencode
-        or {"OPENCODE_PID", "OPENCODE_SESSION_ID"} & set(environment_of(caller))
-    ):
-        raise TrayError(
-            "An agent may not answer, prompt or stop a session. Run this in a terminal of your own, or use the menu."
-        )
 
 
 def reply(engine: Engine, command: Decide | Answer, source: Source) -> outcomes.Reply:

@@ -20,12 +20,12 @@ from ..system import windowing
 from ..system.locks import try_lock
 from ..watch.engine import Subscriber
 from . import on_this_machine, steering
+from .agent_guard import refuse_agents
 from .assembly import Service
 from .budget import Budget
 from .commands import Command, GoToNext, LocalCommand, MonitorCommand, Result, StartServer, StartTerminal
 from .control_server import ControlServer
 from .recorder import Recorder
-from .replies import refuse_agents
 from .team_commands import TeamCommand
 from .team_helper import in_a_helper
 

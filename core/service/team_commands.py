@@ -12,6 +12,7 @@ from ..state.model import Teammate
 from ..state.team_health import MemberReport, TeamReport
 from ..state.team_orders import LEAD, SpawnOrder, TaskChange
 from ..state.team_records import Message, Task, TeamConfig
+from ..state.team_work import Changes, Letter
 from .commands import Command
 
 
@@ -91,6 +92,32 @@ class AnswerPlan(Command[outcomes.PlanAnswered], frozen=True):
     feedback: str
 
 
+class DecideOnPlan(Command[outcomes.PlanAnswered], frozen=True):
+    """As the user."""
+
+    team: str
+    name: str
+    approve: bool
+    reason: str = ""
+
+
+class MergeWork(Command[outcomes.WorkMerged | outcomes.MergeConflict], frozen=True):
+    team: str
+    name: str
+    fingerprint: str = ""  # of the changes that were shown. With it, it is refused if they are now others.
+
+
+class HandBackConflict(Command[outcomes.ConflictHandedBack], frozen=True):
+    team: str
+    name: str
+
+
+class DiscardWork(Command[outcomes.WorkDiscarded], frozen=True):
+    team: str
+    name: str
+    fingerprint: str = ""
+
+
 class CreateTeam(Command[outcomes.TeamCreated], frozen=True):
     team: str
     description: str
@@ -115,6 +142,10 @@ TeamCommand = (
     | RequestShutdown
     | AnswerShutdown
     | AnswerPlan
+    | DecideOnPlan
+    | MergeWork
+    | HandBackConflict
+    | DiscardWork
     | CreateTeam
     | DeleteTeam
 )
@@ -127,11 +158,13 @@ class ListTeamNames(Command[list[str]], frozen=True):
     pass
 
 
-class SuggestName(Command[str], frozen=True):
-    """For a new teammate."""
+class SuggestName(Command[Teammate], frozen=True):
+    """For a new teammate, and for its team if none is given."""
 
     team: str
+    directory: str
     role: str
+    prompt: str
 
 
 class ReadTeam(Command[TeamConfig], frozen=True):
@@ -161,6 +194,25 @@ class ReadInbox(Command[list[Message]], frozen=True):
     name: str
     unread_only: bool
     mark_as_read: bool
+    limit: int | None = None
+
+
+class ReadLeadsMail(Command[list[tuple[Letter, Message]]], frozen=True):
+    """For the user. An agent lead still finds it unread."""
+
+    team: str
+    marks_as_seen: bool
+
+
+class ReadConversation(Command[list[Letter]], frozen=True):
+    team: str
+    name: str
+
+
+class ReadChanges(Command[Changes], frozen=True):
+    team: str
+    name: str
+    with_patch: bool = True
 
 
 class StampInbox(Command[object], frozen=True):
@@ -203,8 +255,17 @@ class ListModels(Command[list[ModelInfo]], frozen=True):
     folder: str
 
 
-class SleepWhenIdle(Command[Teammate | None], frozen=True):
+class RecallModels(Command[tuple[str, ...]], frozen=True):
+    """The names that were last listed, at once."""
+
+
+class LookAfterMyTeammate(Command[Teammate | None], frozen=True):
     """From now on, if this process is a teammate's. Says which teammate that is."""
+
+
+class DeliverWhatIsLeft(Command[None], frozen=True):
+    team: str
+    name: str
 
 
 class SleepUnlessBusy(Command[None], frozen=True):
@@ -222,6 +283,9 @@ TeamDataCommand = (
     | CheckTeammate
     | IsTeammateBusy
     | ReadInbox
+    | ReadLeadsMail
+    | ReadConversation
+    | ReadChanges
     | StampInbox
     | CreateTask
     | UpdateTask
@@ -229,6 +293,8 @@ TeamDataCommand = (
     | ReadTask
     | FindOpenCode
     | ListModels
-    | SleepWhenIdle
+    | RecallModels
+    | LookAfterMyTeammate
+    | DeliverWhatIsLeft
     | SleepUnlessBusy
 )

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ..base.text import count, duration, folder_name, one_line
-from .model import Event, EventName, Instance
+from .model import Event, EventName, Instance, Teammate
 
 KIND_NAMES = {
     "serve": "server",
@@ -38,6 +38,10 @@ _HEADLINES = {
     EventName.SESSION_INTERRUPTED: "was interrupted",
     EventName.TEAMMATE_SPAWNED: "joined",
     EventName.TEAMMATE_ENDED: "ended",
+    EventName.TEAMMATE_MESSAGE: "reports",
+    EventName.PLAN_ANSWERED: "got an answer to its plan",
+    EventName.WORK_MERGED: "had its work merged",
+    EventName.WORK_DISCARDED: "had its work discarded",
     EventName.REOPEN_OFFERED: "can be reopened",
     EventName.TRAY_KILLED: "was killed",
     EventName.BUDGET_REACHED: "has passed today's budget",
@@ -58,6 +62,11 @@ def make_event(name: EventName, instance: Instance, now: float, **fields: Any) -
 
 def make_tray_event(name: EventName, now: float, text: str, **fields: Any) -> Event:
     return Event(_stamp(now), name, None, "tray", None, text=text, **fields)
+
+
+def make_team_event(name: EventName, who: Teammate, directory: str | None, now: float, **fields: Any) -> Event:
+    """For a teammate whose server need not be running."""
+    return Event(_stamp(now), name, fields.pop("pid", None), "serve", directory, team=who.team, name=who.name, **fields)
 
 
 def _stamp(now: float) -> str:

@@ -62,6 +62,8 @@ class Generation(Struct, frozen=True):
     viewer_misses_waiting_requests: bool = False
     # Its Desktop follows links to a session, and no longer those to a folder.
     links_to_sessions: bool = False
+    # Its Desktop shows only the sessions of one shared server.
+    has_a_service: bool = False
     # Its sessions are not followed.
     is_too_old: bool = False
     # Rejecting one permission rejects the session's others with no reason, which ends the turn.
@@ -244,6 +246,37 @@ class Member(Struct, frozen=True):
     process: ProcessId | None = None
     role: str = ""
     viewer: ProcessId | None = None
+    project: str = ""
+    session_on_the_service: str = ""  # if it has no server of its own
+    has_died_unasked: bool = False
+    # While it may not edit: its messages from this position in the lead's inbox on are its plan.
+    plans_from: int | None = None
+    plan_is_for_the_user: bool = False
+
+
+class Bookmark(Struct, frozen=True):
+    """A message in the lead's inbox."""
+
+    position: int
+    checksum: int
+
+
+class Mail(Struct, frozen=True):
+    """The latest that a teammate has written to its lead. It outlasts the teammate until it is read."""
+
+    teammate: Teammate
+    latest: Bookmark
+    text: str  # its start
+    time: float | None = None
+    unread: int = 0
+
+
+class WorktreeInfo(Struct, frozen=True):
+    teammate: Teammate
+    project: str
+    branch: str
+    path: str
+    task: str = ""
 
 
 class Snapshot(Struct, frozen=True):
@@ -255,6 +288,9 @@ class Snapshot(Struct, frozen=True):
     results: tuple[Result, ...] = ()  # the oldest first
     leftovers: tuple[Leftover, ...] = ()
     members: tuple[Member, ...] = ()
+    mail: tuple[Mail, ...] = ()
+    worktrees: tuple[WorktreeInfo, ...] = ()
+    known_dead: tuple[str, ...] = ()  # the members' processes whose end has been told
     problems: Mapping[str, tuple[Problem, ...]] = {}
     recent_projects: tuple[str, ...] = ()
     recent_events: tuple["Event", ...] = ()
@@ -287,6 +323,10 @@ class EventName(StrEnum):
     SESSION_INTERRUPTED = "SessionInterrupted"
     TEAMMATE_SPAWNED = "TeammateSpawned"
     TEAMMATE_ENDED = "TeammateEnded"
+    TEAMMATE_MESSAGE = "TeammateMessage"
+    PLAN_ANSWERED = "PlanAnswered"
+    WORK_MERGED = "WorkMerged"
+    WORK_DISCARDED = "WorkDiscarded"
     REOPEN_OFFERED = "ReopenOffered"
     TRAY_KILLED = "TrayKilled"
     BUDGET_REACHED = "BudgetReached"

@@ -9,8 +9,10 @@ from ..base.problems import Problem
 from ..base.settings import Settings
 from .endings import Ending
 from .model import (
+    Bookmark,
     Decision,
     Ended,
+    Event,
     EventName,
     Generation,
     Health,
@@ -18,6 +20,7 @@ from .model import (
     Intent,
     Interrupted,
     Leftover,
+    Mail,
     Member,
     ProcessId,
     Request,
@@ -25,6 +28,8 @@ from .model import (
     SessionInfo,
     Sight,
     Source,
+    Teammate,
+    WorktreeInfo,
 )
 from .private import Access, Origin, Private, TmuxPlace
 from .work import Todos, ToolCall
@@ -236,6 +241,7 @@ class Remembered(Observation, frozen=True):
     results: tuple[Result, ...] = ()
     muted_projects: Mapping[str, float] = {}
     budget_reached_on: str = ""
+    known_dead: tuple[str, ...] = ()
 
 
 class Restarting(Observation, frozen=True):
@@ -298,6 +304,26 @@ class SettingsRead(Observation, frozen=True):
 
 class MembersRead(Observation, frozen=True):
     members: tuple[Member, ...]
+    mail: tuple[Mail, ...] = ()
+    worktrees: tuple[WorktreeInfo, ...] = ()
+
+
+class Wrote(Observation, frozen=True):
+    """A teammate has, to its lead."""
+
+    teammate: Teammate
+    text: str
+
+
+class MailSeen(Observation, frozen=True):
+    teammate: Teammate
+    up_to: Bookmark
+
+
+class Reported(Observation, frozen=True):
+    """By another process of ours, which has done or refused something."""
+
+    event: Event
 
 
 class LeftoversSeen(Observation, frozen=True):

@@ -230,10 +230,13 @@ class PlanAnswered(Outcome, frozen=True):
     unread: Unread | None
 
 
+WhyKept = Literal["uncommitted", "unmerged", "in_a_submodule", "git_failed"]
+
+
 class KeptWorktree(Struct, frozen=True):
     path: str
     branch: str
-    cause: Literal["uncommitted", "unmerged", "git_failed"]
+    cause: WhyKept
     error: str = ""
 
 
@@ -244,6 +247,44 @@ class TeammateLeft(Outcome, frozen=True):
     may_still_run: bool = False  # another program started it, so it was only struck off
     worktree: KeptWorktree | None = None
     tasks_error: str = ""  # why its tasks were not released
+
+
+class WorkMerged(Outcome, frozen=True):
+    team: str
+    name: str
+    branch: str
+    project: str
+    files: int
+    kept: KeptWorktree | None = None
+
+
+class MergeConflict(Outcome, frozen=True):
+    """Nothing was changed."""
+
+    team: str
+    name: str
+    branch: str
+    files: tuple[str, ...]
+
+
+class ConflictHandedBack(Outcome, frozen=True):
+    name: str
+    unread: Unread | None
+
+
+class WorkDiscarded(Outcome, frozen=True):
+    team: str
+    name: str
+    has_left: bool
+
+
+class TeammateToRead(Outcome, frozen=True):
+    """Its plan waits, or its message is new."""
+
+    team: str
+    name: str
+    text: str
+    is_a_plan: bool
 
 
 class TeammateRestarted(Outcome, frozen=True):
@@ -298,6 +339,11 @@ TeamOutcome = (
     | ShutdownPending
     | PlanAnswered
     | TeammateLeft
+    | WorkMerged
+    | MergeConflict
+    | ConflictHandedBack
+    | WorkDiscarded
+    | TeammateToRead
     | TeammateRestarted
     | TeamCreated
     | TeamDeleted

@@ -45,7 +45,7 @@ def reduce_exit(
     if not intent and ending.is_violent and not (scripted and ending.signal is None) and not ended.never_got_going:
         ended = replace(ended, alarm="down")
     elif not intent and ending.reason == "Unknown" and (cut_off or instance.kind in SERVER_KINDS):
-        ended = replace(ended, alarm="attention")
+        ended = replace(ended, alarm="down" if instance.teammate else "attention")
 
     events = [_exit_event(ended, len(cut_off), _projects_served(state, instance))]
     for tree in cut_off:

@@ -13,7 +13,9 @@ from .reduce_exits import reduce_exit, reduce_succession
 from .reduce_private import reduce_private
 from .reduce_recall import reduce_recall, with_its_recalled_sessions
 from .reduce_results import with_its_results, without_result
+from .reduce_teams import credited, message_event, reduce_members, with_mail_seen
 from .reduce_turns import reduce_turns
+from .team_views import on_the_service
 from .trees import root_of
 
 RECENT_EVENTS = 12
@@ -45,7 +47,7 @@ def reduce_snapshot(state: Snapshot, observation: seen.Observation, now: float, 
             state, events = reduce_exit(state, instance, observation, now, secrets_of(private))
         elif instance and isinstance(observation, seen.SessionsChanged):
             report = masked_progress(observation, private)
-            state, events = reduce_turns(state, instance, report, now, private or Private())
+            state, events = credited(*reduce_turns(state, instance, report, now, private or Private()))
             state = _with_the_projects_of(state, state.instances[instance.key], report)
         else:
             state, events = _reduce_instance(state, instance, observation, now) if instance else (state, [])
@@ -74,6 +76,7 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
                 results=(*observation.results, *state.results),
                 muted_projects={**observation.muted_projects, **state.muted_projects},
                 budget_reached_on=state.budget_reached_on or observation.budget_reached_on,
+                known_dead=(*state.known_dead, *observation.known_dead),
             )
         case seen.Restarting(key=key):
             marked = (replace(each, restart_began=now) if each.instance.key == key else each for each in state.ended)
@@ -103,14 +106,17 @@ def _reduce_general(state: Snapshot, observation: seen.Observation, now: float) 
         case seen.SettingsRead(settings=settings):
             state = replace(state, settings=settings.without_secrets())
         case seen.MembersRead(members=members):
-            gone = {each.teammate for each in state.members} - {each.teammate for each in members}
-            state = replace(
-                state,
-                members=members,
-                ended=tuple(each for each in state.ended if each.instance.teammate not in gone),
-                interrupted=tuple(each for each in state.interrupted if each.teammate not in gone),
-                results=tuple(each for each in state.results if each.teammate not in gone),
-            )
+            known = {each.teammate for each in state.members}
+            for project in (each.project for each in members if each.teammate not in known):
+                if state.scanned or project not in state.recent_projects:
+                    state = _with_project(state, project)
+            return reduce_members(state, observation, now)
+        case seen.Wrote():
+            return state, [message_event(state, observation, now)]
+        case seen.MailSeen():
+            state = with_mail_seen(state, observation)
+        case seen.Reported(event=event):
+            return state, [event]
         case seen.LeftoversSeen(leftovers=leftovers):
             state = replace(state, leftovers=leftovers)
         case seen.ProjectUsed(directory=directory):
@@ -212,7 +218,7 @@ def _with_the_projects_of(state: Snapshot, instance: Instance, report: seen.Sess
     for change in report.changes if _is_in_a_project(instance) else ():
         if isinstance(change, seen.TurnStarted) and change.session in instance.sessions:
             directory = instance.sessions[change.session].info.directory
-            if directory not in state.recent_projects:
+            if directory not in state.recent_projects and change.session not in on_the_service(state):
                 state = _with_project(state, directory)
     return state
 

@@ -94,6 +94,23 @@ class TeammateStatus(TypedDict):
     pid: int | None
     directory: str
     sessions: list[SessionStatus]
+    plan_waits: bool
+    branch: str | None
+
+
+class MailStatus(TypedDict):
+    team: str
+    name: str
+    unread: int
+    text: str
+
+
+class KeptWorkStatus(TypedDict):
+    team: str
+    name: str
+    project: str
+    branch: str
+    path: str
 
 
 class LeftoverStatus(TypedDict):
@@ -116,3 +133,5 @@ class Status(TypedDict):
     muted_until: float | None
     muted_projects: dict[str, float]
     unhosted_results: list[SessionStatus]
+    unread_mail: list[MailStatus]
+    kept_work: list[KeptWorkStatus]

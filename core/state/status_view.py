@@ -1,12 +1,14 @@
 """A snapshot as the public status."""
 
+from . import team_views
 from .events import name_of
-from .model import Ended, Instance, Interrupted, Member, Question, Request, Snapshot
+from .model import Ended, Instance, Interrupted, Member, Question, Request, Snapshot, WorktreeInfo
 from .status import (
     EndedStatus,
     Identity,
     InstanceStatus,
     InterruptedStatus,
+    KeptWorkStatus,
     QuestionStatus,
     RequestStatus,
     SessionStatus,
@@ -52,6 +54,11 @@ def status_document(state: Snapshot) -> Status:
         "muted_until": state.muted_until,
         "muted_projects": dict(state.muted_projects),
         "unhosted_results": [_session(state, result_tree(each)) for each in unhosted_results(state)],
+        "unread_mail": [
+            {"team": each.teammate.team, "name": each.teammate.name, "unread": each.unread, "text": each.text}
+            for each in team_views.unread_mail(state)
+        ],
+        "kept_work": [kept_work_status(each) for each in team_views.kept_work(state)],
     }
 
 
@@ -142,10 +149,17 @@ def _member(state: Snapshot, member: Member) -> TeammateStatus:
         "backend": member.backend,
         "health": health,
         "state": doing,
-        "pid": instance.pid if instance else None,
+        "pid": instance.pid if instance and not member.session_on_the_service else None,
         "directory": member.directory,
         "sessions": [_session(state, tree) for tree in trees_of(state, instance)] if instance else [],
+        "plan_waits": team_views.plan_of(state, member) is not None,
+        "branch": tree.branch if (tree := team_views.worktree_of(state, member.teammate)) else None,
     }
+
+
+def kept_work_status(tree: WorktreeInfo) -> KeptWorkStatus:
+    who = tree.teammate
+    return {"team": who.team, "name": who.name, "project": tree.project, "branch": tree.branch, "path": tree.path}
 
 
 def _interrupted(state: Snapshot, session: Interrupted) -> InterruptedStatus:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from .model import WorktreeInfo
 from .status import MemberHealth
 
 Finding = Literal[
@@ -50,3 +51,5 @@ class TeamReport(Struct, frozen=True):
     name: str
     teammates: tuple[MemberReport, ...] = ()
     error: str = ""  # why its roster cannot be read
+    kept_work: tuple[WorktreeInfo, ...] = ()
+    is_deleted: bool = False  # and only its kept work is left

@@ -31,6 +31,8 @@ class SpawnOrder(Struct, frozen=True):
     auto_close: bool = True
     worktree: bool = False
     create_team: bool = True
+    is_from_the_user: bool = True  # and not from an agent lead
+    takes_over_its_worktree: bool = False  # which an earlier teammate of that name has left
 
 
 class TaskChange(Struct, frozen=True):

@@ -1,11 +1,16 @@
 """Reading a snapshot: the icon's state, the headline, and what belongs with what."""
 
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
 from ..base.text import count
+from . import team_views
 from .events import describe
 from .model import SCRIPTED_KINDS, Ended, Instance, Interrupted, Member, Request, Result, Snapshot, Teammate
 from .reduce_results import session_of
 from .status import IconState, MemberHealth
-from .trees import Tree, fold, fold_one
+from .trees import Tree, fold, fold_one, root_of
 
 
 def interrupted_tree(session: Interrupted) -> Tree:
@@ -182,7 +187,8 @@ def _as_counted(instance: Instance, tree: Tree) -> str:
 def summarize(state: Snapshot) -> tuple[IconState, str]:
     """The worst state present, and one line that sums it all up."""
     colour, headline = _health(state)
-    return colour, f"{headline} · {len(state.results)} new" if state.results else headline
+    new = team_views.number_of_new(state)
+    return colour, f"{headline} · {new} new" if new else headline
 
 
 def _health(state: Snapshot) -> tuple[IconState, str]:
@@ -190,7 +196,9 @@ def _health(state: Snapshot) -> tuple[IconState, str]:
     states = [_as_counted(instance, tree) for instance in instances for tree in fold(instance.sessions)]
     alarms = [each.alarm for each in state.ended]
     heeded = [instance for instance in instances if not instance.dismissed]
-    waiting = states.count("needs_permission") + states.count("needs_answer")
+    waiting = (
+        states.count("needs_permission") + states.count("needs_answer") + len(team_views.plans_for_the_user(state))
+    )
     counted: list[tuple[IconState, int, str]] = [
         ("down", alarms.count("down"), "down"),
         ("down", sum(each.health == "unresponsive" for each in heeded), "not answering"),
@@ -215,16 +223,35 @@ def _health(state: Snapshot) -> tuple[IconState, str]:
         return "healthy", f"{count(len(instances), 'instance')} running" + f" · {unread} too old to follow" * bool(
             unread
         )
+    if asleep := sum(each.phase == "sleeping" for each in state.members):
+        return "off", f"{count(asleep, 'teammate')} asleep"
     return "off", "OpenCode is not running" if state.settings.opencode.enabled else "Watching is turned off"
 
 
 def outside_teams(state: Snapshot) -> list[Instance]:
     """With them, any teammate's server that its team has lost track of, so that it can be stopped."""
     members = {member.teammate for member in state.members}
-    return [each for each in state.instances.values() if each.teammate not in members]
+    hosted = team_views.on_the_service(state)
+    return [
+        _with_only(each, lambda root: root not in hosted) if hosted else each
+        for each in state.instances.values()
+        if each.teammate not in members
+    ]
+
+
+def _with_only(instance: Instance, is_wanted: Callable[[str], bool]) -> Instance:
+    sessions = instance.sessions
+    return replace(
+        instance, sessions={key: each for key, each in sessions.items() if is_wanted(root_of(sessions, key))}
+    )
 
 
 def instance_of(state: Snapshot, teammate: Teammate | None) -> Instance | None:
+    """For one on the service, that with only its own sessions."""
+    for session, who in team_views.on_the_service(state).items():
+        service = next((each for each in state.instances.values() if each.supervisor == "service"), None)
+        if service and who == teammate:
+            return replace(_with_only(service, session.__eq__), teammate=teammate)
     return next((each for each in state.instances.values() if teammate and each.teammate == teammate), None)
 
 

@@ -20,3 +20,10 @@ def environment_of(pid: int) -> dict[str, str]:
         return psutil.Process(pid).environ()
     except UNREADABLE:
         return {}
+
+
+def arguments_of(pid: int) -> list[str]:
+    try:
+        return psutil.Process(pid).cmdline()
+    except UNREADABLE:
+        return []

@@ -36,6 +36,20 @@ def run(
     )
 
 
+def run_on_bytes(
+    command: Sequence[str], timeout: float, stdin: bytes, environment: Mapping[str, str]
+) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(
+        command,
+        input=stdin,
+        capture_output=True,
+        timeout=timeout,
+        env=environment,
+        start_new_session=True,
+        creationflags=_NO_CONSOLE,
+    )
+
+
 def feed(command: Sequence[str], data: bytes, timeout: float) -> int:
     """Its output is not read, so it can neither fill our memory nor hold us by leaving a child behind."""
     with subprocess.Popen(

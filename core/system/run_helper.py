@@ -13,6 +13,7 @@ import msgspec
 from ..base import envelope, helpers
 from ..base.errors import TrayError
 from ..base.text import duration
+from ..state.model import ProcessId
 from . import activation, programs
 from .environment import for_a_helper
 from .host import host
@@ -20,9 +21,9 @@ from .host import host
 log = logging.getLogger(__name__)
 
 
-def detached(helper: helpers.Helper) -> None:
-    """For a job that ends its own caller."""
-    host.start(host.own_command(helper), None, for_a_helper(), orphan=True)
+def detached(helper: helpers.Helper) -> ProcessId | None:
+    """For a job that must outlive its caller."""
+    return host.start(host.own_command(helper), None, for_a_helper(), orphan=True).process
 
 
 def succeeds(helper: helpers.Helper) -> bool:

@@ -26,16 +26,17 @@ def is_installed() -> bool:
     return finding.find("tmux") is not None
 
 
-def command(socket: str | None, *arguments: str) -> list[str]:
+def command(socket: str | None, *arguments: str | None) -> list[str]:
+    """None stands between two commands, which tmux then runs as one step."""
     program = finding.find("tmux")
     if not program:
         raise TrayError("tmux was not found. Install it, or use the terminal or headless back end.")
     # tmux takes an argument that ends in ; as the end of a command.
-    escaped = [f"{each[:-1]}\\;" if each.endswith(";") else each for each in arguments]
+    escaped = [";" if each is None else f"{each[:-1]}\\;" if each.endswith(";") else each for each in arguments]
     return [program, "-u", *(["-S", socket] if socket else []), *escaped]
 
 
-def _run(socket: str | None, *arguments: str) -> str:
+def _run(socket: str | None, *arguments: str | None) -> str:
     try:
         done = programs.run(command(socket, *arguments))
     except subprocess.TimeoutExpired:
@@ -70,14 +71,20 @@ def open_window(session: str | TmuxPlace, title: str, window_command: Sequence[s
     target = here[0][0] if here and here[0][0] else f"={session}"
     new_window = ["new-window", *common, "-t", f"{target}:", *window_command]
     new_session = ["new-session", *common, "-s", session.replace("#", "##"), "-x", "160", "-y", "48", *window_command]
-    made = _first_that_works(server, [new_window, new_session] * 3)  # others may be creating the same session
+    # In the same step, or the user's own option would end the session at once.
+    kept = [*new_session, None, "set-option", "destroy-unattached", "off"]
+    made = _first_that_works(server, [new_window, kept] * 3)  # others may be creating the same session
     pane_id, _, socket = made.partition(" ")
     pane = Pane(socket, pane_id, os.urandom(8).hex())
-    _run(socket, "set-option", "-w", "-t", pane.id, _TAG, pane.tag)
+    on_it = ("set-option", "-w", "-t", pane.id)
+    try:
+        _run(socket, *on_it, _TAG, pane.tag, None, *on_it, "remain-on-exit", "off")
+    except TrayError:
+        raise TrayError("tmux closed the window at once, as with exit-unattached on. Attach to tmux first.") from None
     return pane
 
 
-def _first_that_works(socket: str | None, attempts: Sequence[Sequence[str]]) -> str:
+def _first_that_works(socket: str | None, attempts: Sequence[Sequence[str | None]]) -> str:
     for arguments in attempts[:-1]:
         with contextlib.suppress(TrayError):
             return _run(socket, *arguments)

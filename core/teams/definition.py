@@ -9,10 +9,12 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from ..base import helpers, markers, paths
 from ..base.errors import BadInput
 from ..base.files import write_atomically
-from ..opencode import credentials
+from ..opencode import binary, credentials, generations
 from ..opencode.folders import opencode_dir
 from ..state.team_orders import MCP_NAME
 from ..system import finding
@@ -22,6 +24,8 @@ from .records import AgentFile, Record
 
 # They travel in an environment variable, and Windows allows 32,767 characters in one.
 MAX_INSTRUCTIONS_BYTES = 16 * 1024
+# A message may have to wake its recipient first.
+TOOL_MILLISECONDS = 150_000
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _BUILT_IN_AGENTS = ("build", "plan", "general", "explore", "scout", "title", "summary", "compaction")
 
@@ -53,7 +57,11 @@ def _prompt(record: Record) -> str:
 def _agent(record: Record) -> dict[str, Any]:
     description = f"{record.name}, {record.role or 'teammate'} in team {record.team}"
     model = {"model": record.model.name} if record.model else {}
-    return {"description": description, "mode": "primary", **model, "permission": permissions.for_its_own_agent(record)}
+    # The service rereads a file in its own time, so there plan mode is left to the session's rules.
+    rules = permissions.for_its_own_agent(
+        replace(record, awaits_plan_approval=False) if record.is_on_the_service else record
+    )
+    return {"description": description, "mode": "primary", **model, "permission": rules}
 
 
 def _config(record: Record, identity: str, inherited: str) -> str:
@@ -66,7 +74,7 @@ def _config(record: Record, identity: str, inherited: str) -> str:
         "command": host.own_command(helpers.ServeMcp()),
         "environment": {markers.TEAMMATE: identity},
         "enabled": True,
-        "timeout": 150_000,  # milliseconds; a message may have to wake its recipient first
+        "timeout": TOOL_MILLISECONDS,
         "codemode": False,  # or 2.x would not offer the tools directly
     }
     ours: dict[str, dict[str, Any]] = {
@@ -80,6 +88,8 @@ def _config(record: Record, identity: str, inherited: str) -> str:
         marked = json.loads(re.sub(r"\{(?=env:|file:)", "\\\\u0000", json.dumps(entries)))
         theirs = config.get(key, {})
         config[key] = {**(theirs if isinstance(theirs, dict) else {"*": theirs}), **marked}
+    if not host.is_posix:
+        config["plugin"] = [*config.get("plugin", ()), plugin_that_hides_passwords(Path(record.program))]
     return json.dumps({**config, "default_agent": record.agent}, ensure_ascii=False).replace("\\u0000", "\\u007b")
 
 
@@ -106,16 +116,35 @@ def _shell_without_passwords(own_shell: str) -> str:
     return str(wrapper)
 
 
-def write_agent_file(record: Record) -> AgentFile:
+def plugin_that_hides_passwords(program: Path) -> str:
+    """For Windows, where no script can stand in for the shell. 2.x takes only a folder."""
+    if generations.of_version(binary.version_of(program)).has_a_service:
+        return (paths.ASSETS / "hide-passwords" / "second").as_uri()
+    return (paths.ASSETS / "hide-passwords" / "first.js").as_uri()
+
+
+def agent_file_for(record: Record) -> AgentFile:
     """So that Desktop lists the agent. JSON values are YAML, and cannot break out of their line."""
     path = Path(record.directory, ".opencode", "agents", f"{record.agent}.md")
     front = "".join(f"{key}: {json.dumps(value)}\n" for key, value in _agent(record).items())
     content = f"---\n{front}---\n{_prompt(record)}\n"
     made = tuple(str(folder) for folder in path.parents[:2] if not folder.exists())
+    return AgentFile(str(path), content, record.agent_file.folders_made if record.agent_file else made)
+
+
+def write_agent_file(record: Record) -> Record:
+    """Or brings it up to date, unless someone has edited it. It is on record before it is written."""
+    wanted, earlier = agent_file_for(record), record.agent_file
+    path = Path(wanted.path)
+    if earlier and path.exists():
+        if path.read_bytes() != earlier.content.encode():
+            return record
+        path.unlink()
+    record = record.saved(agent_file=wanted)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:
-        file.write(content.encode())
-    return AgentFile(str(path), content, made)
+        file.write(wanted.content.encode())
+    return record
 
 
 def remove_agent_file(written: AgentFile) -> None:

@@ -56,6 +56,8 @@ def _condition(record: Record | None) -> Condition:
 
 def _of_session(record: Record) -> Condition:
     going_on = record.api.catch_up([record.directory])
+    if record.is_on_the_service:
+        going_on = [change for change in going_on if change.session == record.session]
     for change in going_on:
         if isinstance(change, seen.Asked):
             return Condition("waiting", change.request.text)

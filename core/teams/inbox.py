@@ -28,29 +28,47 @@ def _load(inbox: Path) -> list[Message]:
         return []
 
 
-def append(
-    team: str, name: str, sender: str, text: str, summary: str = "", colour: str | None = None, read: bool = False
-) -> None:
+def new_message(sender: str, text: str, summary: str = "", colour: str | None = None, read: bool = False) -> Message:
     message: Message = {"from": sender, "text": text, "timestamp": timestamp(), "read": read}
     if summary:
         message["summary"] = summary
     if colour:
         message["color"] = colour
+    return message
+
+
+def append(team: str, name: str, message: Message) -> None:
     inbox = path(team, name)
     with _lock(inbox):
         store.write(inbox, [*_load(inbox), message])
 
 
-def read(team: str, name: str, unread_only: bool = False, mark_as_read: bool = False) -> list[Message]:
+def holds(team: str, name: str, message: Message) -> bool:
+    return any({**each, "read": None} == {**message, "read": None} for each in _load(path(team, name)))
+
+
+def everything(team: str, name: str) -> list[Message]:
+    return _load(path(team, name))
+
+
+def read(
+    team: str, name: str, unread_only: bool = False, mark_as_read: bool = False, limit: int | None = None
+) -> list[Message]:
+    """With a limit, the oldest of the unread, or the newest of all. Only what is returned is marked."""
     inbox = path(team, name)
     with _lock(inbox) if mark_as_read else contextlib.nullcontext():
         messages = _load(inbox)
-        unread = [message for message in messages if not message.get("read")]
-        if mark_as_read and unread:
-            for message in unread:
-                message["read"] = True
+        if unread_only:
+            chosen = [message for message in messages if not message.get("read")][:limit]
+        else:
+            chosen = messages[-limit:] if limit else messages
+        unread = [message for message in chosen if not message.get("read")] if mark_as_read else []
+        for message in unread:
+            message["read"] = True
+        returned = store.as_text(chosen)
+        if unread:
             store.write(inbox, messages)
-    return unread if unread_only else messages
+    return returned
 
 
 def remove(team: str, name: str) -> None:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 
 from ..base.errors import BadInput, TrayError
 from ..state import outcomes
+from ..state.model import Intent
 from ..state.team_orders import LEAD
 from ..system import windowing
-from . import definition, inbox, messages, names, records, roster, servers, tasks, viewers, worktrees
+from . import definition, delivery, inbox, messages, names, outbox, records, roster, servers, strays, tasks, viewers
 from .records import Record
+from .work import worktrees
 
 _LAST_WORDS_SECONDS = 10
 _ANSWER_SECONDS = 120
@@ -33,17 +35,23 @@ def is_busy(record: Record | None) -> bool:
     return False
 
 
+def take_apart(record: Record, intent: Intent = "stop") -> outcomes.KeptWorktree | None:
+    """All but its place in the roster and its record, by which a second try would find the rest. Hold its lock."""
+    servers.stop(record, intent)
+    if record.agent_file:
+        definition.remove_agent_file(record.agent_file)
+    outbox.remove(record.team, record.name)
+    return worktrees.tidy_up_after(record.team, record.name) if record.worktree else None
+
+
 def kill(team: str, name: str) -> outcomes.TeammateLeft:
     names.require_lead("end a teammate")
+    strays.end_abandoned_listings()
     roster.teammate(team, name)
-    kept, tasks_error = None, ""
+    tasks_error = ""
     with records.lock(team, name):
-        if record := records.load(team, name):
-            servers.stop(record, "stop")
-            if record.agent_file:
-                definition.remove_agent_file(record.agent_file)
-            if record.worktree:
-                kept = worktrees.remove_if_spent(record.worktree)
+        record = records.load(team, name)
+        kept = take_apart(record) if record else None
         roster.remove(team, name)
         records.remove(team, name)
     try:
@@ -77,14 +85,14 @@ def shut_down(team: str, name: str) -> outcomes.TeammateLeft | outcomes.Shutdown
         return kill(team, name)
     with _record_of(team, name) as record:
         record.saved(leaves_on_approval=True)
-    since = len(inbox.read(team, LEAD))
+    since = len(inbox.everything(team, LEAD))
     messages.request_shutdown(team, name, "The user asks you to stop.")
     deadline = time.monotonic() + _ANSWER_SECONDS
     while time.monotonic() < deadline:
         if not records.load(team, name):
-            kept = worktrees.remove_if_spent(record.worktree) if record.worktree else None
+            kept = worktrees.tidy_up_after(team, name) if record.worktree else None
             return outcomes.TeammateLeft(team, name, by_agreement=True, worktree=kept)
-        for answer in inbox.read(team, LEAD)[since:]:
+        for answer in inbox.everything(team, LEAD)[since:]:
             if (answer.get("from"), answer.get("summary")) == (name, messages.SHUTDOWN_REJECTED):
                 raise TrayError(f"{name} declined: {answer['text'][:300]!r}. Ask again later, or force kill it.")
         time.sleep(0.2)
@@ -95,15 +103,19 @@ def restart(team: str, name: str) -> outcomes.TeammateRestarted:
     names.require_lead("restart a teammate")
     with _record_of(team, name) as record:
         record = servers.wake(servers.put_to_sleep(record, "restart") if record.present_phase == "running" else record)
+        delivery.hand_over(record)
     return outcomes.TeammateRestarted(name, record.process.pid if record.process else None)
 
 
 def show(team: str, name: str) -> outcomes.Shown:
     with _record_of(team, name) as record:
         record = servers.wake(record)
+        delivery.hand_over(record)
         if not viewers.has_window(record):
             viewers.close_viewer(record)
             record = viewers.open_viewer(record)
+    if record.backend == "desktop":
+        return outcomes.DesktopOpened()
     viewer = record.window.process if record.window else None
     return (windowing.bring_up(viewer.pid) if viewer else None) or outcomes.WindowShown("left_open")
 
@@ -112,7 +124,7 @@ def sleep_if_idle(team: str, name: str, last_message: str) -> None:
     with _record_of(team, name) as record:
         if record.present_phase == "running" and not record.api.is_busy(record.session, record.directory):
             last = record.api.last_message(record.session, record.directory)
-            if (last.id if last else "") == last_message:
+            if (last.id if last else "") == last_message and not outbox.has_any(team, name):
                 servers.put_to_sleep(record)
 
 

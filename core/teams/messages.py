@@ -1,4 +1,4 @@
-"""Sending. A message is safe in the inbox first, and then wakes its recipient."""
+"""The kinds of message that a member can send."""
 
 import json
 import time
@@ -11,28 +11,14 @@ from ..state import outcomes
 from ..state.team_orders import LEAD, TaskChange
 from ..state.team_records import Task
 from ..system import run_helper
-from . import definition, inbox, names, records, roster, servers, store, tasks
+from . import delivery, inbox, names, records, roster, store, tasks
 
 # The summary by which the other server too marks a refusal.
 SHUTDOWN_REJECTED = "shutdown_rejected"
 
 
-def _structured(kind: str, **fields: Any) -> str:
+def structured(kind: str, **fields: Any) -> str:
     return json.dumps({"type": kind, **fields}, separators=(",", ":"), ensure_ascii=False)
-
-
-def _deliver(team: str, name: str, text: str) -> outcomes.Unread | None:
-    if name == LEAD or not records.load(team, name):
-        return None
-    try:
-        with records.lock(team, name):
-            record = records.load(team, name)
-            if not record or record.present_phase == "gone":
-                return outcomes.Unread(name, "not_running")
-            servers.prompt(servers.wake(record), text)
-    except TrayError as error:
-        return outcomes.Unread(name, "not_woken", str(error))
-    return None
 
 
 def send(team: str, sender: str, recipient: str, text: str, summary: str = "") -> outcomes.MessageSent:
@@ -41,10 +27,9 @@ def send(team: str, sender: str, recipient: str, text: str, summary: str = "") -
         raise BadInput("The message is empty. Write something.")
     roster.member(team, sender)
     colour = roster.member(team, recipient).get("color")
-    inbox.append(team, recipient, sender, text, summary, colour)
-    return outcomes.MessageSent(
-        sender, recipient, colour, _deliver(team, recipient, f"Message from {sender}:\n\n{text}")
-    )
+    message = inbox.new_message(sender, text, summary, colour)
+    unread = delivery.post(team, recipient, message, f"Message from {sender}:\n\n{text}")
+    return outcomes.MessageSent(sender, recipient, colour, unread)
 
 
 def broadcast(team: str, sender: str, text: str, summary: str) -> outcomes.BroadcastSent:
@@ -54,13 +39,13 @@ def broadcast(team: str, sender: str, text: str, summary: str) -> outcomes.Broad
         raise BadInput("The message is empty. Write something.")
     roster.member(team, sender)
     others = [each["name"] for each in roster.teammates(roster.read(team)) if each["name"] != sender]
+    message, prompt = inbox.new_message(sender, text, summary), f"Message from {sender} to everyone:\n\n{text}"
 
     def send_one(name: str) -> outcomes.Unread | None:
         try:
-            inbox.append(team, name, sender, text, summary)
+            return delivery.post(team, name, message, prompt)
         except TrayError as error:
             return outcomes.Unread(name, "not_stored", str(error))
-        return _deliver(team, name, f"Message from {sender} to everyone:\n\n{text}")
 
     with ThreadPoolExecutor(8) as pool:
         return outcomes.BroadcastSent(len(others), tuple(filter(None, pool.map(send_one, others))))
@@ -71,9 +56,9 @@ def request_shutdown(team: str, name: str, reason: str) -> outcomes.ShutdownRequ
     roster.teammate(team, name)
     request_id = f"shutdown-{int(time.time() * 1000)}@{name}"
     fields = {"from": LEAD, "reason": store.check_text(reason, "reason"), "timestamp": inbox.timestamp()}
-    inbox.append(team, name, LEAD, _structured("shutdown_request", requestId=request_id, **fields))
+    message = inbox.new_message(LEAD, structured("shutdown_request", requestId=request_id, **fields))
     ask = f'Shutdown request {request_id} from {LEAD}: {reason}\n\nAnswer with a "shutdown_response" message.'
-    return outcomes.ShutdownRequested(name, request_id, _deliver(team, name, ask))
+    return outcomes.ShutdownRequested(name, request_id, delivery.post(team, name, message, ask))
 
 
 def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reason: str) -> outcomes.ShutdownAnswered:
@@ -87,57 +72,31 @@ def answer_shutdown(team: str, sender: str, request_id: str, approve: bool, reas
                     has_approved_shutdown=approve, leaves_on_approval=approve and record.leaves_on_approval
                 )
     if not approve:
-        inbox.append(team, LEAD, sender, reason or "Shutdown rejected", SHUTDOWN_REJECTED)
+        inbox.append(team, LEAD, inbox.new_message(sender, reason or "Shutdown rejected", SHUTDOWN_REJECTED))
         return outcomes.ShutdownAnswered(request_id, approved=False)
     place = {"paneId": member.get("tmuxPaneId", ""), "backendType": member.get("backendType", "tmux")}
     fields = {"requestId": request_id[:200], "from": sender, "timestamp": inbox.timestamp(), **place}
-    inbox.append(team, LEAD, sender, _structured("shutdown_approved", **fields))
+    inbox.append(team, LEAD, inbox.new_message(sender, structured("shutdown_approved", **fields)))
     if record and record.leaves_on_approval:
         # From outside, since this process ends with the teammate.
         run_helper.detached(helpers.Retire(team, sender))
     return outcomes.ShutdownAnswered(request_id, approved=True)
 
 
-def answer_plan(team: str, name: str, approve: bool, feedback: str) -> outcomes.PlanAnswered:
-    names.require_lead("approve or reject a plan")
-    roster.teammate(team, name)
-    store.check_text(feedback, "feedback")
-    if approve:
-        inbox.append(team, name, LEAD, _structured("plan_approval", approved=True), "plan_approved")
-        if records.load(team, name):
-            _lift_plan_mode(team, name)
-        verdict = f"{LEAD} approved your plan. Carry it out."
-    else:
-        inbox.append(team, name, LEAD, feedback or "Plan rejected", "plan_rejected")
-        verdict = f"{LEAD} rejected your plan."
-    return outcomes.PlanAnswered(name, approve, _deliver(team, name, f"{verdict}\n\n{feedback}"))
-
-
-def _lift_plan_mode(team: str, name: str) -> None:
-    with records.lock(team, name):
-        record = records.load(team, name)
-        if record and record.awaits_plan_approval:
-            record = record.saved(awaits_plan_approval=False)
-            if record.agent_file:
-                definition.remove_agent_file(record.agent_file)
-                record = record.saved(agent_file=None)
-            if record.present_phase == "running":
-                servers.put_to_sleep(record)  # a server reads its permissions only as it starts
-
-
 def update_task(team: str, task_id: str, change: TaskChange, actor: str) -> Task:
     task, freed = tasks.update(team, task_id, change, actor)
     if change.owner and task["status"] != "deleted":
         about = {"taskId": task["id"], "subject": task["subject"], "description": task["description"]}
-        text = _structured("task_assignment", **about, assignedBy=actor, timestamp=inbox.timestamp())
-        inbox.append(team, change.owner, actor, text, read=change.owner == actor)
-        if change.owner != actor:
+        text = structured("task_assignment", **about, assignedBy=actor, timestamp=inbox.timestamp())
+        if change.owner == actor:
+            inbox.append(team, actor, inbox.new_message(actor, text, read=True))
+        else:
             waits = f" It is blocked by task {', '.join(task['blockedBy'])}." if task["blockedBy"] else ""
             given = f"{actor} assigned you task {task['id']}: {task['subject']}.{waits}\n\n{task['description']}"
-            _deliver(team, change.owner, given)
+            delivery.post(team, change.owner, inbox.new_message(actor, text), store.as_text(given))
     for each in freed:
         if (owner := each.get("owner")) and owner != actor:
             text = f"Task {each['id']} is no longer blocked: {each['subject']}"
-            inbox.append(team, owner, actor, text, "task_unblocked")
-            _deliver(team, owner, f"{text}\n\n{each['description']}")
+            prompt = store.as_text(f"{text}\n\n{each['description']}")
+            delivery.post(team, owner, inbox.new_message(actor, text, "task_unblocked"), prompt)
     return task

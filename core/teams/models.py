@@ -2,20 +2,21 @@
 
 import contextlib
 import difflib
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..base import markers, paths
-from ..base.errors import BadInput
+from ..base import markers, paths, stored
+from ..base.errors import BadInput, TrayError
 from ..opencode import binary, credentials, server
 from ..opencode.probe import api_for
 from ..opencode.v1 import database
 from ..state.language_models import ModelChoice, ModelInfo
 from ..system import finding, process
 from ..system.host import host
-from . import store
+from . import store, strays
 
 
 def choose(
@@ -53,11 +54,33 @@ def first_start_alone() -> Iterator[None]:
 
 def available(folder: str) -> list[ModelInfo]:
     """Asks a server of our own, which takes a few seconds to start."""
-    program, port = binary.find(), server.free_port()
+    strays.end_abandoned_listings()
+    program, port, me = binary.find(), server.free_port(), host.identify(os.getpid())
     secret = credentials.as_environment(server.new_password())
-    environment = {**finding.environment_for(program), **secret, markers.HELPER: "1"}
+    environment = {**finding.environment_for(program), **secret, markers.HELPER: me.key if me else "1"}
     with contextlib.ExitStack() as stack:
         stack.enter_context(first_start_alone())
         started = server.start(Path(program), ["serve", *server.loopback_flags(port)], folder, environment, port)
         stack.callback(lambda: process.end([started.process, *process.descendants_of(started.process)]))
-        return api_for(started.access).models(folder)[0]
+        listed = api_for(started.access).models(folder)[0]
+    remember(listed)
+    return listed
+
+
+class _Listed(stored.Stored, frozen=True):
+    names: tuple[str, ...] = ()
+
+
+def _listed_path() -> Path:
+    return paths.state_dir() / "models.json"
+
+
+def last_listed() -> tuple[str, ...]:
+    """In whichever project. It will do until OpenCode has been asked about this one."""
+    return (stored.load(_listed_path(), _Listed) or _Listed()).names
+
+
+def remember(listed: Sequence[ModelInfo]) -> None:
+    with contextlib.suppress(TrayError, OSError):  # it only saves a wait
+        if (names := tuple(each.choice.name for each in listed)) != last_listed():
+            stored.save(_listed_path(), _Listed(names))

@@ -54,6 +54,16 @@ def for_every_agent(record: Record) -> Permissions:
     return {"edit": "deny", "task": "deny", **{_our_key(shell): commands for shell in SHELLS}, **team_tools}
 
 
+def for_its_session(record: Record, tools_name: str) -> list[Rule]:
+    """On the service, where it must not take another teammate's tools, or a lead's, for its own."""
+    rules = [Rule(f"{MCP_NAME}*", "*", "deny")]
+    for key, verdicts in for_every_agent(record).items():
+        tool = "subagent" if key == "task" else key.replace(_TEAM_TOOLS, tools_name)
+        by_pattern = {"*": verdicts} if isinstance(verdicts, str) else verdicts
+        rules += [Rule(tool, pattern, verdict) for pattern, verdict in by_pattern.items()]
+    return rules
+
+
 def for_its_own_agent(record: Record) -> Permissions:
     """It stands in for `build`, so it begins with the user's rules for that."""
     of_build = [rule for rule in record.users_rules if rule.is_for_build]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..base import stored
-from ..opencode import generations
+from ..opencode import generations, service
 from ..opencode.api import Api, Rule
 from ..opencode.probe import api_for
 from ..state.language_models import ModelChoice
@@ -23,10 +23,11 @@ from .names import checked, is_valid
 # Longer than a start may take.
 _LOCK_SECONDS = 300
 # A new server's first replies wait for its project, providers and tools, on a machine that may be starting ten.
-_REPLY_SECONDS = 150
+_FIRST_REPLY_SECONDS = 150
+_REPLY_SECONDS = 15
 
 
-class Worktree(Struct, frozen=True):
+class WorktreePlace(Struct, frozen=True):
     repository: str
     path: str
     branch: str
@@ -61,10 +62,16 @@ class Record(stored.Stored, frozen=True):
     window: Window | None = None
     reopen_window: bool = False
     agent_file: AgentFile | None = None
-    worktree: Worktree | None = None
+    worktree: WorktreePlace | None = None
     has_approved_shutdown: bool = False
     leaves_on_approval: bool = False  # the user asked it to shut down, so no lead will process its answer
     users_rules: tuple[Rule, ...] = ()  # that its own permissions repeat
+    project: str = ""  # its directory, unless that is in a worktree
+    plan_is_for_the_user: bool = False
+    plan_after: int = 0  # the length of the lead's inbox when it was last asked for a plan
+    is_half_made: bool = False  # until its spawn is done
+    was_asleep: bool = False  # before this start
+    is_on_the_service: bool = False  # 2.x's shared one, so it has no process or password of its own
 
     def __repr__(self) -> str:
         return f"Record({self.name}@{self.team})"
@@ -75,13 +82,27 @@ class Record(stored.Stored, frozen=True):
 
     @property
     def api(self) -> Api:
-        return api_for(Access(Endpoint(self.url, self.password, owner=self.process), self.generation), _REPLY_SECONDS)
+        return api_for(self.access, _REPLY_SECONDS)
+
+    @property
+    def patient_api(self) -> Api:
+        """For a server that has only just started."""
+        return api_for(self.access, _FIRST_REPLY_SECONDS)
+
+    @property
+    def access(self) -> Access:
+        if self.is_on_the_service:
+            return service.access()
+        return Access(Endpoint(self.url, self.password, owner=self.process), self.generation)
 
     @property
     def present_phase(self) -> Literal["starting", "running", "sleeping", "gone"]:
         """The stored phase, unless the process that it speaks of has ended."""
-        process = self.starter if self.phase == "starting" else self.process
-        return self.phase if self.phase == "sleeping" or is_running(process) else "gone"
+        if self.phase == "starting":
+            return "starting" if is_running(self.starter) else "sleeping" if self.was_asleep else "gone"
+        if self.is_on_the_service:
+            return "running" if service.find() else "sleeping"
+        return self.phase if self.phase == "sleeping" or is_running(self.process) else "gone"
 
     def saved(self, **changes: Any) -> "Record":
         """Call it with the record's lock held."""

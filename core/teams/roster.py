@@ -106,12 +106,16 @@ def _editing(team: str) -> Iterator[TeamConfig]:
         store.write(path, config, indent=2)
 
 
+def require_free(config: TeamConfig, team: str, name: str) -> None:
+    # Windows and macOS would give Alice and alice the same inbox.
+    if any(each["name"].lower() == name.lower() for each in config["members"]):
+        raise BadInput(f"Team {team} already has a member named {name}. Choose another name.")
+
+
 def add(team: str, name: str, prompt: str, folder: str, backend_type: str, plan_required: bool) -> RosterEntry:
     entry = _entry(team, checked_teammate(name), "general-purpose", folder)
     with _editing(team) as config:
-        # Windows and macOS would give Alice and alice the same inbox.
-        if any(each["name"].lower() == name.lower() for each in config["members"]):
-            raise BadInput(f"Team {team} already has a member named {name}. Choose another name.")
+        require_free(config, team, name)
         colour = _COLOURS[len(teammates(config)) % len(_COLOURS)]
         entry.update({"prompt": prompt, "color": colour, "planModeRequired": plan_required})
         entry.update({"backendType": backend_type, "processId": 0, "isActive": False})

@@ -1,16 +1,19 @@
-"""Starting, stopping, waking and prompting a teammate's server. Hold the record's lock for each."""
+"""Starting, stopping and waking a teammate's server. Hold the record's lock for each."""
 
 import os
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ..base.errors import TrayError
 from ..opencode import binary, server
+from ..opencode.api import Rule
 from ..state.model import Intent
 from ..state.team_orders import MCP_NAME
 from ..system import process, stops
 from ..system.host import host
-from . import definition, models, permissions, roster, viewers
+from . import definition, models, on_the_service, permissions, roster, strays, viewers
 from .records import Record
 
 _TOOLS_SECONDS = 150
@@ -18,9 +21,14 @@ _TOOLS_SECONDS = 150
 
 def start(record: Record) -> Record:
     """Only a running server knows the user's rules, and it reads ours only as it starts. So it may take two."""
+    server.existing_folder(record.directory)
+    record = record.saved(phase="starting", starter=host.identify(os.getpid()))
+    if record.is_on_the_service:
+        on_the_service.start(record)
+        return record.saved(started=time.time(), users_rules=_rules_to_repeat(record))
     record = _start(record, is_news=not record.session)
     try:
-        rules = permissions.rules_to_repeat(record, record.api.permission_rules(record.directory))
+        rules = _rules_to_repeat(record)
     except BaseException:
         stop(record, "sleep")
         raise
@@ -30,29 +38,32 @@ def start(record: Record) -> Record:
     return _start(record.saved(users_rules=rules), is_news=False)
 
 
+def _rules_to_repeat(record: Record) -> tuple[Rule, ...]:
+    return permissions.rules_to_repeat(record, record.patient_api.permission_rules(record.directory))
+
+
 def _start(record: Record, is_news: bool) -> Record:
-    server.existing_folder(record.directory)
-    program = record.program if Path(record.program).exists() else str(binary.find())
-    record = record.saved(phase="starting", starter=host.identify(os.getpid()), program=program)
+    strays.end_those_of(record.team, record.name)
+    record = replace(record, program=record.program if Path(record.program).exists() else str(binary.find()))
     port, password = server.free_port(), server.new_password()
     environment = definition.environment(record, port, password, is_news)
-    started = server.start(Path(program), ["serve", *server.loopback_flags(port)], record.directory, environment, port)
-    try:
-        return record.saved(
-            started=time.time(),
-            process=started.process,
-            url=started.endpoint.url,
-            password=password,
-            generation_number=started.access.generation.number,
-        )
-    except BaseException:
-        stops.stop(started.process, "sleep")
-        raise
+    arguments = ["serve", *server.loopback_flags(port)]
+    started = server.start(Path(record.program), arguments, record.directory, environment, port)
+    return record.saved(
+        started=time.time(),
+        process=started.process,
+        url=started.endpoint.url,
+        password=password,
+        generation_number=started.access.generation.number,
+    )
 
 
 def await_tools(record: Record) -> None:
+    if record.is_on_the_service and not on_the_service.equip(record):
+        return
+    api, name = record.patient_api, on_the_service.tools_name(record) if record.is_on_the_service else MCP_NAME
     deadline = time.monotonic() + _TOOLS_SECONDS
-    while (status := record.api.mcp_status(record.directory, MCP_NAME)) != "connected":
+    while (status := api.mcp_status(record.directory, name)) != "connected":
         if status == "failed" or time.monotonic() > deadline:
             raise TrayError(f"The team's tools did not start ({status}). Run `opencode-tray mcp` to see why.")
         time.sleep(0.03)
@@ -62,22 +73,25 @@ def await_tools(record: Record) -> None:
         return
     for pause in (0.11, 0.03, 0.03):
         time.sleep(pause)
-        record.api.mcp_status(record.directory, MCP_NAME)
+        api.mcp_status(record.directory, name)
 
 
 def confirm(record: Record) -> Record:
-    assert record.process
-    roster.update(record.team, record.name, pid=record.process.pid)
-    return record.saved(phase="running", starter=None)
+    roster.update(record.team, record.name, pid=record.process.pid if record.process else 0)
+    return record.saved(phase="running", starter=None, is_half_made=False, was_asleep=False)
 
 
 def stop(record: Record, intent: Intent) -> None:
     """Its viewer, its server, and the tools and MCP servers that would outlive that."""
+    if record.is_on_the_service:
+        on_the_service.stop(record)
+        return
     children = process.descendants_of(record.process) if record.process else []
     if record.process:
         stops.stop(record.process, intent)
     process.end(children)
     viewers.close_viewer(record)
+    strays.end_those_of(record.team, record.name)
 
 
 def put_to_sleep(record: Record, intent: Intent = "sleep") -> Record:
@@ -89,24 +103,23 @@ def put_to_sleep(record: Record, intent: Intent = "sleep") -> Record:
 
 def wake(record: Record) -> Record:
     """On the same session. If that fails, it is as it was."""
-    if record.present_phase == "running":
+    was = record.present_phase
+    if was == "running":
+        if record.is_on_the_service:
+            server.existing_folder(record.directory)
+            await_tools(record)
         return record
-    was_sleeping = record.phase == "sleeping"
-    asleep = record = record if was_sleeping else put_to_sleep(record)
+    asleep = record = record if record.phase == "sleeping" else put_to_sleep(record)
     try:
         with models.first_start_alone():
-            record = start(record)
+            record = start(replace(record, was_asleep=was == "sleeping"))
         await_tools(record)
         record = confirm(record)
     except BaseException:
+        asleep.saved(phase="sleeping" if was == "sleeping" else "running")
         stop(record, "sleep")
-        asleep.saved(phase="sleeping" if was_sleeping else "running")
         raise
     try:
         return viewers.open_viewer(record) if record.reopen_window else record
     except TrayError:
         return record  # it works all the same, and "Go to terminal" gives the reason
-
-
-def prompt(record: Record, text: str) -> None:
-    record.api.prompt(record.session, record.directory, text, record.agent, record.model)

@@ -1,53 +1,69 @@
 """The one way in which a teammate is made, for the tray, the command line and the MCP server."""
 
 import contextlib
-import itertools
 import os
-import re
 import uuid
+from pathlib import Path
+
+from msgspec.structs import replace
 
 from ..base.errors import BadInput, TrayError
-from ..base.text import folder_name
 from ..opencode import binary, server
 from ..state import outcomes
 from ..state.language_models import ModelChoice
+from ..state.model import Teammate
 from ..state.roles import ROLES
 from ..state.team_orders import LEAD, Progress, SpawnOrder
 from ..system.host import host
-from . import definition, inbox, models, names, records, roster, servers, store, viewers, worktrees
-from .records import Record
+from . import (
+    definition,
+    delivery,
+    inbox,
+    lead_mail,
+    lifecycle,
+    models,
+    names,
+    naming,
+    on_the_service,
+    outbox,
+    records,
+    roster,
+    servers,
+    store,
+    strays,
+    viewers,
+)
+from .records import Record, WorktreePlace
+from .work import ledger, worktrees
+from .work.ledger import Worktree
 
 
 def spawn(order: SpawnOrder, progress: Progress) -> outcomes.Spawned:
-    """A failure at any step undoes all the earlier ones."""
-    record, project = _validated(order)
+    """A failure at any step undoes all the earlier ones. If we are killed, its record leads to all that there is."""
+    record, tree = _validated(order)
+    strays.end_abandoned_listings()
     with contextlib.ExitStack() as held, contextlib.ExitStack() as undo:
-        _register(order, record, project, undo)
+        if order.create_team:
+            with contextlib.suppress(roster.TeamExists):
+                roster.create(order.team, "", record.project, str(uuid.uuid4()))
+                undo.callback(_delete_if_empty, order.team)
         held.enter_context(records.lock(record.team, record.name))
         undo.callback(held.close)  # or Windows would not let the team's folder go
-        undo.callback(records.remove, record.team, record.name)
-        record = record.saved()
-        if not inbox.path(record.team, record.name).exists():
-            undo.callback(inbox.remove, record.team, record.name)
-        inbox.append(record.team, record.name, LEAD, order.prompt, read=True)
-        if record.worktree:
+        record = _register(order, record, tree, undo)
+        if tree:
             progress("making_worktree")
-            worktrees.create(record.worktree)
-            undo.callback(worktrees.remove_if_spent, record.worktree)
+            worktrees.create(tree)
         progress("starting_server")
-        record = _start_session(order, record, undo)
+        record = _start_session(order, record)
         if not record.generation.waits_for_tools:
             servers.await_tools(record)
-        if record.backend == "desktop":
+        if record.backend == "desktop" and not record.agent_file:
             # Only now: its own server must not find the file, or it would set up the .opencode folder.
-            written = definition.write_agent_file(record)
-            undo.callback(definition.remove_agent_file, written)
-            record = record.saved(agent_file=written)
+            record = _write_agent_file(record)
         if record.backend != "headless":
             progress("opening_window")
             record = viewers.open_viewer(record)
-            undo.callback(viewers.close_viewer, record)
-        servers.prompt(record, order.prompt)
+        delivery.hand_over(record, is_starting=True)
         progress("prompt_accepted")
         if record.generation.waits_for_tools:
             servers.await_tools(record)
@@ -60,15 +76,8 @@ def spawn(order: SpawnOrder, progress: Progress) -> outcomes.Spawned:
 
 def order_for_role(directory: str, role: str) -> SpawnOrder:
     """The role's usual task, in a team named after the project."""
-    team = re.sub(r"[^A-Za-z0-9_-]+", "-", folder_name(directory)).strip("-")[:64] or "team"
-    return SpawnOrder(team, free_name(team, role), ROLES[role].default_task, directory, role=role)
-
-
-def free_name(team: str, role: str) -> str:
-    members = roster.read(team)["members"] if roster.config_path(team).exists() else []
-    taken, stem = {each["name"].lower() for each in members}, role or "helper"
-    numbered = (f"{stem}-{number}" for number in itertools.count(2))
-    return next(each for each in itertools.chain([stem], numbered) if each not in taken)
+    team = naming.team_for(directory)
+    return SpawnOrder(team, naming.free_name(team, role, ""), ROLES[role].default_task, directory, role=role)
 
 
 def _outcome(record: Record, model: str) -> outcomes.Spawned:
@@ -85,8 +94,8 @@ def _outcome(record: Record, model: str) -> outcomes.Spawned:
     )
 
 
-def _validated(order: SpawnOrder) -> tuple[Record, str]:
-    """Everything that can be refused before anything is written."""
+def _validated(order: SpawnOrder) -> tuple[Record, Worktree | None]:
+    """Everything that can be refused before anything is written. With it, the worktree to be made."""
     names.require_lead("spawn a teammate")
     names.checked(order.team, "team")
     names.checked_teammate(order.name)
@@ -96,36 +105,67 @@ def _validated(order: SpawnOrder) -> tuple[Record, str]:
         raise BadInput("The instructions hold a NUL character. Remove it.")
     if order.role and order.role not in ROLES:
         raise BadInput(f"{order.role[:80]!r} is not a role. Use {', '.join(ROLES)}, or none.")
-    if not order.create_team:
-        roster.read(order.team)
-    project = directory = server.existing_folder(order.directory)
-    backend, tree = viewers.resolve(order.backend), None
-    if order.worktree:
-        tree, directory = worktrees.plan(project, order.team, order.name)
+    if not order.create_team or roster.config_path(order.team).exists():
+        _remains_of(order)
+    project = server.existing_folder(order.directory)
+    backend, program = viewers.resolve(order.backend), binary.find()
+    new = worktrees.plan(project, order.team, order.name, order.prompt) if order.worktree else None
+    tree = ledger.require(order.team, order.name) if order.takes_over_its_worktree else new
+    is_on_the_service = on_the_service.is_needed_for(backend, program)
     return Record(
         order.team,
         order.name,
         backend,
-        directory,
+        str(tree.path / tree.folder) if tree else project,
         definition.agent_name(order.name, project),
-        str(binary.find()),
+        str(program),
         order.role,
         order.instructions,
         order.plan_first,
-        order.auto_close,
+        order.auto_close and not is_on_the_service,
         starter=host.identify(os.getpid()),
-        worktree=tree,
-    ), project
+        generation_number=2 if is_on_the_service else 1,
+        worktree=WorktreePlace(tree.repository, str(tree.path), tree.branch) if tree else None,
+        project=project,
+        plan_is_for_the_user=order.plan_first and order.is_from_the_user,
+        is_half_made=True,
+        is_on_the_service=is_on_the_service,
+    ), new
 
 
-def _register(order: SpawnOrder, record: Record, project: str, undo: contextlib.ExitStack) -> None:
-    if order.create_team:
-        with contextlib.suppress(roster.TeamExists):
-            roster.create(order.team, "", project, str(uuid.uuid4()))
-            undo.callback(_delete_if_empty, order.team)
-    backend_type = viewers.backend_type(record.backend)
-    roster.add(order.team, order.name, order.prompt, record.directory, backend_type, order.plan_first)
-    undo.callback(roster.remove, order.team, order.name)
+def _remains_of(order: SpawnOrder) -> Record | None:
+    """Of an earlier spawn under that name that was killed. Any other member of that name is refused."""
+    earlier = records.load(order.team, order.name)
+    if earlier and earlier.is_half_made and earlier.present_phase == "gone":
+        return earlier
+    roster.require_free(roster.read(order.team), order.team, order.name)
+    return None
+
+
+def _register(order: SpawnOrder, record: Record, tree: Worktree | None, undo: contextlib.ExitStack) -> Record:
+    team, name = record.team, record.name
+    if remains := _remains_of(order):
+        lifecycle.take_apart(remains)
+        roster.remove(team, name)
+    if tree:
+        worktrees.make_room_for(tree)
+    outbox.remove(team, name)
+    undo.callback(records.remove, team, name)
+    record = record.saved(plan_after=len(inbox.everything(team, LEAD)) if order.plan_first else 0)
+    roster.add(team, name, order.prompt, record.directory, viewers.backend_type(record.backend), order.plan_first)
+    undo.callback(roster.remove, team, name)
+    undo.callback(_take_apart, team, name)
+    if not inbox.path(team, name).exists():
+        undo.callback(inbox.remove, team, name)
+    with contextlib.suppress(TrayError):  # a damaged inbox of the lead's is reported where it is read
+        lead_mail.begin_for(Teammate(team, name))
+    outbox.add(team, name, inbox.new_message(LEAD, order.prompt, read=True), order.prompt)
+    return record
+
+
+def _take_apart(team: str, name: str) -> None:
+    if record := records.load(team, name):
+        lifecycle.take_apart(record, "sleep")
 
 
 def _delete_if_empty(team: str) -> None:
@@ -133,19 +173,31 @@ def _delete_if_empty(team: str) -> None:
         roster.delete(team)
 
 
+def _write_agent_file(record: Record) -> Record:
+    if record.worktree:
+        worktrees.leave_out(ledger.require(record.team, record.name), Path(definition.agent_file_for(record).path))
+    return definition.write_agent_file(record)
+
+
 def _model_for(order: SpawnOrder, record: Record) -> ModelChoice:
-    return models.choose(*record.api.models(record.directory), order.model, order.effort, order.prefer_speed)
+    listed, default = record.patient_api.models(record.directory)
+    models.remember(listed)
+    return models.choose(listed, default, order.model, order.effort, order.prefer_speed)
 
 
-def _start_session(order: SpawnOrder, record: Record, undo: contextlib.ExitStack) -> Record:
+def _start_session(order: SpawnOrder, record: Record) -> Record:
     with models.first_start_alone():
         try:
             record = servers.start(record)
         except server.EndedAtOnce:
             record = servers.start(record)  # someone may have taken the port, or held the database
-        undo.callback(servers.stop, record, "sleep")
         # Listing the models takes a second. If OpenCode may choose, that can wait until the prompt is in.
-        has_wishes = order.model not in ("", "auto") or order.effort or order.prefer_speed
-        model = _model_for(order, record) if has_wishes else None
-        session = record.api.create_session(record.directory, f"{record.name}@{record.team}", record.agent, model)
-    return record.saved(model=model, session=session)
+        if order.model not in ("", "auto") or order.effort or order.prefer_speed:
+            record = replace(record, model=_model_for(order, record))
+        if record.is_on_the_service:
+            record = _write_agent_file(record)
+            on_the_service.await_its_agent(record)
+        title = f"{record.name}@{record.team}"
+        return record.saved(
+            session=record.patient_api.create_session(record.directory, title, record.agent, record.model)
+        )

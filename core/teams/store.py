@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from .names import checked
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 _TORN_READ_PAUSES = (0.05, 0.15)
+_NOT_TEXT = re.compile("[\ud800-\udfff]")
 
 Shape = TypeVar("Shape")
 
@@ -36,7 +38,14 @@ def tasks_dir(team: str) -> Path:
 def check_text(text: str, what: str, limit: int = MAX_TEXT_BYTES) -> str:
     if len(text) > limit or len(text.encode(errors="replace")) > limit:
         raise BadInput(f"The {what} is over the limit of {limit // 1024:,} KiB. Put it in a file and name the file.")
+    if _NOT_TEXT.search(text):
+        raise BadInput(f"The {what} holds a byte that is not UTF-8. Take it out, or convert the text to UTF-8.")
     return text
+
+
+def as_text(data: Shape) -> Shape:
+    """Without the lone surrogates that 0.1.0 let in, which no client can be sent."""
+    return cast(Shape, json.loads(_NOT_TEXT.sub("\ufffd", json.dumps(data, ensure_ascii=False))))
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..base import markers
 from ..base.errors import BadInput, TrayError
 from ..opencode import credentials, desktop
 from ..state.team_orders import BACKENDS
@@ -47,6 +48,7 @@ def open_viewer(record: Record) -> Record:
         desktop.open_on(record.directory, record.session, record.generation)
         return record
     environment = {**finding.environment_for(Path(record.program)), **credentials.as_environment(record.password)}
+    environment[markers.TEAMMATE] = f"{record.team}/{record.name}/{record.url.rpartition(':')[2]}"
     launch = Launch(
         [record.program, *record.api.viewer_arguments(record.session, record.directory)], record.directory, environment
     )

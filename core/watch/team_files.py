@@ -3,14 +3,22 @@
 import time
 from collections.abc import Sequence
 
+from ..base import paths
 from ..base.errors import TrayError, explain
 from ..base.files import change_stamp
 from ..base.problems import Problem
 from ..state import observations as seen
-from ..state.model import Member, Teammate
+from ..state import views
+from ..state.masking import secrets_of
+from ..state.model import Mail, Member, Teammate, WorktreeInfo
+from ..state.team_orders import LEAD
 from ..state.team_records import RosterEntry
+from ..system import stops
+from ..system.process import is_running
 from ..teams import records, roster, store
+from ..teams.work import ledger
 from .engine import Engine
+from .lead_inboxes import LeadInboxes
 
 # A second change can share a timestamp with the first, so a fresh stamp is not trusted.
 _SETTLE_NANOSECONDS = 2_000_000_000
@@ -37,36 +45,91 @@ def read_members(known: Sequence[Member] = ()) -> tuple[list[Member], list[Probl
 
 
 def _member(who: Teammate, entry: RosterEntry) -> Member:
-    if record := records.load(who.team, who.name):
-        viewer = record.window.process if record.window else None
-        return Member(who, record.backend, record.directory, record.present_phase, record.process, record.role, viewer)
-    return _without_a_record(who, entry)
+    if not (record := records.load(who.team, who.name)):
+        return _without_a_record(who, entry)
+    phase, process = record.present_phase, record.process
+    return Member(
+        who,
+        record.backend,
+        record.directory,
+        phase,
+        process,
+        record.role,
+        record.window.process if record.window else None,
+        record.project or (record.worktree.repository if record.worktree else record.directory),
+        record.session if record.is_on_the_service else "",
+        bool(phase == "gone" and process and not is_running(process) and not stops.recorded(process)),
+        record.plan_after if record.awaits_plan_approval else None,
+        record.plan_is_for_the_user,
+    )
 
 
 def _without_a_record(who: Teammate, entry: RosterEntry) -> Member:
     return Member(who, str(entry.get("backendType")), str(entry.get("cwd")), "foreign")
 
 
+def _read_worktrees(known: Sequence[WorktreeInfo]) -> tuple[list[WorktreeInfo], list[Problem]]:
+    found, problems = [], []
+    for who in ledger.owners():
+        try:
+            found += [ledger.info(tree)] if (tree := ledger.load(who.team, who.name)) else []
+        except (TrayError, OSError) as error:
+            problems.append(Problem(explain(error)))
+            found += [each for each in known if each.teammate == who]
+    return found, problems
+
+
 class TeamFiles:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._inboxes = LeadInboxes(self._secrets_of)
         self._watched = [str(store.teams_dir())]
         self._stamps: object = None
         self._running: object = None  # a teammate can end without touching a file
-        self._shown: object = ([], [])
+        self._shown: object = (seen.MembersRead(()), [])
 
     def poll(self) -> None:
         stamps = [change_stamp(path) for path in self._watched]
-        running = self._engine.snapshot.instances.keys()
-        if stamps == self._stamps and running == self._running:
+        state = self._engine.snapshot
+        if stamps == self._stamps and state.instances.keys() == self._running:
             return
-        self._running = running
-        folders = [path for path in store.teams_dir().glob("*") if path.is_dir()]
-        self._watched[1:] = [str(path / name) for path in folders for name in ("config.json", "tray")]
-        members, problems = found = read_members(self._engine.snapshot.members)
+        is_the_first_look, self._running = self._running is None, state.instances.keys()
+        self._watched[1:] = _places_that_tell_of_a_change()
+        members, problems = read_members(state.members)
+        worktrees, of_worktrees = _read_worktrees(state.worktrees)
+        mail, written, of_mail = self._read_the_mail(members, worktrees)
+        problems = list(dict.fromkeys([*problems, *of_worktrees, *of_mail]))
         is_fresh = any(stamp and abs(time.time_ns() - stamp[0]) < _SETTLE_NANOSECONDS for stamp in stamps)
         self._stamps = None if is_fresh or problems or any(each.phase == "starting" for each in members) else stamps
-        if found != self._shown:
-            self._shown = found
-            self._engine.post(seen.MembersRead(tuple(members)))
+        found = seen.MembersRead(tuple(members), tuple(mail), tuple(worktrees))
+        if (found, problems) != self._shown:
+            self._shown = found, problems
+            self._engine.post(found)
             self._engine.report("teams", *problems)
+        for each in () if is_the_first_look else written:
+            self._engine.post(each)
+
+    def _read_the_mail(
+        self, members: Sequence[Member], worktrees: Sequence[WorktreeInfo]
+    ) -> tuple[list[Mail], list[seen.Wrote], list[Problem]]:
+        listed = {*(each.teammate for each in members), *(each.teammate for each in worktrees)}
+        teams, mail, written, problems = roster.team_names(), [], [], []
+        self._inboxes.keep_only(teams)
+        for team in teams:
+            try:
+                written += self._inboxes.read(team)
+            except (TrayError, OSError) as error:
+                problems.append(Problem(explain(error)))
+            mail += [each for each in self._inboxes.known(team) if each.unread or each.teammate in listed]
+        return mail, written, problems
+
+    def _secrets_of(self, who: Teammate) -> list[str]:
+        instance = views.instance_of(self._engine.snapshot, who)
+        return secrets_of(self._engine.private(instance.key)) if instance else []
+
+
+def _places_that_tell_of_a_change() -> list[str]:
+    teams = [path for path in store.teams_dir().glob("*") if path.is_dir()]
+    of_teams = [path / name for path in teams for name in ("config.json", "tray", f"inboxes/{LEAD}.json")]
+    of_worktrees = [ledger.root(), *ledger.root().glob("*")] if paths.teams_root().exists() else []
+    return list(map(str, [*of_teams, *of_worktrees]))

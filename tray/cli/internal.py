@@ -75,7 +75,7 @@ def run(arguments: Sequence[str]) -> int:
             pop_up_the_menu()
         case helpers.ServeMcp():
             _serve_mcp()
-        case helpers.CarryOutCommand() | helpers.Retire() | helpers.SleepIfIdle():
+        case helpers.CarryOutCommand() | helpers.Retire() | helpers.SleepIfIdle() | helpers.Deliver():
             _on_a_team(helper)
         case _:
             assert_never(helper)
@@ -135,7 +135,7 @@ def _serve_mcp() -> None:
     serve()
 
 
-def _on_a_team(helper: helpers.CarryOutCommand | helpers.Retire | helpers.SleepIfIdle) -> None:
+def _on_a_team(helper: helpers.CarryOutCommand | helpers.Retire | helpers.SleepIfIdle | helpers.Deliver) -> None:
     from ...core.service import client, team_commands
     from ...core.system import run_helper
 
@@ -144,5 +144,7 @@ def _on_a_team(helper: helpers.CarryOutCommand | helpers.Retire | helpers.SleepI
             client.send(team_commands.RetireTeammate(team, name))
         case helpers.SleepIfIdle(team, name, last_message):
             client.send(team_commands.SleepUnlessBusy(team, name, last_message))
+        case helpers.Deliver(team, name):
+            client.send(team_commands.DeliverWhatIsLeft(team, name))
         case helpers.CarryOutCommand():
             run_helper.answer(lambda given: client.send(msgspec.convert(given, team_commands.TeamCommand)))

@@ -47,8 +47,8 @@ def can_ask(told_yes: bool) -> bool:
     return not told_yes and sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def confirm(question: str) -> None:
+def confirm(question: str, otherwise: str = "Nothing was done.") -> None:
     with contextlib.suppress(EOFError):
         if input(f"{one_line(question)} [y/N] ").strip().lower() in ("y", "yes"):
             return
-    raise TrayError("Nothing was done.")
+    raise TrayError(otherwise)

@@ -113,8 +113,12 @@ def _request(command: _Parser) -> None:
     command.add_argument("request", metavar="ID", help="the request, as status shows it")
 
 
-def _member(command: _Parser) -> None:
+def _team(command: _Parser) -> None:
     command.add_argument("team", metavar="TEAM")
+
+
+def _member(command: _Parser) -> None:
+    _team(command)
     command.add_argument("name", metavar="NAME")
 
 
@@ -189,15 +193,27 @@ def _add_team_commands(group: "argparse._SubParsersAction[_Parser]") -> None:
     spawn.add_argument("--template", default="", metavar="ROLE", help="researcher, implementer, reviewer or tester")
     spawn.add_argument("--instructions", default="", metavar="TEXT", help="added to its role, for every turn")
     spawn.add_argument("--worktree", action="store_true", help="give it a git worktree and branch of its own")
+    spawn.add_argument("--plan", action="store_true", help="it may not edit until you have approved its plan")
     team = _command(group, "team", Topic.TEAMS, "manage teams").add_subparsers(required=True, metavar="ACTION")
     _command(team, "list", Topic.TEAMS, "show every team and teammate", _json)
     send = _command(team, "send", Topic.TEAMS, "send a message, which wakes the teammate", _member)
     send.add_argument("text", metavar="TEXT")
+    _command(team, "inbox", Topic.TEAMS, "show what the teammates have written to the lead", _team, _json)
+    _command(team, "tasks", Topic.TEAMS, "show the task list", _team, _json)
+    _command(team, "approve", Topic.TEAMS, "approve a teammate's plan", _member)
+    reject = _command(team, "reject", Topic.TEAMS, "send a teammate's plan back", _member)
+    reject.add_argument("--reason", default="", metavar="TEXT", help="what is to change")
+    diff = _command(team, "diff", Topic.TEAMS, "show all the work in a teammate's worktree, committed or not", _member)
+    diff.add_argument("--stat", action="store_true", help="only the files")
+    merge = _command(team, "merge", Topic.TEAMS, "bring that work into the project", _member, _yes)
+    merge.add_argument("--hand-back", action="store_true", help="on a conflict, have the teammate resolve it")
+    discard = _command(team, "discard", Topic.TEAMS, "delete that work, and end the teammate", _member)
+    discard.add_argument("-y", "--yes", action="store_true", help="do not ask")
     _command(team, "open", Topic.TEAMS, "go to a teammate's terminal, waking it if need be", _member)
     _command(team, "restart", Topic.TEAMS, "start a teammate again on its session", _member, _yes)
     _command(team, "shutdown", Topic.TEAMS, "ask a teammate to finish and leave", _member)
     _command(team, "kill", Topic.TEAMS, "end a teammate now", _member, _yes)
-    _command(team, "delete", Topic.TEAMS, "delete a team that has no teammates").add_argument("team", metavar="TEAM")
+    _command(team, "delete", Topic.TEAMS, "delete a team that has no teammates", _team)
     _command(group, "mcp", Topic.MCP, "serve the team tools to an agent, on standard input and output")
 
 

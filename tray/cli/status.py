@@ -41,6 +41,15 @@ def _status_lines(status: Status) -> Iterator[str]:
         who = f"{teammate['name']} of team {teammate['team']}"
         yield "\n" + _joined(who, teammate["health"], teammate["state"], teammate["backend"], _pid(teammate["pid"]))
         yield from _session_lines(teammate["sessions"])
+        if teammate.get("plan_waits"):
+            yield f"  Its plan waits: opencode-tray team approve {teammate['team']} {teammate['name']}"
+    for mail in status.get("unread_mail", ()):
+        read = f"opencode-tray team inbox {mail['team']}"
+        yield f"\n{count(mail['unread'], 'new message')} from {mail['name']}: {read}"
+        yield f"  > {clip(one_line(mail['text']), _REPLY_SHOWN)}"
+    for work in status.get("kept_work", ()):
+        look = f"opencode-tray team diff {work['team']} {work['name']}"
+        yield f"\n{work['name']} has left work for {one_line(work['project'])}: {look}"
     for ended in status["ended"]:
         yield "\n" + _joined(ended["name"], ended["text"], _pid(ended["pid"]))
     for session in status["interrupted"]:

@@ -11,11 +11,13 @@ from ...core.base.files import decode_text, read_text
 from ...core.service import client, team_commands
 from ...core.service.commands import Command
 from ...core.state.outcomes import AnyOutcome, Spawned
+from ...core.state.status_view import kept_work_status
 from ...core.state.team_health import MemberReport, TeamReport
 from ...core.state.team_orders import MAX_TEXT_BYTES, SpawnOrder
+from ...core.system.host import host
 from ..wording.sentences import sentence
 from ..wording.teams import condition_sentence
-from . import output
+from . import output, team_results
 
 
 def run(options: Namespace) -> int:
@@ -23,8 +25,10 @@ def run(options: Namespace) -> int:
         return _list(options.json)
     if options.command == "spawn":
         return _spawn(options)
-    if options.command in ("restart", "kill") and output.can_ask(options.yes):
+    if options.command in ("restart", "kill", "merge") and output.can_ask(options.yes):
         _confirm_if_busy(options.team, options.name, options.command.capitalize())
+    if leading := team_results.COMMANDS.get(options.command):
+        return leading(options)
     output.say(sentence(client.send(_command(options))))
     return 0
 
@@ -33,6 +37,10 @@ def _command(options: Namespace) -> Command[AnyOutcome]:
     match options.command:
         case "send":
             return team_commands.SendMessage(options.team, options.name, options.text)
+        case "approve":
+            return team_commands.DecideOnPlan(options.team, options.name, approve=True)
+        case "reject":
+            return team_commands.DecideOnPlan(options.team, options.name, approve=False, reason=options.reason)
         case "open":
             return team_commands.ShowTeammate(options.team, options.name)
         case "restart":
@@ -52,7 +60,9 @@ def _confirm_if_busy(team: str, name: str, verb: str) -> None:
 
 
 def _spawn(options: Namespace) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it undoes its steps, as on Ctrl+C
+    for each in host.stop_signals():
+        if signal.getsignal(each) != signal.SIG_IGN:  # as under nohup
+            signal.signal(each, signal.default_int_handler)  # so that it undoes its steps, as on Ctrl+C
     order = SpawnOrder(
         options.team,
         options.name,
@@ -62,6 +72,7 @@ def _spawn(options: Namespace) -> int:
         model=options.model,
         role=options.template,
         instructions=options.instructions,
+        plan_first=options.plan,
         worktree=options.worktree,
     )
     spawned = client.send(team_commands.Spawn(order))
@@ -105,7 +116,7 @@ def _list(as_json: bool) -> int:
             output.warn(each.error)
     teams = [each for each in reports if not each.error]
     if as_json:
-        output.say_json([{"name": team.name, "teammates": list(map(_member_json, team.teammates))} for team in teams])
+        output.say_json(list(map(_team_json, teams)))
     elif teams:
         output.say("\n".join(line for team in teams for line in _team_lines(team)))
     elif not reports:
@@ -114,9 +125,17 @@ def _list(as_json: bool) -> int:
 
 
 def _team_lines(team: TeamReport) -> Iterator[str]:
-    yield team.name
+    yield f"{team.name} (deleted)" if team.is_deleted else team.name
     for each in team.teammates:
         yield f"  {each.name} · {each.backend} · {each.condition.health} · {condition_sentence(each.condition)}"
+    for tree in team.kept_work:
+        name = tree.teammate.name
+        yield f"  {name} · has left work for {tree.project} · opencode-tray team diff {team.name} {name}"
+
+
+def _team_json(team: TeamReport) -> dict[str, object]:
+    kept_work = list(map(kept_work_status, team.kept_work))
+    return {"name": team.name, "teammates": list(map(_member_json, team.teammates)), "kept_work": kept_work}
 
 
 def _member_json(member: MemberReport) -> dict[str, object]:

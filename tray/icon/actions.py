@@ -19,6 +19,7 @@ from ...core.system.host import host
 from ..menu import clicks
 from ..menu.build import view_of
 from ..menu.clicks import Action
+from ..menu.teammates import key_of
 from ..wording.guide import WHERE_THE_ICON_IS
 from ..wording.sentences import sentence
 from ..wording.teams import at_work
@@ -126,6 +127,8 @@ class Actions:
                 return self._service.send(clicks.show(request.id))
             case outcomes.CrashReport(key=str(key)):
                 return self._service.send(clicks.show(key))
+            case outcomes.TeammateToRead(team, name):
+                return self._service.send(clicks.show_messages(key_of(team, name)))
             case outcomes.ResultRead(result):
                 return self._service.send(commands.OpenWindow("agents", result.session, result=result))
         return outcome

@@ -51,19 +51,24 @@ def _done(outcome: outcomes.TeamOutcome) -> Result:
     return {"success": True, "message": sentence(outcome)}
 
 
-def read_inbox(team_name: str, agent_name: str, unread_only: bool = False, mark_as_read: bool = True) -> list[Result]:
-    """Read an inbox. A teammate can read only its own."""
-    return [dict(each) for each in client.send(asked.ReadInbox(team_name, agent_name, unread_only, mark_as_read))]
+def read_inbox(
+    team_name: str, agent_name: str, unread_only: bool = False, mark_as_read: bool = True, limit: int | None = None
+) -> list[Result]:
+    """Read an inbox. A teammate can read only its own. limit takes the newest, or of the unread the oldest."""
+    command = asked.ReadInbox(team_name, agent_name, unread_only, mark_as_read, limit)
+    return [dict(each) for each in client.send(command)]
 
 
-async def poll_inbox(team_name: str, agent_name: str, timeout_ms: int = 30000) -> list[Result]:
+async def poll_inbox(
+    team_name: str, agent_name: str, timeout_ms: int = 30000, limit: int | None = None
+) -> list[Result]:
     """Wait for unread messages and mark them read. For the lead: a teammate is woken without it."""
     deadline, stamp = time.monotonic() + min(timeout_ms, _LONGEST_POLL_MS) / 1000, None
     while True:
         # Asynchronous, so that a poll which its caller has cancelled takes no message with it.
         if (current := client.send(asked.StampInbox(team_name, agent_name))) != stamp:
             stamp = current
-            if unread := await anyio.to_thread.run_sync(read_inbox, team_name, agent_name, True):
+            if unread := await anyio.to_thread.run_sync(read_inbox, team_name, agent_name, True, True, limit):
                 return unread
         if time.monotonic() >= deadline:
             return []

@@ -38,7 +38,7 @@ def _as_tool(tool: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def serve() -> None:
-    session = SessionTools(me=client.send(team_commands.SleepWhenIdle()))
+    session = SessionTools(me=client.send(team_commands.LookAfterMyTeammate()))
     tools: list[Callable[..., Any]] = [
         session.server_status,
         session.list_available_models,

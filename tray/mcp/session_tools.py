@@ -116,6 +116,7 @@ class SessionTools:
             auto_close=auto_close,
             worktree=worktree,
             create_team=False,
+            is_from_the_user=False,
         )
         spawned = client.send(asked.Spawn(order))
         message = f"{sentence(spawned)} Its messages come to your inbox; wait for them with poll_inbox."

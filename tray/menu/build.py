@@ -5,7 +5,7 @@ from msgspec import Struct
 from ...core import __version__
 from ...core.base.text import clip, clock, count
 from ...core.service import commands
-from ...core.state import views
+from ...core.state import team_views, views
 from ...core.state.model import FOREVER, Snapshot
 from ...core.state.status import IconState
 from . import clicks
@@ -44,7 +44,7 @@ def view_of(state: Snapshot, starts_at_login: bool) -> View:
         colour,
         clip(headline if "OpenCode" in headline else f"OpenCode: {headline}", _TOOLTIP_LIMIT),
         rows,
-        bool(state.results),
+        bool(team_views.number_of_new(state)),
     )
 
 
@@ -53,7 +53,8 @@ def mute_menu(state: Snapshot) -> Row:
 
 
 def seen_rows(state: Snapshot) -> list[Row]:
-    return [item(f"Mark {count(len(state.results), 'result')} as seen", commands.MarkSeen())] if state.results else []
+    new = team_views.number_of_new(state)
+    return [item(f"Mark {count(new, 'result')} as seen", commands.MarkSeen())] if new else []
 
 
 def _mute_rows(state: Snapshot) -> list[Row]:

@@ -59,5 +59,13 @@ def write_to(subject: str) -> OpenWindow:
     return OpenWindow("agents", subject, to_write=True)
 
 
+def show_messages(teammate: str) -> OpenWindow:
+    return OpenWindow("agents", teammate, view="messages")
+
+
+def show_changes(teammate: str) -> OpenWindow:
+    return OpenWindow("agents", teammate, view="changes")
+
+
 def show_report(key: str, pid: int | None) -> WindowOrFile:
     return WindowOrFile(show(key), OpenCrashReport(pid))

@@ -68,6 +68,7 @@ def _entries(state: Snapshot) -> Iterator[Entry]:
     yield from (sessions.result_entry(each) for each in views.unhosted_results(state) if each.teammate not in members)
     last_ends = {each.instance.teammate: each for each in ends}
     yield from (teammates.member_entry(state, each, last_ends.get(each.teammate)) for each in state.members)
+    yield from teammates.former_members(state)
     if state.leftovers:
         yield _leftovers_entry(state)
 

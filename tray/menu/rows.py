@@ -10,7 +10,7 @@ from ...core.base.problems import Problem
 from ...core.base.text import clip, one_line
 from ...core.service.commands import Abort, Answer, CleanUp, Decide, Reopen, Restart, Stop
 from ...core.service.team_commands import KillTeammate, RestartTeammate, ShutDownTeammate
-from ...core.state.model import Ended, Instance, Member, Request, Result
+from ...core.state.model import Ended, Instance, Mail, Member, Request, Result, Teammate, WorktreeInfo
 from ...core.state.trees import Tree
 from .clicks import Action
 
@@ -101,6 +101,10 @@ class Subject(Struct, frozen=True):
     ended: Ended | None = None
     member: Member | None = None
     problem: Problem | None = None
+    teammate: Teammate | None = None  # also once it has left
+    mail: Mail | None = None
+    plan: Mail | None = None
+    worktree: WorktreeInfo | None = None
 
     @property
     def requests(self) -> list[Request]:

@@ -2,16 +2,27 @@
 
 from collections.abc import Iterator
 
-from ...core.service import team_commands
-from ...core.state import views
-from ...core.state.model import Ended, Instance, Member, Snapshot
+from ...core.base.text import folder_name
+from ...core.service import commands, team_commands
+from ...core.state import team_views, views
+from ...core.state.model import Ended, Instance, Mail, Member, Snapshot, Teammate, WorktreeInfo
 from . import clicks, instances, sessions, work
 from .requests import request_groups
-from .rows import Entry, Rank, Row, Subject, item, note, short
+from .rows import Entry, Rank, Row, Subject, item, joined, note, paragraph, short
+
+_REPORTED = "reported, new"
+_REPORT_LINES = 3
 
 
 def key_of(team: str, name: str) -> str:
     return f"member {team} {name}"
+
+
+def teammate_of(key: str) -> Teammate | None:
+    match key.split(" "):
+        case ["member", team, name]:
+            return Teammate(team, name)
+    return None
 
 
 def _actions(member: Member, health: str, instance: Instance | None) -> list[Row]:
@@ -24,7 +35,48 @@ def _actions(member: Member, health: str, instance: Instance | None) -> list[Row
     if member.phase == "foreign":
         return [*talk, remove]
     kill = item(instances.with_warning("Force kill", instance), team_commands.KillTeammate(*who))
-    return [item("Go to terminal", team_commands.ShowTeammate(*who)), *talk, *([restart] * (health == "hung")), kill]
+    go = "Show in Desktop" if member.backend == "desktop" else "Go to terminal"
+    return [item(go, team_commands.ShowTeammate(*who)), *talk, *([restart] * (health == "hung")), kill]
+
+
+def _mail_rows(mail: Mail | None, plan: Mail | None) -> list[Row]:
+    """A plan is approved only beside the whole of it, which is in the window."""
+    if not mail:
+        return []
+    show = clicks.show_messages(key_of(mail.teammate.team, mail.teammate.name))
+    rows = paragraph("report", mail.text, _REPORT_LINES)
+    if plan:
+        return [*rows, item("Review the plan…", show)]
+    if not mail.unread:
+        return [*rows, item("Messages…", show)]
+    read = "Read the message…" if mail.unread == 1 else f"Read {mail.unread} messages…"
+    return [*rows, item(read, show), item("Mark as seen", commands.MarkMailSeen(mail.teammate, mail.latest))]
+
+
+def _work_rows(tree: WorktreeInfo | None) -> list[Row]:
+    return [item("Changes…", clicks.show_changes(key_of(tree.teammate.team, tree.teammate.name)))] if tree else []
+
+
+def former_members(state: Snapshot) -> Iterator[Entry]:
+    """Those that have left work to be merged, or a message to be read."""
+    left = [*(each.teammate for each in state.worktrees), *(each.teammate for each in state.mail if each.unread)]
+    members = {each.teammate for each in state.members}
+    return (former_member(state, who) for who in dict.fromkeys(left) if who not in members)
+
+
+def former_member(state: Snapshot, who: Teammate) -> Entry:
+    mail, tree = team_views.mail_from(state, who), team_views.worktree_of(state, who)
+    is_new = bool(mail and mail.unread)
+    return Entry(
+        key_of(who.team, who.name),
+        Rank.NEW if is_new else Rank.IDLE,
+        who.name,
+        folder_name(tree.project) if tree else "",
+        joined("has left", _REPORTED if is_new else "", "work to merge" if tree else ""),
+        lambda: [_mail_rows(mail, None), _work_rows(tree), [note("team", f"Was in team {who.team}")]],
+        Subject(teammate=who, mail=mail, worktree=tree),
+        (f"team {short(who.team, 20)}",),
+    )
 
 
 def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
@@ -45,15 +97,23 @@ def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
         rank = instances.rank_of(instance, rank)
     elif result:
         doing = work.NEW
+    mail, plan = team_views.mail_from(state, who), team_views.plan_of(state, member)
+    is_quiet = rank >= Rank.NEW
+    if plan and member.plan_is_for_the_user and rank > Rank.DOWN:
+        doing, rank = "plan to approve", Rank.WAITING
+    elif mail and mail.unread and is_quiet:
+        doing, rank = joined(_REPORTED, doing if rank == Rank.WORKING else ""), Rank.NEW
+    worktree = team_views.worktree_of(state, who)
 
     def groups() -> Iterator[list[Row]]:
         yield from request_groups(requests)
         yield from map(sessions.trouble_rows, trees)
+        yield [*(mail_rows := _mail_rows(mail, plan)), *_work_rows(worktree)]
         for tree in trees[:1]:
-            yield from (work.reply_rows(tree, result), work.loop_rows(tree))
+            yield from ([] if mail_rows else work.reply_rows(tree, result), work.loop_rows(tree))
             yield [
                 *(work.steering_rows(instance, tree, with_reply=False) if instance else []),
-                *work.unread_rows(result),
+                *([] if mail and mail.unread else work.unread_rows(result)),
             ]
         actions = _actions(member, health, instance)
         if ended:
@@ -62,6 +122,6 @@ def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
         facts = [row for tree in trees[:1] for row in (*work.doing_rows(tree), *sessions.cost_rows(tree))]
         yield [*actions, note("team", f"In team {who.team}"), *facts]
 
-    subject = Subject(instance, instance, tuple(trees), result, ended, member)
+    subject = Subject(instance, instance, tuple(trees), result, ended, member, None, who, mail, plan, worktree)
     marks = (f"team {short(who.team, 20)}",)
     return Entry(key_of(who.team, who.name), rank, who.name, member.role, doing, groups, subject, marks)

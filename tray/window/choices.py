@@ -9,11 +9,12 @@ NO_ROLE = "none"
 
 class Choices(stored.Stored, frozen=True):
     project: str = ""
-    team: str = "default"
+    team: str = ""  # with none, the project's name
     role: str = NO_ROLE
     model: str = "auto"
     backend: str = "auto"
     worktree: bool = False
+    plan_first: bool = False
 
 
 def choices_path() -> Path:

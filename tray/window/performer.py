@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...core.service.commands import Command
-from ...core.service.team_commands import ShutDownTeammate
+from ...core.service.team_commands import DecideOnPlan, ShutDownTeammate
 from ...core.state.outcomes import AnyOutcome
 from ..wording.sentences import sentence
 from ..wording.telling import needs_telling
@@ -44,4 +44,6 @@ class Performer:
 def _while_it_lasts(command: Command[AnyOutcome]) -> str:
     if isinstance(command, ShutDownTeammate):
         return f"{command.name} has been asked to finish and leave. Force kill, under More, ends it now."
+    if isinstance(command, DecideOnPlan) and command.approve:
+        return f"Starting {command.name} again, with the right to edit…"
     return "Working on it…"

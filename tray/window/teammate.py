@@ -12,6 +12,7 @@ from ...core.base.errors import TrayError, explain
 from ...core.service import team_commands
 from ...core.service.commands import OpenWindow
 from ...core.state.language_models import ModelInfo
+from ...core.state.model import Teammate
 from ...core.state.outcomes import Spawned
 from ...core.state.roles import ROLES
 from ...core.state.team_orders import BACKENDS, SpawnOrder
@@ -29,6 +30,7 @@ from .parts.text import Label, Line
 from .settings.editors import Setting
 
 _DRAFT, _NAME_DRAFT = "new teammate", "new teammate's name"
+_NAMED_BY = 80  # characters of the prompt
 _WHAT_TO_WRITE = "What should it do?"
 _BACKEND_HINTS = {
     "auto": "In tmux if you have it, or else in a terminal.",
@@ -45,6 +47,7 @@ class TeammatePage(Page):
         self._link, self._drafts, self._go_to, self._perform, self._note = link, drafts, go_to, perform, Note(self)
         self._is_starting = self._may_remember = False
         self._listed_for: str | None = None
+        self._last_asked: team_commands.SuggestName | None = None
         last = self._last_choices()
         self._prompt = TextField("Prompt", _WHAT_TO_WRITE, 4, self._start)
         self._prompt.setPlainText(drafts.get(_DRAFT))
@@ -59,6 +62,8 @@ class TeammatePage(Page):
             typed.setPlaceholderText("Its folder")
         self._worktree = Switch("In a git worktree of its own")
         self._worktree.setChecked(last.worktree)
+        self._plan = Switch("Plan first")
+        self._plan.setChecked(last.plan_first)
         for field, value in zip(
             self._choosers(), (last.project, last.team, last.role, last.model, last.backend), strict=True
         ):
@@ -68,7 +73,8 @@ class TeammatePage(Page):
         self._lay_out()
         self._role.currentTextChanged.connect(self._describe_the_choices)
         self._backend.currentTextChanged.connect(self._describe_the_choices)
-        self._team.currentTextChanged.connect(self._suggest_a_name)
+        for changed in (self._team.currentTextChanged, self._project.currentTextChanged, self._prompt.textChanged):
+            changed.connect(lambda *_: self._suggest_a_name())
         for edited in (
             self._prompt.textChanged,
             self._name.textChanged,
@@ -91,6 +97,7 @@ class TeammatePage(Page):
 
         project = row((self._project, 1), Button("Browse…", self._browse))
         worktree = Setting(self._worktree.accessibleName(), "So that your checkout stays as it is.", self._worktree)
+        plan = Setting(self._plan.accessibleName(), "It may not edit until you approve its plan.", self._plan)
         form = card(
             labelled("Prompt", self._prompt)[0],
             labelled("Project", project)[0],
@@ -101,7 +108,7 @@ class TeammatePage(Page):
                 labelled("Shown in", self._backend, self._backend_hint),
                 gap=16,
             ),
-            worktree,
+            row((worktree, 1), (plan, 1), gap=16),
         )
         self.subtitle.setText("An agent of its own, which reports back to you. Only the prompt is needed.")
         footer = row(None, Label(SEND_KEYS, "hint"), self._button, gap=12)
@@ -111,10 +118,12 @@ class TeammatePage(Page):
         self._prompt.setFocus()
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._last_asked = None
         self._offer_the_projects()
         self._describe_the_choices()
         self._list_the_models()
         self._link.send(team_commands.ListTeamNames(), self._team.offer, self._note.fail)
+        self._link.send(team_commands.RecallModels(), self._offer_the_last_models, lambda _why: None)
         super().showEvent(event)
 
     def _last_choices(self) -> Choices:
@@ -149,21 +158,31 @@ class TeammatePage(Page):
         self._suggest_a_name()
 
     def _suggest_a_name(self) -> None:
-        def show(name: str) -> None:
+        def show(who: Teammate) -> None:
             if asked == self._name_question():
-                self._name.setPlaceholderText(name)
+                self._name.setPlaceholderText(who.name)
+                if typed := self._team.lineEdit():
+                    typed.setPlaceholderText(who.team)
 
-        self._link.send(asked := self._name_question(), show, lambda _why: None)
+        if (asked := self._name_question()) != self._last_asked:
+            self._last_asked = asked
+            self._link.send(asked, show, lambda _why: None)
 
     def _name_question(self) -> team_commands.SuggestName:
-        return team_commands.SuggestName(self._team.currentText().strip(), self._chosen_role())
+        team, project = self._team.currentText().strip(), self._project.currentText().strip()
+        return team_commands.SuggestName(team, project, self._chosen_role(), self._prompt.toPlainText()[:_NAMED_BY])
+
+    def _offer_the_last_models(self, names: tuple[str, ...]) -> None:
+        if self._model.count() == 1:
+            self._model.offer(["auto", *names])
 
     def _list_the_models(self) -> None:
         project = self._project.currentText().strip()
 
         def show(models: list[ModelInfo], hint: str = "") -> None:
             if project == self._listed_for:
-                self._model.offer(["auto", *(each.choice.name for each in models)])
+                if models:
+                    self._model.offer(["auto", *(each.choice.name for each in models)])
                 self._model_hint.setText(hint or "With auto, OpenCode takes its usual one.")
                 self._listed_for = None if hint else project
 
@@ -176,7 +195,7 @@ class TeammatePage(Page):
         if self._is_starting:
             return
         project, team, role, model, backend = (field.currentText().strip() for field in self._choosers())
-        choices = Choices(project, team, role, model, backend, self._worktree.isChecked())
+        choices = Choices(project, team, role, model, backend, self._worktree.isChecked(), self._plan.isChecked())
         if not project:
             self._note.fail("Choose the project's folder.")
             self._project.setFocus()
@@ -184,8 +203,20 @@ class TeammatePage(Page):
         typed, role = self._prompt.toPlainText(), self._chosen_role()
         prompt = typed if typed.strip() or not role else ROLES[role].default_task
 
-        def spawn(name: str) -> None:
-            order = SpawnOrder(team, name, prompt, project, backend, model, role, worktree=choices.worktree)
+        name = self._name.text().strip()
+
+        def spawn(suggested: Teammate) -> None:
+            order = SpawnOrder(
+                suggested.team,
+                name or suggested.name,
+                prompt,
+                project,
+                backend,
+                model,
+                role,
+                plan_first=choices.plan_first,
+                worktree=choices.worktree,
+            )
             self._link.send(
                 team_commands.Spawn(order),
                 lambda spawned: self._started(spawned, choices, typed),
@@ -195,10 +226,7 @@ class TeammatePage(Page):
 
         self._is_starting = True
         self._note.wait("Checking…")
-        if name := self._name.text().strip():
-            spawn(name)
-        else:
-            self._link.send(self._name_question(), spawn, self._failed)
+        self._link.send(self._name_question(), spawn, self._failed)
 
     def _failed(self, reason: str) -> None:
         self._is_starting = False

@@ -21,7 +21,15 @@ TABS: dict[str, dict[str, list[Described]]] = {
                 "terminal",
                 ("program", "Terminal for new windows", "A name such as kitty. If empty, the one last used."),
             ),
-            *_in("teams", ("sleep_after_seconds", "Seconds before an idle teammate sleeps", "A message wakes it.")),
+            *_in(
+                "teams",
+                ("sleep_after_seconds", "Seconds before an idle teammate sleeps", "A message wakes it."),
+                (
+                    "copy_ignored",
+                    "Ignored files to copy into a new worktree",
+                    "One pattern on each line. A project's .worktreeinclude adds to them.",
+                ),
+            ),
         ],
         "Privacy": _in(
             "sessions",
@@ -62,7 +70,12 @@ TABS: dict[str, dict[str, list[Described]]] = {
             ("gave_up", "cannot be recovered"),
             ("memory", "uses a lot of memory"),
         ),
-        "When a teammate": _in("notifications", ("teammate_spawned", "joins"), ("teammate_ended", "ends")),
+        "When a teammate": _in(
+            "notifications",
+            ("teammate_spawned", "joins"),
+            ("teammate_message", "writes to its lead"),
+            ("teammate_ended", "ends"),
+        ),
     },
     "Guards": {
         "Runaways": _in(

@@ -1,12 +1,16 @@
 """The sentences about teams."""
 
+import contextlib
+import json
 from collections.abc import Iterator
 from typing import assert_never
 
-from ...core.base.text import count, duration
+from ...core.base.text import count, duration, one_line, some_of
 from ...core.state import outcomes
 from ...core.state.team_health import Condition, Finding
 from ...core.state.team_orders import SpawnStep
+from ...core.state.team_records import Task
+from ...core.state.team_work import Changes, FileChange, Letter
 
 STEPS: dict[SpawnStep, str] = {
     "making_worktree": "Making its worktree",
@@ -42,7 +46,8 @@ def team_sentence(outcome: outcomes.TeamOutcome) -> str:
     match outcome:
         case outcomes.Spawned(team=team, name=name):
             watch = f"See it with `opencode-tray team open {team} {name}`."
-            return f"{at_work(outcome)[:-1]} ({outcome.backend}, PID {outcome.pid}). {watch}"
+            place = f"PID {outcome.pid}" if outcome.pid else "on OpenCode's service"
+            return f"{at_work(outcome)[:-1]} ({outcome.backend}, {place}). {watch}"
         case outcomes.MessageSent(recipient=recipient, unread=unread):
             return _with_unread(f"Message sent to {recipient}.", unread)
         case outcomes.BroadcastSent(recipients):
@@ -55,10 +60,24 @@ def team_sentence(outcome: outcomes.TeamOutcome) -> str:
             return f"{name} has not answered yet, and will leave when it agrees. Force kill ends it now."
         case outcomes.PlanAnswered(name, approved, unread):
             return _with_unread(f"Plan {'approved' if approved else 'rejected'} for {name}.", unread)
+        case outcomes.WorkMerged(name=name, branch=branch, files=files, kept=kept):
+            done = f"Merged {name}'s work into {branch}: {count(files, 'file')} changed."
+            return " ".join(
+                [done if files else f"{branch} has all of {name}'s work already.", *([_why_kept(kept)] if kept else [])]
+            )
+        case outcomes.MergeConflict(name=name, branch=branch, files=files):
+            return f"{name}'s work conflicts with {branch} in {some_of(files, 30)}. Nothing was changed."
+        case outcomes.ConflictHandedBack(name, unread):
+            return _with_unread(f"{name} has been asked to resolve the conflict, and will report.", unread)
+        case outcomes.WorkDiscarded(name=name, has_left=has_left):
+            return f"Discarded {name}'s work{', and it has left the team' if has_left else ''}."
+        case outcomes.TeammateToRead(team, name, text, is_a_plan):
+            what = f"The plan of {name} waits" if is_a_plan else f"{name} reports"
+            return f"{what}:\n\n{text}\n\n`opencode-tray team inbox {team}` has the whole of it."
         case outcomes.TeammateLeft():
             return " ".join(_left(outcome))
         case outcomes.TeammateRestarted(name, pid):
-            return f"{name} is running again as PID {pid}."
+            return f"{name} is running again{f' as PID {pid}' if pid else ''}."
         case outcomes.TeamCreated(team):
             return f"Team {team} was created."
         case outcomes.TeamDeleted(team):
@@ -73,8 +92,7 @@ def _with_unread(done: str, *unread: outcomes.Unread | None) -> str:
 def _why_unread(unread: outcomes.Unread) -> str:
     match unread.cause:
         case "not_running":
-            remedy = f"`opencode-tray team restart` brings {unread.name} back."
-            return f"{unread.name} is not running; it is in the inbox. {remedy}"
+            return f"{unread.name} is not running, and gets it once you restart it."
         case "not_woken":
             return f"It is in the inbox, but {unread.name} could not be woken: {unread.error}"
         case "not_stored":
@@ -87,6 +105,7 @@ def _left(left: outcomes.TeammateLeft) -> Iterator[str]:
         yield "Another program started it, and its pane or PID may be someone else's by now: close it yourself."
     if left.worktree:
         yield _why_kept(left.worktree)
+        yield "It is listed until you merge or discard it."
     if left.tasks_error:
         yield f"Its tasks were not released: {left.tasks_error}"
 
@@ -97,5 +116,41 @@ def _why_kept(kept: outcomes.KeptWorktree) -> str:
             return f"Its worktree {kept.path} has uncommitted work and was kept."
         case "unmerged":
             return f"Its worktree {kept.path} has unmerged commits and was kept, with branch {kept.branch}."
+        case "in_a_submodule":
+            return f"Its worktree {kept.path} has work in a submodule that the project lacks, and was kept."
         case "git_failed":
             return f"Its worktree {kept.path} was kept. {kept.error}"
+
+
+def size_of(changes: Changes) -> str:
+    files = f"{count(len(changes.files), 'file')}, +{changes.added:,} −{changes.removed:,}"
+    return ", ".join(
+        [files if changes.files else "no changed files", *([count(changes.commits, "commit")] * bool(changes.commits))]
+    )
+
+
+def file_line(file: FileChange) -> str:
+    return f"{one_line(file.path)}  {'binary' if file.added is None else f'+{file.added:,} −{file.removed:,}'}"
+
+
+def what_would_be_lost(name: str, changes: Changes) -> str:
+    leaves = f" {name} leaves the team." if changes.teammate_is_there else ""
+    return f"This deletes the worktree and its branch for good, with {size_of(changes)}.{leaves}"
+
+
+def task_state(task: Task) -> str:
+    state = task["status"].replace("_", " ")
+    return f"blocked by {', '.join(task['blockedBy'])}" if task["blockedBy"] and state == "pending" else state
+
+
+def text_of(letter: Letter) -> str:
+    """The other server's format keeps some messages as JSON."""
+    with contextlib.suppress(ValueError, RecursionError):
+        match json.loads(letter.text):
+            case {"type": "plan_approval", "approved": True}:
+                return "Approved the plan."
+            case {"type": "shutdown_request"}:
+                return "Asked it to shut down."
+            case {"type": "task_assignment", "taskId": number, "subject": subject}:
+                return f"Assigned task {number}: {subject}"
+    return letter.text

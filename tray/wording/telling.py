@@ -20,6 +20,8 @@ def needs_telling(outcome: outcomes.AnyOutcome) -> bool:
             return folder is not None
         case outcomes.TeammateLeft():
             return bool(outcome.may_still_run or outcome.worktree or outcome.tasks_error)
-        case outcomes.MessageSent(unread=unread):
+        case outcomes.WorkMerged() | outcomes.WorkDiscarded() | outcomes.ConflictHandedBack():
+            return True
+        case outcomes.MessageSent(unread=unread) | outcomes.PlanAnswered(unread=unread):
             return unread is not None
     return False

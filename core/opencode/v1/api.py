@@ -356,14 +356,24 @@ class V1(Api):
         return self._shaped(Info, "/session", reply).id
 
     def prompt(
-        self, session: str, directory: str | None, text: str, agent: str | None, model: ModelChoice | None
+        self,
+        session: str,
+        directory: str | None,
+        text: str,
+        agent: str | None,
+        model: ModelChoice | None,
+        prompt_id: str = "",
     ) -> None:
+        part = {"type": "text", "text": text, **({"id": prompt_id.replace("msg_", "prt_")} if prompt_id else {})}
         # Without the agent, the turn would run as `build`, whatever the session began with.
-        body: dict[str, Any] = {"parts": [{"type": "text", "text": text}], "agent": agent}
+        body: dict[str, Any] = {"parts": [part], "agent": agent, "messageID": prompt_id}
         if model:
             body.update(model={"providerID": model.provider, "modelID": model.model}, variant=model.variant)
         given = {key: value for key, value in body.items() if value}
         self._post(f"{_session(session)}/prompt_async", given, _scope(directory))
+
+    def has_prompt(self, session: str, directory: str | None, prompt_id: str) -> bool:
+        return bool(self._get_if_there(f"{_session(session)}/message/{prompt_id}", _scope(directory)).get("parts"))
 
     def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:
         listing = self._get(_Providers, "/config/providers", _scope(directory))

@@ -64,7 +64,7 @@ def session_path(session: str, *more: str) -> str:
     return "/api/session/" + "/".join(quote(part, safe="") for part in (session, *more))
 
 
-def _location(directory: str) -> dict[str, str]:
+def location(directory: str) -> dict[str, str]:
     return {"location[directory]": directory}
 
 
@@ -73,7 +73,7 @@ def _form_path(request: Request) -> str:
 
 
 def _place_of(request: Request, directory: str | None) -> dict[str, str] | None:
-    return _location(directory) if request.stands_alone and directory else None
+    return location(directory) if request.stands_alone and directory else None
 
 
 class V2(Api):
@@ -99,7 +99,7 @@ class V2(Api):
             requests = [each.ours() for each in permissions] + [each.ours() for each in forms]
             changes += [seen.TurnStarted(session), *(seen.Asked(session, request) for request in requests)]
         for folder in self._loaded_folders():
-            forms = self._data(list[Form], "/api/form", _location(folder))
+            forms = self._data(list[Form], "/api/form", location(folder))
             changes += [each for form in forms if form.has_no_session for each in form.changes(folder)]
         return changes
 
@@ -199,18 +199,30 @@ class V2(Api):
         return self._shaped(dict[str, Info], "/api/session", self._post("/api/session", body))["data"].id
 
     def prompt(
-        self, session: str, directory: str | None, text: str, agent: str | None, model: ModelChoice | None
+        self,
+        session: str,
+        directory: str | None,
+        text: str,
+        agent: str | None,
+        model: ModelChoice | None,
+        prompt_id: str = "",
     ) -> None:
-        self._post(session_path(session, "prompt"), {"text": text})  # the session keeps its agent and model
+        body = {"text": text, **({"id": prompt_id} if prompt_id else {})}
+        self._post(session_path(session, "prompt"), body)  # the session keeps its agent and model
+
+    def has_prompt(self, session: str, directory: str | None, prompt_id: str) -> bool:
+        queued = self._data(list[dict[str, Any]], session_path(session, "inbox"))  # first, since it moves on from there
+        is_queued = any(each.get("id") == prompt_id for each in queued)
+        return is_queued or bool(self._get_if_there(session_path(session, "message", prompt_id)))
 
     def models(self, directory: str) -> tuple[list[ModelInfo], str | None]:
-        default = self._data(dict[str, Any] | None, "/api/model/default", _location(directory))  # type: ignore[arg-type]
-        models = self._data(list[_Model], "/api/model", _location(directory))
+        default = self._data(dict[str, Any] | None, "/api/model/default", location(directory))  # type: ignore[arg-type]
+        models = self._data(list[_Model], "/api/model", location(directory))
         name = f"{default.get('providerID')}/{default.get('id')}" if default else None
         return [_model_info(model) for model in models if model.enabled], name
 
     def permission_rules(self, directory: str) -> list[Rule]:
-        documents = [each.info for each in self._get(list[_Document], "/api/config", _location(directory)) if each.info]
+        documents = [each.info for each in self._get(list[_Document], "/api/config", location(directory)) if each.info]
         for_build = [each.agents["build"] for each in documents if "build" in each.agents]
         return [
             Rule(rule.action, rule.resource, rule.effect, is_for_build)
@@ -220,7 +232,7 @@ class V2(Api):
         ]
 
     def mcp_status(self, directory: str, name: str) -> str:
-        servers = self._data(list[_McpServer], "/api/mcp", _location(directory))
+        servers = self._data(list[_McpServer], "/api/mcp", location(directory))
         return next((str(each.status.get("status")) for each in servers if each.name == name), "pending")
 
     def viewer_arguments(self, session: str | None, directory: str | None) -> list[str]:

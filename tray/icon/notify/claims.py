@@ -4,8 +4,8 @@ from typing import assert_never
 
 from msgspec import Struct
 
-from ....core.state import views
-from ....core.state.model import Snapshot
+from ....core.state import team_views, views
+from ....core.state.model import Snapshot, Teammate
 from ....core.state.trees import SessionState, fold
 
 
@@ -30,6 +30,14 @@ class IsUnread(Struct, frozen=True):
     session: str
 
 
+class HasUnreadMail(Struct, frozen=True):
+    teammate: Teammate
+
+
+class PlanWaits(Struct, frozen=True):
+    teammate: Teammate
+
+
 class IsLooping(Struct, frozen=True):
     instance: str
     session: str
@@ -51,7 +59,19 @@ class CanReopen(Struct, frozen=True):
     pass
 
 
-Claim = CanReopen | Waits | SessionIs | HasFinished | IsUnread | IsLooping | IsDead | IsSilent | IsHighOnMemory
+Claim = (
+    CanReopen
+    | Waits
+    | SessionIs
+    | HasFinished
+    | IsUnread
+    | HasUnreadMail
+    | PlanWaits
+    | IsLooping
+    | IsDead
+    | IsSilent
+    | IsHighOnMemory
+)
 
 
 def holds(claim: Claim, state: Snapshot) -> bool:
@@ -60,6 +80,10 @@ def holds(claim: Claim, state: Snapshot) -> bool:
         return bool(views.offered(state))
     if isinstance(claim, IsUnread):
         return views.unread(state, claim.session) is not None
+    if isinstance(claim, HasUnreadMail):
+        return any(each.teammate == claim.teammate for each in team_views.unread_mail(state))
+    if isinstance(claim, PlanWaits):
+        return any(each.teammate == claim.teammate for each in team_views.plans_for_the_user(state))
     live = state.instances.get(claim.instance)
     match claim:
         case Waits(_, session, request):

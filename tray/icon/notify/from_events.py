@@ -5,13 +5,14 @@ from msgspec.structs import replace
 from ....core.base.redact import MASK, redact
 from ....core.base.text import clip, one_line
 from ....core.service import commands
-from ....core.state import views
-from ....core.state.events import subject_of, turn_facts, verb_of
-from ....core.state.model import Event, EventName, Instance, Request, Snapshot
+from ....core.state import team_views, views
+from ....core.state.events import moment_of, subject_of, turn_facts, verb_of
+from ....core.state.model import Event, EventName, Instance, Request, Snapshot, Teammate
 from ....core.state.trees import SessionState, Tree
 from ...menu import clicks, requests
 from ...menu.clicks import Action
 from ...menu.rows import Row, item, short
+from ...menu.teammates import key_of
 from . import claims
 from .notice import BODY_LIMIT, Notice, plain
 from .switches import is_wanted
@@ -33,8 +34,10 @@ def notice_for(event: Event, state: Snapshot) -> Notice | None:
     live = instance_in(event, state)
     if event.event == EventName.BUDGET_REACHED:
         return replace(notice, picture="attention")
+    if event.event == EventName.TEAMMATE_MESSAGE:
+        return _for_message(event, state)
     if event.event == EventName.SESSION_FINISHED:
-        return _for_finish(event, state, live)
+        return None if _has_reported_in_that_turn(event, state) else _for_finish(event, state, live)
     if event.event == EventName.SESSION_LOOPING and live:
         return _for_loop(notice, event, state, live)
     if event.event == EventName.REOPEN_OFFERED:
@@ -85,6 +88,24 @@ def _for_the_living(notice: Notice, event: Event, live: Instance) -> Notice:
     if event.session and event.event in _SESSION_STATES:
         return _claiming(notice, claims.SessionIs(live.key, event.session, _SESSION_STATES[event.event]))
     return replace(notice, urgency="brief") if event.event in _BRIEF else notice
+
+
+def _for_message(event: Event, state: Snapshot) -> Notice:
+    who = Teammate(event.team or "", event.name or "")
+    show, name = clicks.show_messages(key_of(who.team, who.name)), short(who.name, 36)
+    text = clip(one_line(event.text), BODY_LIMIT)
+    if claims.holds(claims.PlanWaits(who), state):
+        notice = plain(f"{name} has a plan for you", text, on_click=show)
+        return replace(_claiming(notice, claims.PlanWaits(who)), buttons=(item("Review…", show),))
+    notice = plain(f"{name} reports", text, on_click=show)
+    return replace(notice, picture="healthy", claims=frozenset([claims.HasUnreadMail(who)]))
+
+
+def _has_reported_in_that_turn(event: Event, state: Snapshot) -> bool:
+    """Then its message has said it all."""
+    mail = team_views.mail_from(state, Teammate(event.team or "", event.name or ""))
+    began = moment_of(event) - (event.seconds or 0)
+    return bool(state.settings.notifications.teammate_message and mail and (mail.time or 0) >= began)
 
 
 def _for_finish(event: Event, state: Snapshot, live: Instance | None) -> Notice:

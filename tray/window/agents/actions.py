@@ -10,7 +10,7 @@ from ..parts.buttons import Button, MenuButton, Perform, WeightyButton
 from ..parts.layout import discard, row
 
 # The pane has parts of its own for these.
-_SHOWN_ELSEWHERE = commands.Decide | commands.Answer | commands.OpenWindow | commands.MarkSeen
+_SHOWN_ELSEWHERE = commands.Decide | commands.Answer | commands.OpenWindow | commands.MarkSeen | commands.MarkMailSeen
 _ON_A_LIVING_PROCESS = (
     commands.OpenInBrowser
     | commands.Restart

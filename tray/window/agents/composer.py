@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QWidget
 
@@ -17,6 +18,8 @@ Write = Callable[[str], Command[AnyOutcome]]
 
 
 class Composer(QWidget):
+    sent = Signal()
+
     def __init__(self, drafts: Drafts, perform: Performer) -> None:
         super().__init__()
         self._drafts, self._perform, self._key = drafts, perform, ""
@@ -60,6 +63,7 @@ class Composer(QWidget):
             self._drafts.put(key, self._drafts.get(key).removeprefix(text))  # more may have been typed meanwhile
             if key == self._key:
                 self._show_the_draft()
+            self.sent.emit()
 
         if self._write and text.strip():
             self._perform(self._write(text), sent)

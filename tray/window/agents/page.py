@@ -14,6 +14,7 @@ from ...menu.build import seen_rows
 from ...menu.listing import entry_about, listed
 from ...menu.rows import Entry
 from ...menu.sessions import result_entry
+from ...menu.teammates import former_member, teammate_of
 from ..drafts import Drafts
 from ..link import Link
 from ..parts.buttons import Button
@@ -60,6 +61,7 @@ class AgentsPage(Page):
         self._list.chosen.connect(self._show_the_chosen)
         self._list.opened.connect(self._pane.take_the_keyboard)
         self._pane.keyboard_released.connect(self._list.setFocus)
+        self._pane.more_shown.connect(self._reading.start)
         link.changed.connect(self._refresh)
 
     def present(self, asked: OpenWindow) -> None:
@@ -112,7 +114,9 @@ class AgentsPage(Page):
         if not (wanted := self._wanted) or not self._link.is_live:
             return False
         if entry := entry_about(self._link.entries, wanted.about):
-            self._pane.show_entry(entry, wanted.about)
+            self._pane.show_entry(entry, wanted.about, wanted.view)
+        elif wanted.view == "messages" and (who := teammate_of(wanted.about)):
+            self._pane.show_entry(former_member(self._link.state, who))
         elif wanted.result:
             self._pane.show_entry(result_entry(wanted.result))
             self._pane.show_as_gone()
@@ -143,7 +147,8 @@ class AgentsPage(Page):
         if entry and entry is not self._list.current():
             self._list.choose(entry.key)
         self._pane.show_entry(entry)
-        if entry and entry.subject.result and not self._reading.isActive():
+        has_news = entry and (entry.subject.result or (entry.subject.mail and entry.subject.mail.unread))
+        if has_news and not self._reading.isActive():
             self._reading.start()
 
     def _show_the_chosen(self) -> None:
@@ -154,8 +159,13 @@ class AgentsPage(Page):
     def _mark_as_seen(self) -> None:
         entry = self._pane.entry
         result = entry.subject.result if entry else None
-        if result and views.unread(self._link.state, result.session) and self.isVisible() and self.isActiveWindow():
+        mail = entry.subject.mail if entry else None
+        if not (self.isVisible() and self.isActiveWindow() and self._pane.shows_the_session()):
+            return
+        if result and views.unread(self._link.state, result.session):
             self._link.send(commands.MarkSeen(result.session), lambda _seen: None, lambda _reason: None)
+        if mail and mail.unread and self._pane.has_shown(mail):
+            self._link.send(commands.MarkMailSeen(mail.teammate, mail.latest), lambda _seen: None, self._note.fail)
 
 
 def _successor_of(old: Entry, entries: list[Entry]) -> Entry | None:

@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget, QWidget
 
 from ....core.service import commands, team_commands
-from ....core.state.model import Request
+from ....core.state.model import Mail, Request
 from ...menu import clicks
 from ...menu.rows import Entry, Row, Subject, joined
 from ..drafts import Drafts
@@ -18,6 +18,9 @@ from ..parts.notes import Dot, Note
 from ..parts.tab_order import follow_the_layout
 from ..parts.text import Line
 from ..performer import Performer
+from ..team.changes import ChangesView
+from ..team.messages import Messages
+from ..team.tasks import Tasks
 from .actions import Actions
 from .composer import Composer, Write
 from .crash import Crash
@@ -25,8 +28,11 @@ from .listing import doing_of, draft_key_of, heading_of, tone_of
 from .request import RequestCard, is_the_same
 from .work import Work
 
+_REQUEST, _MESSAGES, _CHANGES, _TASKS, _SESSION = "Request", "Messages", "Changes", "Tasks", "Session"
+
 
 class Pane(QFrame):
+    more_shown = Signal()
     # What had the keyboard is about to go. Qt would pass it on to the next widget, which may be Allow.
     keyboard_released = Signal()
 
@@ -37,18 +43,23 @@ class Pane(QFrame):
         self._perform = Performer(link, self._note)
         self._dot, self._heading, self._doing = Dot(), Line(look="heading"), Line(look="muted")
         self._actions, self._composer = Actions(self._perform), Composer(drafts, self._perform)
-        self._tabs = Tabs("View", ("Request", "Session"), self._show_the_body)
+        self._tabs = Tabs("View", (), self._choose)
         self._work, self._crash, self._body = Work(link), Crash(link, self._perform), QStackedWidget()
         self._card: RequestCard | None = None
         self._has_shown_a_result = self._is_gone = self._was_live = False
-        for each in (self._work, self._crash):
+        self._messages, self._changes = Messages(link, drafts, self._perform), ChangesView(link, self._perform)
+        self._tasks, self._view = Tasks(link), _SESSION
+        self._messages.shown.connect(self.more_shown)
+        self._composer.sent.connect(self._messages.read_again)
+        for each in (self._work, self._crash, self._messages, self._changes, self._tasks):
             self._body.addWidget(each)
         heading = column(row(self._dot, (self._heading, 1)), self._doing, gap=2)
         self.setProperty("look", "card")
         self.setLayout(
             column(
-                row((heading, 1), self._tabs),
+                heading,
                 self._actions,
+                self._tabs,
                 self._note,
                 (self._body, 1),
                 self._composer,
@@ -58,7 +69,13 @@ class Pane(QFrame):
         )
 
     def is_in_use(self) -> bool:
-        return self._has_shown_a_result or self._composer.is_in_use()
+        return self._has_shown_a_result or self._composer.is_in_use() or self._view in (_MESSAGES, _CHANGES)
+
+    def has_shown(self, mail: Mail) -> bool:
+        return self._messages.has_shown(mail)
+
+    def shows_the_session(self) -> bool:
+        return self._view in (_SESSION, _REQUEST, _MESSAGES)
 
     def has_the_keyboard(self) -> bool:
         return _holds_the_keyboard(self)
@@ -71,7 +88,7 @@ class Pane(QFrame):
         else:
             self._actions.focusNextChild()
 
-    def show_entry(self, entry: Entry | None, about: str = "") -> None:
+    def show_entry(self, entry: Entry | None, about: str = "", view: str = "") -> None:
         is_another = not (entry and self.entry and entry.key == self.entry.key)
         old, self.entry = self.entry, entry
         if (
@@ -99,12 +116,19 @@ class Pane(QFrame):
             self._crash.show_ended(subject.ended)
         elif subject.trees or not self._has_shown_a_result:  # a sleeping teammate's reply stays while it is read
             self._work.show_entry(entry, rows)
+        if who := subject.teammate:
+            self._messages.show_entry(entry, who)
+            self._changes.show_entry(entry, who)
+            self._tasks.show_team_of(who)
+        if is_another or (subject.ended and old and not old.subject.ended):
+            self._view = _first_view_of(subject)
         self._composer.address(*_way_to_write_to(entry, rows))
         shown = self._card.request.id if self._card else ""
         requests = sorted(subject.requests, key=lambda each: (each.id != about, each.id != shown))
         self._show_the_request(next(iter(requests), None) if is_live else None)
         if self._card:
             self._card.show_how_many_follow(len(requests) - 1)
+        self._view = view.capitalize() or (_REQUEST if any(each.id == about for each in requests) else self._view)
         self._show_the_body()
 
     def show_as_gone(self, go_on: Callable[[], object] | None = None) -> None:
@@ -117,7 +141,12 @@ class Pane(QFrame):
         self._show_the_actions(self.entry, [])
         self._show_the_request(None)
         at_rest = tuple(replace(tree, state="idle", requests=(), trouble="") for tree in subject.trees)
-        self._work.show_entry(replace(self.entry, subject=Subject(trees=at_rest, result=subject.result)), [])
+        gone = replace(self.entry, subject=Subject(trees=at_rest, result=subject.result, teammate=subject.teammate))
+        self._work.show_entry(gone, [])
+        if who := subject.teammate:
+            self._messages.show_entry(gone, who)
+            self._changes.show_entry(gone, who)
+            self._composer.address(*_way_to_write_to(self.entry, []))
         self._show_the_body()
         if go_on:
             self._note.say("Its process has ended, or no longer has it.", "attention", "Show that", go_on)
@@ -150,23 +179,53 @@ class Pane(QFrame):
             name = f"A subagent of {self.entry.name}" if is_a_subagents else self.entry.name
             self._card = RequestCard(name, request, self._drafts, self._perform)
             self._body.addWidget(self._card)
-            self._tabs.setCurrentIndex(0)
+            self._view = _REQUEST
             follow_the_layout(self)
 
     def _copy(self, text: str) -> None:
         QApplication.clipboard().setText(text)
         self._note.confirm("Copied.")
 
+    def _choose(self) -> None:
+        self._view = self._tabs.chosen()
+        self._show_the_body()
+        self.more_shown.emit()
+
+    def _views(self) -> dict[str, QWidget]:
+        subject = self.entry.subject if self.entry else Subject()
+        views: dict[str, QWidget | None] = {
+            _REQUEST: self._card,
+            _MESSAGES: self._messages if subject.teammate else None,
+            _CHANGES: self._changes if subject.worktree else None,
+            _TASKS: self._tasks if subject.member else None,
+            _SESSION: None if subject.teammate and not subject.member else self._crash if subject.ended else self._work,
+        }
+        return {name: widget for name, widget in views.items() if widget}
+
     def _show_the_body(self) -> None:
-        shows_the_request = self._card is not None and self._tabs.currentIndex() == 0
-        has_died = self.entry and self.entry.subject.ended
-        wanted = self._card if self._card and shows_the_request else self._crash if has_died else self._work
+        views = self._views()
+        if self._view not in views:
+            self._view = _first_view_of(self.entry.subject if self.entry else Subject())
+        wanted = views[self._view]
         is_leaving = wanted is not self._body.currentWidget() and _holds_the_keyboard(self._body)
-        if is_leaving or (self._tabs.hasFocus() and not self._card):
+        if is_leaving or (self._tabs.hasFocus() and len(views) == 1):
             self.keyboard_released.emit()
         self._body.setCurrentWidget(wanted)
-        self._tabs.setVisible(self._card is not None)
-        self._composer.show_if(not shows_the_request)
+        self._tabs.offer(list(views), self._view)
+        self._tabs.setVisible(len(views) > 1)
+        has_answers = self._view in (_REQUEST, _CHANGES) or (
+            wanted is self._messages and self._messages.asks_for_an_answer
+        )
+        self._composer.show_if(not has_answers)
+
+
+def _first_view_of(subject: Subject) -> str:
+    if not subject.teammate or subject.ended:
+        return _SESSION
+    if subject.member:
+        is_planning = subject.member.plans_from is not None
+        return _MESSAGES if subject.mail or is_planning else _SESSION
+    return _CHANGES if subject.worktree and not (subject.mail and subject.mail.unread) else _MESSAGES
 
 
 def is_the_same_session(one: Entry, other: Entry) -> bool:
@@ -185,6 +244,7 @@ def _folder_of(entry: Entry) -> str:
         *(tree.info.directory for tree in subject.trees),
         instance and instance.directory,
         subject.member and subject.member.directory,
+        subject.worktree and subject.worktree.path,
     ]
     return next((each for each in folders if isinstance(each, str)), "")
 

@@ -108,3 +108,18 @@ class Tabs(QTabBar):
             self.addTab(label)
         self.setCurrentIndex(first)
         self.currentChanged.connect(lambda _index: chosen())
+
+    def chosen(self) -> str:
+        return self.tabText(self.currentIndex())
+
+    def offer(self, labels: Sequence[str], chosen: str) -> None:
+        """It tells nobody."""
+        self.blockSignals(True)
+        if list(labels) != [self.tabText(number) for number in range(self.count())]:
+            while self.count():
+                self.removeTab(0)
+            for label in labels:
+                self.addTab(label)
+            self.updateGeometry()
+        self.setCurrentIndex(labels.index(chosen))
+        self.blockSignals(False)

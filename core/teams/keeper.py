@@ -1,4 +1,4 @@
-"""Putting an idle teammate to sleep. Its own MCP server does it, so that it needs no tray."""
+"""What a teammate's own MCP server does for it, so that it needs no tray: sleep when idle, and get stranded mail."""
 
 import time
 
@@ -7,18 +7,25 @@ from ..base.problems import Guard, log_only
 from ..base.threads import start_loop
 from ..state.model import Teammate
 from ..system import run_helper
-from . import records
+from . import delivery, outbox, records
 
 _LONGEST_PAUSE_SECONDS = 30
+_MAIL_SECONDS = 3
 
 
-class IdleSleep:
+class Keeper:
     def __init__(self, me: Teammate) -> None:
         self._me = me
         self._idle_since, self._last_message = time.monotonic(), ""
 
     def start(self) -> None:
         start_loop("idle sleep", Guard("Checking for idleness", log_only), self._wait_and_check)
+        start_loop("stranded mail", Guard("Delivering mail", log_only), self._wait_and_deliver)
+
+    def _wait_and_deliver(self) -> None:
+        time.sleep(_MAIL_SECONDS)
+        if outbox.has_any(self._me.team, self._me.name):
+            delivery.deliver_what_is_left(self._me.team, self._me.name)
 
     def _wait_and_check(self) -> None:
         limit = config.load()[0].teams.sleep_after_seconds

@@ -1,0 +1,49 @@
+"""The team commands that no agent may give. Each leaves a line in the history."""
+
+import time
+
+from ..base.text import count
+from ..state import outcomes
+from ..state.events import make_team_event
+from ..state.model import EventName, Teammate
+from ..state.team_orders import Progress
+from ..teams import landing, names, plans
+from ..teams.work import ledger
+from .agent_guard import record, require_the_user
+
+
+def _checked(team: str, name: str) -> Teammate:
+    return Teammate(names.checked(team, "team"), names.checked_teammate(name))
+
+
+def decide_on_plan(team: str, name: str, approve: bool, reason: str) -> outcomes.PlanAnswered:
+    require_the_user(who := _checked(team, name), f"answer the plan of {name}")
+    plans.require_one_awaited(team, name)
+    outcome = plans.answer(team, name, approve, reason)
+    decision, text = ("approve", "Approved.") if approve else ("reject", "Sent back.")
+    record(make_team_event(EventName.PLAN_ANSWERED, who, None, time.time(), decision=decision, text=text))
+    return outcome
+
+
+def merge(team: str, name: str, fingerprint: str) -> outcomes.WorkMerged | outcomes.MergeConflict:
+    require_the_user(who := _checked(team, name), f"merge the work of {name}")
+    outcome = landing.merge(team, name, fingerprint)
+    if isinstance(outcome, outcomes.WorkMerged) and outcome.files:
+        about = {"files_changed": outcome.files, "text": f"{count(outcome.files, 'file')} into {outcome.branch}."}
+        record(make_team_event(EventName.WORK_MERGED, who, outcome.project, time.time(), **about))
+    return outcome
+
+
+def hand_back(team: str, name: str, progress: Progress) -> outcomes.ConflictHandedBack:
+    require_the_user(_checked(team, name), f"merge the work of {name}")
+    return landing.hand_back(team, name, progress)
+
+
+def discard(team: str, name: str, fingerprint: str) -> outcomes.WorkDiscarded:
+    require_the_user(who := _checked(team, name), f"discard the work of {name}")
+    tree = ledger.require(team, name)
+    outcome = landing.discard(team, name, fingerprint)
+    record(
+        make_team_event(EventName.WORK_DISCARDED, who, tree.repository, time.time(), text=f"It was on {tree.branch}.")
+    )
+    return outcome

@@ -1,0 +1,99 @@
+"""The lead's inbox as the user reads it. What the user has seen is kept apart from what an agent lead has read."""
+
+import contextlib
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from ..base import stored
+from ..state.model import Bookmark, Teammate
+from ..state.team_orders import LEAD
+from ..state.team_records import Message
+from ..state.team_work import Letter
+from . import inbox, records, roster
+from .names import checked, is_valid
+
+_AGREES_TO_LEAVE = '{"type":"shutdown_approved"'
+_LETTERS_SHOWN = 50
+
+
+class _Seen(stored.Stored, frozen=True):
+    up_to: Bookmark | None = None
+
+
+def _seen_path(who: Teammate) -> Path:
+    return records.folder(who.team) / f"{checked(who.name, 'teammate')}.seen"
+
+
+def bookmark(messages: Sequence[Message], position: int) -> Bookmark:
+    message = messages[position]
+    return Bookmark(position, zlib.crc32(ascii((message.get("timestamp"), message["text"])).encode()))
+
+
+def position_after(messages: Sequence[Message], mark: Bookmark | None) -> int:
+    """The start, if the inbox has been begun afresh."""
+    is_there = mark and mark.position < len(messages) and bookmark(messages, mark.position) == mark
+    return mark.position + 1 if mark and is_there else 0
+
+
+def by_sender(messages: Sequence[Message]) -> dict[str, list[int]]:
+    """The positions of what each teammate has written for someone to read."""
+    positions = defaultdict(list)
+    for position, message in enumerate(messages):
+        sender = message.get("from")
+        if isinstance(sender, str) and sender != LEAD and not message["text"].startswith(_AGREES_TO_LEAVE):
+            positions[sender].append(position)
+    return {sender: found for sender, found in positions.items() if is_valid(sender)}
+
+
+def unseen(who: Teammate, messages: Sequence[Message], positions: Sequence[int]) -> list[int]:
+    """For a teammate that another program or 0.1.0 started, the agent lead's reading counts until the user's begins."""
+    if seen := stored.load(_seen_path(who), _Seen):
+        start = position_after(messages, seen.up_to)
+        return [position for position in positions if position >= start]
+    return [position for position in positions if not messages[position].get("read")]
+
+
+def begin_for(who: Teammate) -> None:
+    if not _seen_path(who).exists():
+        messages = inbox.everything(who.team, LEAD)
+        read = [each for each in by_sender(messages).get(who.name, ()) if messages[each].get("read")]
+        stored.save(_seen_path(who), _Seen(bookmark(messages, read[-1]) if read else None))
+
+
+def mark_seen(who: Teammate, up_to: Bookmark) -> None:
+    if roster.config_path(who.team).exists():
+        stored.load(_seen_path(who), _Seen)  # raises rather than overwrite what cannot be read
+        stored.save(_seen_path(who), _Seen(up_to))
+
+
+def letter(message: Message, is_new: bool = False) -> Letter:
+    moment = None
+    with contextlib.suppress(ValueError, OverflowError, OSError):
+        moment = datetime.fromisoformat(str(message.get("timestamp"))).timestamp()
+    return Letter(str(message.get("from") or "?"), message["text"], moment, str(message.get("summary") or ""), is_new)
+
+
+def letters(team: str, marks_as_seen: bool) -> list[tuple[Letter, Message]]:
+    """What the teammates have written, the oldest first."""
+    roster.read(team)
+    messages = inbox.everything(team, LEAD)
+    senders, new = by_sender(messages), set()
+    for sender, positions in senders.items():
+        new.update(found := unseen(who := Teammate(team, sender), messages, positions))
+        if found and marks_as_seen:
+            mark_seen(who, bookmark(messages, positions[-1]))
+    positions = sorted(position for each in senders.values() for position in each)
+    return [(letter(messages[position], position in new), messages[position]) for position in positions]
+
+
+def conversation(who: Teammate) -> list[Letter]:
+    """The latest that it and its lead have written to each other, the oldest first."""
+    messages = inbox.everything(who.team, LEAD)
+    positions = by_sender(messages).get(who.name, [])
+    new = set(unseen(who, messages, positions))
+    written = [letter(messages[each], each in new) for each in positions[-max(_LETTERS_SHOWN, len(new)) :]]
+    got = [letter(each) for each in inbox.everything(who.team, who.name) if each.get("from") == LEAD]
+    return sorted([*got[-_LETTERS_SHOWN:], *written], key=lambda each: each.time or 0)

@@ -1,0 +1,68 @@
+"""A Desktop teammate on 2.x. Desktop shows only the service's sessions, so it is one of those."""
+
+import contextlib
+import time
+from pathlib import Path
+
+from ..base import helpers, markers
+from ..base.errors import TrayError
+from ..opencode import binary, desktop, generations, service
+from ..opencode.v2.hosting import Hosting
+from ..state.team_orders import MCP_NAME
+from ..system import finding
+from ..system.host import host
+from . import definition, permissions
+from .records import Record
+
+_AGENT_SECONDS = 30
+
+
+def is_needed_for(backend: str, program: Path) -> bool:
+    if backend != "desktop" or not generations.of_version(binary.version_of(program)).has_a_service:
+        return False
+    of_desktop = desktop.generation_of(desktop.find())
+    return of_desktop.has_a_service or of_desktop.number is None
+
+
+def tools_name(record: Record) -> str:
+    """Its own, since another teammate may share its folder."""
+    return f"{MCP_NAME}-{record.session[-6:].lower()}"
+
+
+def _api(record: Record) -> Hosting:
+    return Hosting(record.access.endpoint, 60)
+
+
+def start(record: Record) -> None:
+    if not service.find():
+        program = Path(record.program) if Path(record.program).exists() else binary.find()
+        service.start(program, finding.environment_for(program))
+
+
+def await_its_agent(record: Record) -> None:
+    """The service notices a new agent file by itself."""
+    deadline = time.monotonic() + _AGENT_SECONDS
+    while not _api(record).has_agent(record.directory, record.agent):
+        if time.monotonic() > deadline:
+            raise TrayError(f"OpenCode's service did not load the agent {record.agent}. Use another back end.")
+        time.sleep(0.05)
+
+
+def equip(record: Record) -> bool:
+    """The service forgets most of this when it ends, or unloads the folder. True if the tools had to be started."""
+    api, name = _api(record), tools_name(record)
+    identity = {markers.TEAMMATE: f"{record.team}/{record.name}/0"}
+    api.set_rules(record.session, permissions.for_its_session(record, name))
+    if api.mcp_status(record.directory, name) == "connected":
+        return False
+    api.set_environment(record.session, {**finding.environment_for(Path(record.program)), **identity})
+    api.add_mcp(record.directory, name, host.own_command(helpers.ServeMcp()), identity, definition.TOOL_MILLISECONDS)
+    return True
+
+
+def stop(record: Record) -> None:
+    """The service is the user's, and goes on."""
+    if record.session and service.find():
+        _api(record).abort(record.session, record.directory)
+        with contextlib.suppress(TrayError):  # it may not have them
+            _api(record).remove_mcp(record.directory, tools_name(record))

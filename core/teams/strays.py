@@ -1,0 +1,64 @@
+"""The processes that a killed start has left with no record. They are found by what we put in their environment."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+import psutil
+
+from ..base import markers
+from ..state.model import ProcessId
+from ..system import process, stops
+from ..system.host import host
+from ..system.inspection import UNREADABLE
+
+# 0.1.0 did not say whose its listing was. None takes this long.
+_LONGEST_LISTING_SECONDS = 600
+Test = Callable[[psutil.Process, Sequence[str], Mapping[str, str]], bool]
+
+
+def _on_loopback(is_wanted: Test) -> list[ProcessId]:
+    """A server and a viewer of ours both have the address in their arguments."""
+    found = []
+    for pid in psutil.pids():
+        with contextlib.suppress(*UNREADABLE):
+            each, identity = psutil.Process(pid), host.identify(pid)
+            if identity and any("127.0.0.1" in word for word in each.cmdline()) and host.is_the_users(each):
+                environment = each.environ()
+                is_of_this_home = all(
+                    environment.get(name) == os.environ.get(name) for name in (markers.SCOPE, host.home_variable)
+                )
+                if is_of_this_home and is_wanted(each, each.cmdline(), environment):
+                    found.append(identity)
+    return found
+
+
+def _end(found: Sequence[ProcessId]) -> None:
+    children = [child for each in found for child in process.descendants_of(each)]
+    for each in found:
+        stops.stop(each, "sleep")
+    process.end(children)
+
+
+def end_those_of(team: str, name: str) -> None:
+    """Every server and viewer of that teammate. Hold its record's lock."""
+
+    def is_its_own(_process: psutil.Process, arguments: Sequence[str], environment: Mapping[str, str]) -> bool:
+        who, _, port = environment.get(markers.TEAMMATE, "").rpartition("/")
+        serves = "serve" in arguments and port in arguments
+        return who == f"{team}/{name}" and (serves or f"http://127.0.0.1:{port}" in arguments)
+
+    _end(_on_loopback(is_its_own))
+
+
+def end_abandoned_listings() -> None:
+    def is_abandoned(each: psutil.Process, arguments: Sequence[str], environment: Mapping[str, str]) -> bool:
+        if markers.HELPER not in environment or "serve" not in arguments:
+            return False
+        pid, _, birth = environment[markers.HELPER].partition("-")
+        if birth and pid.isdecimal():
+            return not process.is_running(ProcessId(int(pid), birth))
+        return bool(time.time() - each.create_time() > _LONGEST_LISTING_SECONDS)
+
+    _end(_on_loopback(is_abandoned))

@@ -1,0 +1,133 @@
+"""All the work in a worktree, committed or not. Reading it changes no file, index or branch."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from ...base.errors import TrayError
+from ...state.team_work import Changes, FileChange
+from . import git
+from .ledger import Worktree
+
+
+class Submodule(Struct, frozen=True):
+    path: str  # from the top of the worktree
+    before: str  # its commit where the work began, or the empty tree
+    tip: str
+    content: str
+    is_dirty: bool
+
+
+class Work(Struct, frozen=True):
+    project: Path  # the top of the user's checkout
+    head: str  # the project's commit
+    base: str  # where the work began
+    is_on_the_projects_line: bool  # so its commits bring no others with them
+    tip: str
+    content: str  # a tree
+    is_dirty: bool
+    submodules: tuple[Submodule, ...]
+
+    @property
+    def fingerprint(self) -> str:
+        return " ".join([self.tip, self.content, *(each.content for each in self.submodules)])
+
+
+def read(tree: Worktree) -> Work:
+    project = _project_of(tree)
+    head = git.run(project, "rev-parse", "HEAD")
+    is_there = git.is_a_checkout(tree.path)
+    if not is_there and tree.path.exists() and any(tree.path.iterdir()):
+        raise TrayError(f"{tree.path} is no longer a git worktree. Run `git worktree repair` in {project}.")
+    tip = git.run(tree.path, "rev-parse", "HEAD") if is_there else git.resolve(project, tree.branch) or head
+    shared = git.text_of(git.attempt(project, "merge-base", head, tip)).strip()
+    # The user has changed branch or rewritten history since, or some of the work was merged as one commit.
+    has_parted = bool(tree.start) and (not shared or git.is_ancestor(project, shared, tree.start))
+    base = tree.start if has_parted and git.is_ancestor(project, tree.start, tip) else shared
+    if not base:
+        raise TrayError(f"{tree.branch} and the project's branch have no commit in common. Switch back to its branch.")
+    content = _content(tree.path if is_there else project, None if is_there else tip, base, tree.left_out)
+    is_dirty = content != git.run(project, "rev-parse", f"{tip}^{{tree}}")
+    submodules = tuple(_submodules(tree.path, "", base, content)) if is_there else ()
+    return Work(project, head, base, base == shared, tip, content, is_dirty, submodules)
+
+
+def _project_of(tree: Worktree) -> Path:
+    if not Path(tree.repository).is_dir():
+        raise TrayError(f"The project {tree.repository} is gone. Put it back, or take the files from {tree.path}.")
+    return Path(git.run(tree.repository, "rev-parse", "--show-toplevel"))
+
+
+def _content(folder: Path, commit: str | None, base: str, left_out: Sequence[str]) -> str:
+    """The tree of that commit, or of the folder's files. It is made in an index of our own."""
+    with tempfile.TemporaryDirectory() as scratch:
+        own = {"GIT_INDEX_FILE": str(Path(scratch, "index")), "GIT_LITERAL_PATHSPECS": "1"}
+        if commit:
+            git.run(folder, "read-tree", commit, **own)
+        else:
+            # With its time, by which git tells whether a file may have changed.
+            shutil.copy2(Path(git.run(folder, "rev-parse", "--absolute-git-dir"), "index"), own["GIT_INDEX_FILE"])
+            git.run(folder, "add", "--all", **own)
+        if left_out:
+            from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            git.run(folder, "reset", "--quiet", base, *from_input, stdin="\0".join(left_out), **own)
+        return git.run(folder, "write-tree", **own)
+
+
+def _submodules(top: Path, prefix: str, before: str, content: str) -> Iterator[Submodule]:
+    earlier = git.submodules_in(top / prefix, before)
+    for name, tip in git.submodules_in(top / prefix, content).items():
+        if git.is_a_checkout(folder := top / prefix / name):
+            was = git.resolve(folder, f"{earlier[name]}^{{commit}}") if name in earlier else None
+            was = was or git.run(folder, "mktree")
+            now = _content(folder, None, was, ())
+            yield Submodule(prefix + name, was, tip, now, now != git.run(folder, "rev-parse", "HEAD^{tree}"))
+            yield from _submodules(top, f"{prefix}{name}/", was, now)
+
+
+def unmerged_commits(tree: Worktree, work: Work) -> int:
+    tips = filter(None, (work.tip, git.resolve(work.project, tree.branch)))
+    return int(git.run(work.project, "rev-list", "--count", *tips, "--not", work.head, work.base))
+
+
+def only_in_submodules(work: Work) -> list[str]:
+    """The submodules that hold work which the project's own copies lack."""
+
+    def is_known(each: Submodule) -> bool:
+        own = work.project / each.path
+        return each.tip == each.before or (git.is_a_checkout(own) and bool(git.resolve(own, f"{each.tip}^{{commit}}")))
+
+    return [each.path for each in work.submodules if each.is_dirty or not is_known(each)]
+
+
+def describe(tree: Worktree, work: Work, with_patch: bool) -> Changes:
+    places = [(work.project, "", work.base, work.content)]
+    places += [(tree.path / each.path, f"{each.path}/", each.before, each.content) for each in work.submodules]
+    return Changes(
+        str(work.project),
+        git.branch_of(work.project),
+        tree.branch,
+        str(tree.path),
+        tuple(file for place in places for file in _files(*place)),
+        unmerged_commits(tree, work),
+        "".join(_patch(*place) for place in places) if with_patch else "",
+        work.fingerprint,
+    )
+
+
+def _files(folder: Path, prefix: str, before: str, after: str) -> Iterator[FileChange]:
+    words = iter(git.listed(folder, "diff-tree", "-r", "-z", "--find-renames", "--numstat", before, after))
+    for entry in words:
+        added, removed, path = entry.split("\t", 2)
+        if not path:  # it was renamed, and both names follow
+            _, path = next(words), next(words)
+        yield FileChange(prefix + path, *((None, None) if added == "-" else (int(added), int(removed))))
+
+
+def _patch(folder: Path, prefix: str, before: str, after: str) -> str:
+    prefixes = (f"--src-prefix=a/{prefix}", f"--dst-prefix=b/{prefix}")
+    patch = git.run(folder, "-c", "core.quotePath=false", "diff-tree", "-p", "--find-renames", *prefixes, before, after)
+    return f"{patch}\n" if patch else ""

@@ -1,0 +1,94 @@
+"""What a new worktree needs in order to build, and git does not put there: submodules and some ignored files."""
+
+import contextlib
+import shutil
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from ...base import config
+from ...base.errors import BadInput
+from ...base.files import read_text
+from ...base.text import megabytes
+from . import git
+
+PROJECTS_LIST = ".worktreeinclude"
+MAX_BYTES = 1024 * 2**20
+_MAX_LIST_BYTES = 64 * 1024
+
+
+def _patterns(repository: Path) -> list[str]:
+    lines = list(config.load()[0].teams.copy_ignored)
+    with contextlib.suppress(FileNotFoundError):
+        lines += read_text(repository / PROJECTS_LIST, _MAX_LIST_BYTES).split("\n")
+    tidied = (line.strip().replace("\\", "/") for line in lines)
+    return [line for line in tidied if line and not line.startswith("#")]
+
+
+def ignored_files_to_copy(repository: Path) -> tuple[str, ...]:
+    """Files and folders, by their path in the repository. Of the patterns that match one, the last counts."""
+    entries = git.listed(repository, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal")
+    ignored = [entry[3:] for entry in entries if entry.startswith("!! ")]
+    chosen: set[str] = set()
+    for pattern in _patterns(repository):
+        matching = set(_matching(repository, pattern.removeprefix("!"), ignored))
+        chosen = chosen - matching if pattern.startswith("!") else chosen | matching
+    _refuse_too_much(repository, chosen)
+    return tuple(sorted(chosen))
+
+
+def _matching(repository: Path, pattern: str, ignored: Sequence[str]) -> Iterator[str]:
+    """Without a last slash, a pattern with a dot in front or a wildcard takes no folder: .env may be a virtualenv."""
+    bare = pattern.removeprefix("**/").rstrip("/")
+    takes_folders = pattern.endswith("/") or not (bare.startswith(".env") or "*" in bare)
+    if "/" not in bare:
+        found = [repository / each for each in ignored if fnmatchcase(PurePosixPath(each).name, bare)]
+    elif ".." in bare.split("/") or ":" in bare:
+        raise BadInput(f"The pattern {pattern[:80]!r} leads out of the project. Write a path inside it.")
+    else:
+        try:
+            found = list(repository.glob(pattern.strip("/")))
+        except ValueError:
+            raise BadInput(f"The pattern {pattern[:80]!r} has ** inside a name. Put it between slashes.") from None
+        takes_folders = True
+    for path in found:
+        name = path.relative_to(repository).as_posix()
+        is_ignored = any(f"{name}/".startswith(f"{each.rstrip('/')}/") for each in ignored)
+        if is_ignored and (path.is_file() or (takes_folders and path.is_dir())):
+            yield name
+
+
+def _refuse_too_much(repository: Path, names: set[str]) -> None:
+    total = 0
+    for name in names:
+        top = repository / name
+        for path in top.rglob("*") if top.is_dir() else [top]:
+            if (total := total + path.lstat().st_size) > MAX_BYTES:
+                raise BadInput(
+                    f"With {name}, the ignored files to copy are over the limit of {megabytes(MAX_BYTES)}. "
+                    f"Take it out of {PROJECTS_LIST} or teams.copy_ignored."
+                )
+
+
+def copy_ignored(repository: Path, worktree: Path, names: Sequence[str]) -> None:
+    for name in names:
+        source, target = repository / name, worktree / name
+        if target.exists() or target.is_symlink():
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir():
+            shutil.copytree(source, target, symlinks=True)
+        else:
+            shutil.copy2(source, target)
+
+
+def add_submodules(project: Path, worktree: Path) -> None:
+    """Those that the project has checked out, from its own copies, which need no network and have every commit."""
+    listing = git.attempt(worktree, "config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    in_the_tree = git.submodules_in(worktree, "HEAD") if listing.stdout else {}
+    for entry in git.text_of(listing).split("\0")[:-1]:
+        key, _, path = entry.partition("\n")
+        if path in in_the_tree and git.is_a_checkout(project / path):
+            local = ("-c", "protocol.file.allow=always", "-c", f"{key.removesuffix('.path')}.url={project / path}")
+            git.run(worktree, *local, "submodule", "update", "--init", "--checkout", "--", path)
+            add_submodules(project / path, worktree / path)

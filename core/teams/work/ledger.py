@@ -1,0 +1,84 @@
+"""Which worktrees there are. Each has a record beside it, which outlasts its teammate and its team."""
+
+import contextlib
+from pathlib import Path
+
+from ...base import paths, stored
+from ...base.errors import BadInput
+from ...state.model import Teammate, WorktreeInfo
+from .. import records
+from ..names import checked, is_valid
+
+
+class Worktree(stored.Stored, frozen=True):
+    team: str
+    name: str
+    repository: str
+    folder: str = ""  # the project's, if that is below the top of the repository
+    task: str = ""  # the start of its prompt
+    start: str = ""  # the commit that its work began from, or has been merged up to
+    left_out: tuple[str, ...] = ()  # what we put there, which is no work
+    is_ready: bool = True
+
+    @property
+    def path(self) -> Path:
+        return path_for(self.team, self.name)
+
+    @property
+    def branch(self) -> str:
+        return f"opencode/{self.team}/{self.name}"
+
+
+def root() -> Path:
+    return paths.teams_root() / "worktrees"
+
+
+def path_for(team: str, name: str) -> Path:
+    return paths.teams_root().resolve() / "worktrees" / checked(team, "team") / checked(name, "teammate")
+
+
+def _record_path(team: str, name: str) -> Path:
+    return path_for(team, name).with_suffix(".json")
+
+
+def owners() -> list[Teammate]:
+    found = (Teammate(path.parent.name, path.name.removesuffix(".json")) for path in sorted(root().glob("*/*")))
+    return list(dict.fromkeys(each for each in found if is_valid(each.team) and is_valid(each.name)))
+
+
+def load(team: str, name: str) -> Worktree | None:
+    return stored.load(_record_path(team, name), Worktree) or _made_by_the_first_release(team, name)
+
+
+def _made_by_the_first_release(team: str, name: str) -> Worktree | None:
+    """0.1.0 wrote no record. Once its teammate has left, the worktree's own link names the repository."""
+    link = path_for(team, name) / ".git"
+    if not link.is_file():
+        return None
+    if (member := records.load(team, name)) and member.worktree:
+        return Worktree(team, name, member.worktree.repository)
+    named = link.read_text(encoding="utf-8", errors="surrogateescape").removeprefix("gitdir:").strip()
+    shared = (link.parent / named).resolve().parent.parent
+    return Worktree(team, name, str(shared.parent if shared.name == ".git" else shared))
+
+
+def require(team: str, name: str) -> Worktree:
+    if found := load(team, name):
+        return found
+    raise BadInput(f"{name} of team {team} has no worktree. `opencode-tray team list` shows those that have.")
+
+
+def save(tree: Worktree) -> Worktree:
+    stored.save(_record_path(tree.team, tree.name), tree)
+    return tree
+
+
+def forget(tree: Worktree) -> None:
+    _record_path(tree.team, tree.name).unlink(missing_ok=True)
+    for folder in tree.path.parents[:2]:
+        with contextlib.suppress(OSError):
+            folder.rmdir()
+
+
+def info(tree: Worktree) -> WorktreeInfo:
+    return WorktreeInfo(Teammate(tree.team, tree.name), tree.repository, tree.branch, str(tree.path), tree.task)

@@ -1,0 +1,1 @@
+"""What the Agents page shows of a teammate, besides its session."""

@@ -1,0 +1,141 @@
+"""What a teammate and its lead have written to each other, the latest first. With it, the answer to its plan."""
+
+import time
+
+from msgspec.structs import replace
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from ....core.base.text import clip, clock
+from ....core.service import team_commands
+from ....core.state.model import Mail, Teammate
+from ....core.state.team_orders import LEAD
+from ....core.state.team_work import Letter
+from ...menu.rows import Entry, Subject, joined
+from ...wording.teams import text_of
+from ..drafts import Drafts
+from ..link import Link
+from ..parts.buttons import Button, WeightyButton
+from ..parts.fields import LineField
+from ..parts.layout import box, column, discard, row, scrolled
+from ..parts.notes import Note
+from ..parts.text import Line, Prose
+from ..performer import Performer
+from .reading import Reading
+
+_LETTERS_SHOWN = 100
+# Of each but the teammate's latest. Laying out more would hold up the window.
+_LONGEST = 20_000
+
+
+class Messages(QWidget):
+    shown = Signal()
+
+    def __init__(self, link: Link, drafts: Drafts, perform: Performer) -> None:
+        super().__init__()
+        self._drafts, self._perform, self._subject, self._key = drafts, perform, Subject(), ""
+        self._note, self._reading = Note(self), Reading[list[Letter]](self, link, self._show, self._fail)
+        self._cards: dict[Letter, QWidget] = {}
+        self._were_new: set[tuple[float | None, str]] = set()
+        self._letters = column(None, gap=12)
+        self._area = scrolled(self._letters)
+        self._reason = LineField("Reason for sending the plan back", "What should change?")
+        self._reason.textChanged.connect(lambda text: drafts.put(self._key, text))
+        self._reason.returnPressed.connect(lambda: self._decide(False) if self._reason.text().strip() else None)
+        self._approve = WeightyButton("Approve the plan", lambda: self._decide(True), "primary")
+        self._answers = box(row((self._reason, 1), Button("Send back", lambda: self._decide(False)), self._approve))
+        self._shown_mail: Mail | None = None
+        self.setLayout(column(self._note, (self._area, 1), self._answers, gap=10))
+
+    @property
+    def asks_for_an_answer(self) -> bool:
+        """Also of a teammate that has put its plan in its reply, and sent none."""
+        subject = self._subject
+        is_planning = subject.member is not None and subject.member.plans_from is not None
+        return is_planning and bool(subject.plan or not any(tree.is_active for tree in subject.trees))
+
+    def has_shown(self, mail: Mail) -> bool:
+        return self.isVisible() and self._shown_mail is not None and self._shown_mail.latest == mail.latest
+
+    def show_entry(self, entry: Entry, who: Teammate) -> None:
+        if (key := f"plan {entry.key}") != self._key:
+            self._key, self._shown_mail, self._were_new = key, None, set()
+            self._reason.setText(self._drafts.get(key))
+            self._place([])
+            self._note.clear()
+        subject = self._subject = entry.subject
+        occasion = subject.mail and subject.mail.latest, [(each.state, each.work.prompt) for each in subject.trees]
+        self._reading.follow(team_commands.ReadConversation(who.team, who.name), occasion)
+        self._show_the_answers()
+
+    def read_again(self) -> None:
+        self._reading.again()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._reading.again()
+        super().showEvent(event)
+
+    def _show_the_answers(self) -> None:
+        plan = self._subject.plan
+        self._answers.setVisible(self.asks_for_an_answer)
+        self._approve.setEnabled(not plan or self.has_shown(plan))
+
+    def _show(self, letters: list[Letter]) -> None:
+        self._were_new.update((each.time, each.text) for each in letters if each.is_new)
+        latest_first = [replace(each, is_new=(each.time, each.text) in self._were_new) for each in reversed(letters)]
+        self._place(list(dict.fromkeys(latest_first))[:_LETTERS_SHOWN])
+        own = next((each for each in latest_first if each.sender != LEAD), None)
+        mail = self._subject.mail
+        self._shown_mail = mail if mail and own and (own.time or 0) >= (mail.time or 0) else None
+        self._note.say(self._advice(own))
+        self._show_the_answers()
+        self.shown.emit()
+
+    def _advice(self, own: Letter | None) -> str:
+        if self.asks_for_an_answer and not self._subject.plan:
+            return "It has sent no new plan, and may not edit until you approve. Session shows its last reply."
+        return "" if own else "It has not written yet. Its report will appear here."
+
+    def _fail(self, reason: str) -> None:
+        self._note.fail(reason)
+
+    def _place(self, letters: list[Letter]) -> None:
+        if letters == list(self._cards):
+            return
+        for letter in self._cards.keys() - set(letters):
+            self._letters.removeWidget(self._cards[letter])
+            discard(self._cards[letter])
+        latest = next((each for each in letters if each.sender != LEAD), None)
+        self._cards = {each: self._cards.get(each) or _card(each, each is latest) for each in letters}
+        for number, card in enumerate(self._cards.values()):
+            self._letters.insertWidget(number, card)
+        self._approve.settle()
+
+    def _decide(self, approve: bool) -> None:
+        who, key, reason = self._subject.teammate, self._key, self._reason.text().strip()
+
+        def done(_outcome: object) -> None:
+            self._drafts.put(key, "")
+            self._reason.setText(self._drafts.get(self._key))
+            self._reading.again()
+
+        if who:
+            self._approve.settle()
+            self._perform(team_commands.DecideOnPlan(who.team, who.name, approve, reason), done)
+
+
+def _card(letter: Letter, is_whole: bool) -> QWidget:
+    sender, text = "Lead" if letter.sender == LEAD else letter.sender, text_of(letter).strip()
+    summary = {"plan_rejected": "sent the plan back", "plan_approved": "", "shutdown_rejected": "will not shut down"}
+    caption = joined(sender, _when(letter.time), summary.get(letter.summary, letter.summary), "new" * letter.is_new)
+    prose = Prose(f"Message from {sender}", text if is_whole else clip(text, _LONGEST), "muted" * (sender == "Lead"))
+    inside = column(Line(caption, "caption"), prose, gap=5, margin=10)
+    return box(inside, "" if letter.sender == LEAD else "well")
+
+
+def _when(moment: float | None) -> str:
+    if not moment:
+        return ""
+    is_today = time.localtime(moment)[:3] == time.localtime()[:3]
+    return clock(moment) if is_today else time.strftime("%b %d %H:%M", time.localtime(moment))
