@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import os
 import sys
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import cocoa as fake_cocoa
-from tests.support import desktops, needs
+from tests.support import desktops, needs, teams
 from tests.support.fake_server import FakeServer
 from tests.support.home import Home
 from tests.support.model import Model
@@ -31,7 +32,8 @@ def pytest_addoption(parser):
     parser.addoption("--desktops", default="xfce,gnome", help=f"'all', or some of {','.join(desktops.KINDS)}")
     parser.addoption("--long", action="store_true", help="also the tests that would take CI past its half hour")
     parser.addoption("--walk-steps", type=int, default=50, help="for each kind of instance in the random walk")
-    parser.addoption("--walk-seed", type=int, default=1)
+    parser.addoption("--walk-seed", type=int, default=1, help="also for the points at which a start is killed")
+    parser.addoption("--kills", type=int, default=3, help="how often a spawn and a wake are each killed")
 
 
 def pytest_generate_tests(metafunc):
@@ -119,6 +121,12 @@ def opencode(request, home, model):
 def tray(home):
     """Call it to start the tray."""
     return lambda *arguments, **options: Tray(home, *arguments, **options)
+
+
+@pytest.fixture
+def spawn(home):
+    """Call it to start a teammate in the team docs."""
+    return functools.partial(teams.spawn, home)
 
 
 @pytest.fixture

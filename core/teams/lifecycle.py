@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 
 from ..base.errors import BadInput, TrayError
+from ..opencode.probe import api_for
 from ..state import outcomes
 from ..state.model import Intent
 from ..state.team_orders import LEAD
@@ -15,6 +16,7 @@ from .work import worktrees
 
 _LAST_WORDS_SECONDS = 10
 _ANSWER_SECONDS = 120
+_BUSY_CHECK_SECONDS = 3
 
 
 @contextlib.contextmanager
@@ -29,9 +31,8 @@ def _record_of(team: str, name: str) -> Iterator[Record]:
 
 def is_busy(record: Record | None) -> bool:
     with contextlib.suppress(TrayError):
-        return bool(
-            record and record.present_phase == "running" and record.api.is_busy(record.session, record.directory)
-        )
+        if record and record.present_phase == "running":
+            return api_for(record.access, _BUSY_CHECK_SECONDS).is_busy(record.session, record.directory)
     return False
 
 

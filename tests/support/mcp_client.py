@@ -29,6 +29,9 @@ class McpClient:
         self._send(id=next(self._ids), method=method, params=params)
         return json.loads(self.process.stdout.readline())["result"]
 
+    def begin(self, tool, **arguments):
+        self._send(id=next(self._ids), method="tools/call", params={"name": tool, "arguments": arguments})
+
     def __call__(self, tool, **arguments):
         result = self.ask("tools/call", name=tool, arguments=arguments)
         if result.get("isError"):

@@ -60,6 +60,7 @@ class Turn:
     tools: list
     results: list  # of the tools called since the prompt
     session: str | None
+    earlier_prompts: list
 
     @classmethod
     def of(cls, body, session):
@@ -72,6 +73,7 @@ class Turn:
             [tool["function"]["name"] for tool in body.get("tools", [])],
             [_text(message) for message in messages[last:] if message["role"] == "tool"],
             session,
+            [_text(message) for message in messages[:last] if message["role"] == "user"],
         )
 
 

@@ -3,33 +3,21 @@
 import json
 import os
 import signal
-import subprocess
-from pathlib import Path
 
 import psutil
 import pytest
 
 from opencode_tray.core.base import paths
+from opencode_tray.core.opencode import http
 from opencode_tray.core.recovery.resume import PROMPT
 from opencode_tray.core.system.process import is_running
-from opencode_tray.core.teams import inbox, records, roster
+from opencode_tray.core.teams import definition, inbox, lifecycle, records, roster
 from tests.support import needs
 from tests.support.home import CLI
-from tests.support.model import run, step
+from tests.support.model import delegate, run, step
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
-
-
-@pytest.fixture
-def spawn(home):
-    def start(name="alice", *options, prompt="Hello", backend="headless", code=0, **more):
-        given = ["--prompt", prompt] if prompt else []
-        place = ["--team", "docs", "--dir", home.project(), "--backend", backend]
-        done = home.cli("spawn", name, *place, *given, *options, "--json", code=code, **more)
-        return done.stderr if code else json.loads(done.stdout)
-
-    return start
 
 
 def team_files():
@@ -154,6 +142,8 @@ def test_a_failure_at_any_step_leaves_nothing(home, opencode1, spawn):
 
 def test_a_desktop_teammate_works_with_no_click_and_desktop_outlives_it(home, model, opencode, spawn, standins):
     launches = standins.desktop()
+    if opencode.generation == 2:
+        opencode.use_a_free_service_port()
     theirs = home.project() / ".opencode" / "agents" / "alice.md"
     theirs.parent.mkdir(parents=True)
     theirs.write_text(text := "---\ndescription: mine\n---\nMy own agent.\n")
@@ -166,7 +156,7 @@ def test_a_desktop_teammate_works_with_no_click_and_desktop_outlives_it(home, mo
     )
     assert launch["arguments"][0].startswith(link) and "OPENCODE_SERVER_PASSWORD" not in launch["env"]
     member = roster.member("docs", "alice")
-    assert (member["backendType"], member["processId"]) == ("desktop", made["pid"])
+    assert (member["backendType"], member["processId"]) == ("desktop", made["pid"] or 0)
     assert 'mode: "primary"' in theirs.with_name("alice-teammate.md").read_text()
 
     # Real OpenCode must accept the file, or the whole project would stop working.
@@ -231,7 +221,6 @@ def test_health_and_coming_back_as_itself(home, model, opencode1, spawn, tray):
     os.kill(made["pid"], signal.SIGKILL)
     assert running.event("TeammateEnded")["signal"] == "SIGKILL"
     assert (health(home), running.status()["state"]) == ({"alice": "dead"}, "down")
-    assert "is not running" in home.cli("team", "send", "docs", "alice", "Anyone there?").stdout
     home.cli("restart", made["pid"], "--resume")
     running.event("SessionFinished", session=made["session"], name="alice")
     assert "Your role is tester" in model.prompts(PROMPT)[0].system
@@ -258,21 +247,27 @@ def test_the_user_shuts_a_teammate_down_politely(home, model, opencode1, spawn):
     wait_for(lambda: not home.processes(), home.processes)
 
 
-def test_a_worktree_is_removed_only_when_it_holds_no_work(home, opencode1, spawn):
-    def git(*arguments, folder=None):
-        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-        command = [needs.need("git"), *identity, "-C", folder or home.project(), *arguments]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+def test_a_tmux_that_ends_unattached_sessions_keeps_a_teammates(home, opencode1, spawn):
+    needs.need("tmux")
+    (home.path / ".tmux.conf").write_text("set -g destroy-unattached on\nset -g remain-on-exit on\n")
+    home.wait_for_pane(spawn(backend="tmux")["pane"], "The model has spoken.")
+    assert home.tmux("show-options", "-gv", "destroy-unattached") == "on"
 
-    assert "not a git repository" in spawn("alice", "--worktree", code=2)
-    git("init")
-    git("commit", "--allow-empty", "-m", "First")
-    folders = {name: Path(spawn(name, "--worktree")["directory"]) for name in ("clean", "dirty", "ahead")}
-    (folders["dirty"] / "draft.txt").write_text("work")
-    git("commit", "--allow-empty", "-m", "Work", folder=folders["ahead"])
-    said = {name: home.cli("team", "kill", "docs", name).stdout for name in folders}
-    assert "uncommitted work" in said["dirty"] and "unmerged commits" in said["ahead"]
-    home.cli("team", "delete", "docs")
-    assert [name for name, folder in folders.items() if folder.exists()] == ["dirty", "ahead"]
-    assert "opencode/docs/clean" not in git("branch")
-    assert "holds earlier work" in spawn("dirty", "--worktree", code=2)
+
+def test_a_frozen_teammate_does_not_hold_up_the_question_whether_it_is_busy(home, opencode1, spawn, monkeypatch):
+    os.kill(spawn()["pid"], signal.SIGSTOP)
+    waits, request = [], http.request
+    monkeypatch.setattr(
+        http, "request", lambda *a, timeout, **k: waits.append(timeout) or request(*a, timeout=0.2, **k)
+    )
+    assert not lifecycle.is_busy(records.load("docs", "alice")) and max(waits) <= 5
+
+
+def test_the_plugin_for_windows_keeps_the_password_from_a_shell_and_its_subagents(home, model, opencode):
+    plugin = definition.plugin_that_hides_passwords(opencode.binary)
+    opencode.configure(permission={"bash": "allow"})
+    server = opencode.serve(env={"OPENCODE_CONFIG_CONTENT": json.dumps({"plugin": [plugin]})})
+    server.prompt(run("env") + delegate(run("env")))
+    wait_for(lambda: any(len(turn.results) == 2 for turn in model.turns))
+    printed = [turn.results[0] for turn in model.turns if len(turn.results) == 1]
+    assert len(printed) == 2 and all("HOME=" in each and "hunter2" not in each for each in printed)

@@ -79,7 +79,7 @@ def test_four_processes_adding_25_members_each_keep_all_100(home):
 
 def test_two_senders_lose_nothing_and_a_reader_never_meets_half_a_file(home):
     write_old_team()
-    script = IMPORTS + "for n in range(100): inbox.append('old', 'zoe', sys.argv[1], str(n))"
+    script = IMPORTS + "for n in range(100): inbox.append('old', 'zoe', inbox.new_message(sys.argv[1], str(n)))"
     senders, taken = [home.start([sys.executable, "-c", script, name]) for name in "ab"], []
     while any(sender.poll() is None for sender in senders):
         taken += inbox.read("old", "zoe", unread_only=True, mark_as_read=True)
@@ -90,16 +90,15 @@ def test_two_senders_lose_nothing_and_a_reader_never_meets_half_a_file(home):
 
 def test_a_writer_killed_in_mid_write_loses_nothing_that_it_acknowledged(home):
     write_old_team()
-    script = (
-        IMPORTS + "for n in range(10**6): inbox.append('old', 'zoe', sys.argv[1], 'x' * 20_000); print(n, flush=True)"
-    )
+    write = "inbox.append('old', 'zoe', inbox.new_message(sys.argv[1], 'x' * 20_000))"
+    script = IMPORTS + f"for n in range(10**6): {write}; print(n, flush=True)"
     for number in range(8):
         writer = home.start([sys.executable, "-c", script, number], stdout=subprocess.PIPE)
         acknowledged = [writer.stdout.readline() for _ in range(number + 1)]
         writer.kill()
         acknowledged += writer.communicate()[0].split()
         assert 0 <= sum(each["from"] == str(number) for each in inbox.read("old", "zoe")) - len(acknowledged) <= 1
-    inbox.append("old", "zoe", "team-lead", "The lock is free again")
+    inbox.append("old", "zoe", inbox.new_message("team-lead", "The lock is free again"))
 
 
 @pytest.mark.parametrize("damage", [b'[{"from": "team-lead", "te', b"", b"{}", b"\xff"], ids=range(4))

@@ -90,7 +90,7 @@ def test_it_starts_a_teammate_and_keeps_the_prompt_when_that_fails(home, desktop
     desktop.xdotool("type", "alice")
     desktop.xdotool("key", "ctrl+Return")
     running.event("TeammateSpawned", name="alice")
-    home.wait_for_pane("opencode-default:alice", "The model has spoken.")
+    home.wait_for_pane("opencode-api:alice", "The model has spoken.")
     assert model.prompts("Say hello")
 
     desktop.see("The model has spoken")

@@ -58,7 +58,7 @@ def test_a_teammate_needs_only_a_prompt_which_a_failure_keeps(home, window):
     window.send_it()
     window.see("OpenCode lists no model.")
     (order,) = [each.order for each in window.sent]
-    assert (order.name, order.prompt, order.directory) == ("helper", "Say hello", str(home.project()))
+    assert (order.name, order.prompt, order.directory) == ("say-hello", "Say hello", str(home.project()))
     assert window.named("Prompt").toPlainText() == "Say hello"
 
     window.named("Prompt").clear()
