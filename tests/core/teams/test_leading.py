@@ -91,7 +91,8 @@ def test_a_desktop_teammates_plan_keeps_its_agent_file_and_2x_has_it_on_the_serv
         model.turns[0].tools
     )
     agent_file = Path(made["directory"], ".opencode", "agents", "ivy.md")
-    opencode.pretend_plugins_are_installed(agent_file.parent.parent) if opencode.generation == 1 else None
+    if opencode.generation == 1:
+        opencode.pretend_plugins_are_installed(agent_file.parent.parent)
 
     home.cli("team", "approve", "docs", "ivy")
     assert "edit" in wait_for(lambda: model.prompts("approved your plan"))[0].tools

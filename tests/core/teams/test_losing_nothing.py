@@ -29,7 +29,8 @@ def put_to_sleep(name="alice"):
 def heard(home, model):
     """Every message in its session, as the model gets them."""
     home.cli("team", "send", "docs", "alice", last := f"Last {time.monotonic_ns()}")
-    return [text.split("\n")[-1] for text in wait_for(lambda: model.prompts(last))[0].earlier_prompts]
+    earlier = wait_for(lambda: model.prompts(last))[0].earlier_prompts
+    return [text.split("\n")[-1] for text in earlier if not text.startswith("<system-update>")]  # 2.x's own
 
 
 @posix_only

@@ -211,8 +211,8 @@ class Desktop:
             match = ImageChops.difference(self.screenshot(), flat).convert("L").point(lambda gap: 255 * (not gap))
             return match.filter(ImageFilter.MinFilter(5)).getbbox()
 
-        left, top, right, bottom = wait_for(place, "the main button", interval=0.2)
-        self.click_at((left + right) // 2, (top + bottom) // 2)
+        _, _, right, bottom = wait_for(place, "the main button", interval=0.2)
+        self.click_at(right - 30, bottom - 12)  # a switch above it has the same colour
 
     # Terminals
 
