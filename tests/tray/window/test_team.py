@@ -1,0 +1,87 @@
+"""A teammate's messages, plan, tasks and changes. The files are real; what would change them is recorded."""
+
+import pytest
+
+from opencode_tray.core.service import commands, team_commands
+from opencode_tray.core.state import observations as seen
+from opencode_tray.core.state import outcomes
+from opencode_tray.core.state.language_models import ModelChoice, ModelInfo
+from opencode_tray.core.state.model import Member, Teammate
+from opencode_tray.core.teams import inbox, landing, models, roster, tasks
+from opencode_tray.core.teams.work import ledger
+from opencode_tray.core.watch.lead_inboxes import LeadInboxes
+from tests.support.teams import kept_worktree, repository, write
+
+IVY, KEY, MARKUP = Teammate("docs", "ivy"), "member docs ivy", "<b>Bold</b> <img src=x> & so"
+
+
+@pytest.fixture
+def team(home, window):
+    """Call it with what Ivy writes, to have the window hear of the files."""
+    roster.create("docs", "", str(home.project()), "x")
+
+    def tell(*texts, is_there=True, **member):
+        for text in texts:
+            inbox.append("docs", "team-lead", inbox.new_message("ivy", text))
+        (inboxes := LeadInboxes(lambda who: [])).read("docs")
+        members = (Member(IVY, "tmux", "/work", "sleeping", **member),) * is_there
+        trees = tuple(ledger.info(ledger.load(each.team, each.name)) for each in ledger.owners())
+        window.play(seen.MembersRead(members, inboxes.known("docs"), trees))
+        return inboxes.known("docs")
+
+    return tell
+
+
+def test_a_report_is_shown_whole_and_as_text_and_only_then_counts_as_seen(window, team):
+    (mail,) = team(whole := f"{MARKUP} {'long ' * 9000}end")
+    window.go_to("agents", KEY)
+    window.see(whole)
+    window.has_sent(commands.MarkMailSeen(IVY, mail.latest))
+
+
+def test_a_plan_is_sent_back_with_a_reason_and_a_newer_one_cannot_take_the_click(window, team):
+    team("First plan", plans_from=0, plan_is_for_the_user=True)
+    window.go_to("agents", KEY)
+    window.see("First plan")
+    approve = window.settled("Approve the plan")
+    team("Second plan", plans_from=0, plan_is_for_the_user=True)
+    assert not approve.isEnabled() or approve.is_settling()
+    window.see("Second plan")
+    window.type("Smaller", into="Reason for sending the plan back")
+    window.click("Send back")
+    window.until(lambda: team_commands.DecideOnPlan("docs", "ivy", False, "Smaller") in window.sent)
+
+
+def test_the_tasks_are_listed(window, team):
+    tasks.create("docs", MARKUP, "", "", None)
+    team()
+    window.go_to("agents", KEY)
+    window.named("View").setCurrentIndex(1)
+    window.see(f"1. {MARKUP} · pending")
+
+
+def test_kept_work_is_merged_as_it_was_shown_handed_back_or_discarded_after_a_question(home, window, team):
+    write(kept_worktree(repository(home.project())), {"page.html": MARKUP})
+    fingerprint = landing.read_changes("docs", "ivy", False).fingerprint
+    team(is_there=False)
+    window.answer = lambda command: outcomes.MergeConflict("docs", "ivy", "main", ("page.html",))
+    window.go_to("agents", KEY)
+    window.see(f"+{MARKUP}")
+    window.click("Merge into main")
+    window.see("conflicts with main in page.html")
+    window.answer = lambda command: outcomes.ConflictHandedBack("ivy", None)
+    window.click("Hand back to ivy")
+    window.click("Discard…")
+    window.see("for good, with 1 file, +1 −0")
+    window.click("Discard for good")
+    window.has_sent(
+        team_commands.MergeWork("docs", "ivy", fingerprint),
+        team_commands.HandBackConflict("docs", "ivy"),
+        team_commands.DiscardWork("docs", "ivy", fingerprint),
+    )
+
+
+def test_the_models_of_last_time_are_offered_at_once(window):
+    models.remember([ModelInfo(ModelChoice("loop", "mini"), "Mini", 0, 0, (), (), (), 0, True)])
+    window.go_to("teammate")
+    window.until(lambda: window.named("Model").findText("loop/mini") > 0)
