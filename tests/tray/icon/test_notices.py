@@ -90,7 +90,8 @@ def test_each_kind_of_event_has_a_switch_of_its_own():
         name: [event for event in EventName if is_wanted(event, Notifications(**{**off, name: True}))] for name in names
     }
     assert (wanted["killed"].pop(), wanted["stopped"].pop()) == ("TrayKilled", "ReopenOffered")
-    others = set(EventName) - {"RequestAnswered", "CommandRefused", "TrayKilled", "ReopenOffered"}
+    only_recorded = {"RequestAnswered", "CommandRefused", "PlanAnswered", "WorkMerged", "WorkDiscarded"}
+    others = set(EventName) - only_recorded - {"TrayKilled", "ReopenOffered"}
     assert sorted(wanted.values()) == sorted([event] for event in others)
     assert (wanted["crashed"], wanted["permission"]) == (["OpenCodeCrashed"], ["PermissionAsked"])
 

@@ -25,8 +25,8 @@ read_config team_name
 spawn_teammate team_name name prompt instructions="" model="auto" reasoning_effort=null prefer_speed=false \
 plan_mode_required=false backend="auto" auto_close=true template="" custom_instructions="" worktree=false
 send_message team_name type recipient="" content="" summary="" request_id="" approve=null sender="team-lead"
-read_inbox team_name agent_name unread_only=false mark_as_read=true
-poll_inbox team_name agent_name timeout_ms=30000
+read_inbox team_name agent_name unread_only=false mark_as_read=true limit=null
+poll_inbox team_name agent_name timeout_ms=30000 limit=null
 task_create team_name subject description active_form="" metadata=null
 task_update team_name task_id status=null owner=null subject=null description=null active_form=null \
 add_blocks=null add_blocked_by=null metadata=null
