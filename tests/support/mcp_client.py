@@ -19,7 +19,7 @@ class McpClient:
         self._ids = itertools.count(1)
         me = {"name": "test", "version": "1"}
         self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
-        self._send(method="notifications/initialized")
+        self.notify("notifications/initialized")
 
     def _send(self, **message):
         self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
@@ -30,7 +30,11 @@ class McpClient:
         return json.loads(self.process.stdout.readline())["result"]
 
     def begin(self, tool, **arguments):
-        self._send(id=next(self._ids), method="tools/call", params={"name": tool, "arguments": arguments})
+        self._send(id=(number := next(self._ids)), method="tools/call", params={"name": tool, "arguments": arguments})
+        return number
+
+    def notify(self, method, **params):
+        self._send(method=method, params=params)
 
     def __call__(self, tool, **arguments):
         result = self.ask("tools/call", name=tool, arguments=arguments)

@@ -1,6 +1,5 @@
 """Carrying out the jobs that this program gives to a copy of itself. Each imports only its own code."""
 
-import gc
 import json
 import sys
 import time
@@ -74,7 +73,9 @@ def run(arguments: Sequence[str]) -> int:
 
             pop_up_the_menu()
         case helpers.ServeMcp():
-            _serve_mcp()
+            from ..mcp.server import serve as serve_mcp
+
+            serve_mcp()
         case helpers.CarryOutCommand() | helpers.Retire() | helpers.SleepIfIdle() | helpers.Deliver():
             _on_a_team(helper)
         case _:
@@ -124,15 +125,6 @@ def _follow(link: str) -> None:
     except TrayError as error:
         host.show_message(f"Nothing was done. {error}")
         raise
-
-
-def _serve_mcp() -> None:
-    gc.disable()  # the SDK's import makes many lasting objects, and a teammate's first turn waits for it
-    from ..mcp.server import serve
-
-    gc.freeze()
-    gc.enable()
-    serve()
 
 
 def _on_a_team(helper: helpers.CarryOutCommand | helpers.Retire | helpers.SleepIfIdle | helpers.Deliver) -> None:

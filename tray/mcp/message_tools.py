@@ -3,14 +3,13 @@
 import time
 from typing import Literal
 
-import anyio
-
 from ...core.base.errors import BadInput
 from ...core.service import client
 from ...core.service import team_commands as asked
 from ...core.state import outcomes
 from ..wording.sentences import sentence
 from .results import Result
+from .stdio import cancelled
 
 _LONGEST_POLL_MS = 600_000
 
@@ -59,17 +58,16 @@ def read_inbox(
     return [dict(each) for each in client.send(command)]
 
 
-async def poll_inbox(
-    team_name: str, agent_name: str, timeout_ms: int = 30000, limit: int | None = None
-) -> list[Result]:
+def poll_inbox(team_name: str, agent_name: str, timeout_ms: int = 30000, limit: int | None = None) -> list[Result]:
     """Wait for unread messages and mark them read. For the lead: a teammate is woken without it."""
     deadline, stamp = time.monotonic() + min(timeout_ms, _LONGEST_POLL_MS) / 1000, None
+    given_up = cancelled.get()
     while True:
-        # Asynchronous, so that a poll which its caller has cancelled takes no message with it.
-        if (current := client.send(asked.StampInbox(team_name, agent_name))) != stamp:
-            stamp = current
-            if unread := await anyio.to_thread.run_sync(read_inbox, team_name, agent_name, True, True, limit):
-                return unread
+        earlier, stamp = stamp, client.send(asked.StampInbox(team_name, agent_name))
+        if given_up.is_set():  # a poll that nobody waits for must take no message with it
+            return []
+        if stamp != earlier and (unread := read_inbox(team_name, agent_name, True, True, limit)):
+            return unread
         if time.monotonic() >= deadline:
             return []
-        await anyio.sleep(0.05)
+        given_up.wait(0.05)

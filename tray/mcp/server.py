@@ -1,40 +1,14 @@
 """The teams MCP server. Its tools keep the names, arguments and results of the OpenCode Teams MCP server."""
 
-import contextlib
-import functools
-import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-
-from ...core import __version__
-from ...core.base.errors import TrayError, explain
 from ...core.service import client, team_commands
-from ...core.state.team_orders import MCP_NAME
 from . import member_tools, message_tools, task_tools
+from .protocol import Protocol
 from .session_tools import SessionTools
-
-
-@contextlib.contextmanager
-def _errors_for_the_model() -> Iterator[None]:
-    try:
-        yield
-    except (TrayError, OSError) as error:
-        raise ToolError(explain(error)) from None
-
-
-def _as_tool(tool: Callable[..., Any]) -> Callable[..., Any]:
-    async def waiting(**arguments: Any) -> Any:
-        with _errors_for_the_model():
-            return await tool(**arguments)
-
-    def plain(**arguments: Any) -> Any:
-        with _errors_for_the_model():
-            return tool(**arguments)
-
-    return functools.wraps(tool)(waiting if inspect.iscoroutinefunction(tool) else plain)
+from .stdio import Connection
+from .tool import Tool
 
 
 def serve() -> None:
@@ -59,7 +33,4 @@ def serve() -> None:
         task_tools.task_list,
         task_tools.task_get,
     ]
-    server = MCPServer(MCP_NAME, version=__version__, log_level="WARNING")
-    for tool in sorted(tools, key=lambda tool: tool.__name__):
-        server.tool(description=inspect.getdoc(tool))(_as_tool(tool))  # the docstring is what the model reads
-    server.run()
+    Connection(Protocol([Tool(each) for each in tools]).answer).serve()

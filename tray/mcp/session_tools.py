@@ -19,7 +19,7 @@ _MODELS_FRESH_SECONDS = 300
 
 
 class SessionTools:
-    """The SDK calls each tool on a thread of its own."""
+    """Each call has a thread of its own."""
 
     def __init__(self, me: Teammate | None) -> None:
         self._is_teammate = me is not None
