@@ -53,9 +53,14 @@ def _patiently(attempt: Callable[[], Result]) -> Result:
     return attempt()
 
 
-def read_text(path: Path, limit: int) -> str:
+def read_bytes(path: Path, limit: int) -> bytes:
+    """One more than the limit, if it is longer."""
     with _patiently(lambda: path.open("rb")) as file:
-        return decode_text(file.read(limit + 1), limit, str(path))
+        return file.read(limit + 1)
+
+
+def read_text(path: Path, limit: int) -> str:
+    return decode_text(read_bytes(path, limit), limit, str(path))
 
 
 def decode_text(data: bytes, limit: int, name: str) -> str:

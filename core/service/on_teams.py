@@ -28,7 +28,6 @@ from ..teams import (
     records,
     roster,
     spawner,
-    task_graph,
     tasks,
 )
 from ..teams.keeper import Keeper
@@ -116,7 +115,7 @@ def data_for(command: asked.TeamDataCommand) -> object:
         case asked.ListTasks(team):
             return list(tasks.read_all(_own(team)).values())
         case asked.ReadTask(team, task_id):
-            return task_graph.get(tasks.read_all(_own(team)), task_id)
+            return tasks.read(_own(team), task_id)
         case asked.FindOpenCode():
             return binary.find()
         case asked.ListModels(folder):

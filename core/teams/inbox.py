@@ -40,7 +40,7 @@ def new_message(sender: str, text: str, summary: str = "", colour: str | None = 
 def append(team: str, name: str, message: Message) -> None:
     inbox = path(team, name)
     with _lock(inbox):
-        store.write(inbox, [*_load(inbox), message])
+        store.append(inbox, list[Message], message)
 
 
 def holds(team: str, name: str, message: Message) -> bool:

@@ -12,7 +12,7 @@ import msgspec
 
 from ..base import paths
 from ..base.errors import BadInput, TrayError
-from ..base.files import private_dir, read_text, write_atomically
+from ..base.files import private_dir, read_bytes, read_text, write_atomically
 from ..state.team_orders import MAX_TEXT_BYTES
 from .names import checked
 
@@ -78,8 +78,23 @@ def read(path: Path, shape: type[Shape], defaults: Mapping[str, Any] | None = No
             time.sleep(pauses.pop(0))
 
 
+def append(path: Path, shape: type[list[Shape]], item: Shape) -> None:
+    """A list as we write it is checked, but not taken apart and written anew, which would take ten times as long."""
+    try:
+        data = read_bytes(path, MAX_FILE_BYTES)
+    except FileNotFoundError:
+        return write(path, [item])
+    with contextlib.suppress(msgspec.DecodeError, RecursionError):
+        if data.endswith(b"}]") and data.isascii() and msgspec.json.decode(data, type=shape):
+            return _write(path, b"".join((memoryview(data)[:-1], b", ", json.dumps(item).encode(), b"]")))
+    return write(path, [*read(path, shape), item])
+
+
 def write(path: Path, data: Any, indent: int | None = None) -> None:
-    encoded = json.dumps(data, indent=indent).encode()  # ASCII only: the other server reads in the locale's encoding
+    _write(path, json.dumps(data, indent=indent).encode())  # ASCII: the other server reads in the locale's encoding
+
+
+def _write(path: Path, encoded: bytes) -> None:
     if len(encoded) > MAX_FILE_BYTES:
         raise BadInput(f"{path} would pass its limit of {MAX_FILE_BYTES >> 20} MiB. Move it away to start afresh.")
     write_atomically(path, encoded)

@@ -1,10 +1,12 @@
 """The rules for tasks and their dependencies, on plain data."""
 
+from collections.abc import Collection, MutableMapping
+
 from ..base.errors import BadInput
 from ..state.team_orders import LEAD, TaskChange
 from ..state.team_records import Task, TaskStatus
 
-Tasks = dict[str, Task]
+Tasks = MutableMapping[str, Task]
 _PROGRESS = ("pending", "in_progress", "completed")
 
 
@@ -18,8 +20,11 @@ def open_blockers(tasks: Tasks, task: Task) -> list[str]:
     return [each for each in task["blockedBy"] if each in tasks and tasks[each]["status"] != "completed"]
 
 
-def apply(tasks: Tasks, task_id: str, change: TaskChange, actor: str) -> Task:
-    """Edits `tasks` in place. If it raises, they are to be thrown away."""
+def apply(tasks: Tasks, task_id: str, change: TaskChange, actor: str, linked: Collection[str]) -> Task:
+    """Edits `tasks` in place. If it raises, they are to be thrown away.
+
+    If the change ends the task, `linked` must have every task that links to it.
+    """
     task = get(tasks, task_id)
     for blocked in change.add_blocks:
         _link(tasks, task_id, blocked)
@@ -41,6 +46,8 @@ def apply(tasks: Tasks, task_id: str, change: TaskChange, actor: str) -> Task:
             task["metadata"] = kept
     if change.status:
         _set_status(tasks, task, change.status)
+        for key in {*linked, *change.add_blocks, *change.add_blocked_by} - {task_id}:
+            _unlink(tasks[key], task)
     return task
 
 
@@ -76,11 +83,13 @@ def _set_status(tasks: Tasks, task: Task, status: TaskStatus) -> None:
     elif status != "pending" and (blockers := open_blockers(tasks, task)):
         raise BadInput(f"Task {task_id} is blocked by task {', '.join(blockers)}. Wait until that is completed.")
     task["status"] = status
-    for other in tasks.values():
-        if status in ("completed", "deleted"):
-            other["blockedBy"] = [each for each in other["blockedBy"] if each != task_id]
-        if status == "deleted":
-            other["blocks"] = [each for each in other["blocks"] if each != task_id]
+
+
+def _unlink(other: Task, task: Task) -> None:
+    if task["status"] in ("completed", "deleted"):
+        other["blockedBy"] = [each for each in other["blockedBy"] if each != task["id"]]
+    if task["status"] == "deleted":
+        other["blocks"] = [each for each in other["blocks"] if each != task["id"]]
 
 
 def release(tasks: Tasks, owner: str) -> None:

@@ -1,7 +1,6 @@
 """A team's task files."""
 
 import contextlib
-import copy
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ from ..base import stored
 from ..state.team_orders import TaskChange
 from ..state.team_records import Task
 from . import roster, store, task_graph
-from .task_graph import Tasks
+from .task_files import TaskFiles
 
 
 class _Counter(stored.Stored, frozen=True):
@@ -22,40 +21,39 @@ def _counter_path(team: str) -> Path:
     return store.tasks_dir(team) / ".highest-id"  # not *.json, which the other server takes for a task
 
 
-def read_all(team: str) -> Tasks:
+def read_all(team: str) -> dict[str, Task]:
     roster.read(team)
-    tasks: Tasks = {}
-    files = (path for path in store.tasks_dir(team).glob("*.json") if path.stem.isdecimal())
-    for path in sorted(files, key=lambda path: int(path.stem)):
-        with contextlib.suppress(FileNotFoundError):
-            task = store.read(path, Task, {"description": "", "status": "pending", "blocks": [], "blockedBy": []})
-            tasks[path.stem] = {**task, "id": path.stem}
-    return tasks
+    files = TaskFiles(team)
+    return {key: task for key in files if (task := files.get(key))}
+
+
+def read(team: str, task_id: str) -> Task:
+    roster.read(team)
+    return task_graph.get(TaskFiles(team), task_id)
 
 
 @contextlib.contextmanager
-def _editing(team: str) -> Iterator[Tasks]:
+def _editing(team: str) -> Iterator[TaskFiles]:
     roster.read(team)
-    folder = store.tasks_dir(team)
-    with store.locked(folder / ".lock"):
-        before = read_all(team)
-        after = copy.deepcopy(before)
-        yield after
-        changed = [task for key, task in after.items() if task != before.get(key)]
+    with store.locked(store.tasks_dir(team) / ".lock"):
+        yield (files := TaskFiles(team))
+        changed, before = files.changed(), files.as_stored
         for task in changed:
             store.check_text(json.dumps(task, ensure_ascii=False), "task")
-        if gone := before.keys() - after.keys():
-            stored.save(_counter_path(team), _Counter(_highest_id(team, before)))
+        if gone := files.deleted():
+            stored.save(_counter_path(team), _Counter(_highest_id(team, files)))
         # If we are killed part-way, a new status stands before the links that follow from it.
         for task in sorted(changed, key=lambda task: task["status"] == (before.get(task["id"]) or task)["status"]):
-            store.write(folder / f"{task['id']}.json", task)
+            store.write(files.folder / f"{task['id']}.json", task)
         for key in gone:
-            (folder / f"{key}.json").unlink()
+            (files.folder / f"{key}.json").unlink()
 
 
-def _highest_id(team: str, tasks: Tasks) -> int:
+def _highest_id(team: str, files: TaskFiles) -> int:
     """A deleted task's id is never given out again."""
-    return max([(stored.load(_counter_path(team), _Counter) or _Counter()).highest_id, *map(int, tasks)])
+    return max(
+        [(stored.load(_counter_path(team), _Counter) or _Counter()).highest_id, *map(int, files.stored_ids[-1:])]
+    )
 
 
 def create(team: str, subject: str, description: str, active_form: str, metadata: dict[str, Any] | None) -> Task:
@@ -71,7 +69,7 @@ def create(team: str, subject: str, description: str, active_form: str, metadata
             "blockedBy": [],
         }
         change = TaskChange(subject=subject, description=description, active_form=active_form, metadata=metadata)
-        return task_graph.apply(tasks, key, change, "")
+        return task_graph.apply(tasks, key, change, "", linked=())
 
 
 def update(team: str, task_id: str, change: TaskChange, actor: str) -> tuple[Task, list[Task]]:
@@ -79,8 +77,9 @@ def update(team: str, task_id: str, change: TaskChange, actor: str) -> tuple[Tas
     with _editing(team) as tasks:
         if change.owner:
             roster.member(team, change.owner)
-        blocked = [task for task in tasks.values() if task_graph.open_blockers(tasks, task)]
-        task = task_graph.apply(tasks, task_id, change, actor)
+        linked = tasks.that_may_name(task_id) if change.status in ("completed", "deleted") else []
+        blocked = [tasks[key] for key in linked if task_graph.open_blockers(tasks, tasks[key])]
+        task = task_graph.apply(tasks, task_id, change, actor, linked)
         return task, [each for each in blocked if each is not task and not task_graph.open_blockers(tasks, each)]
 
 

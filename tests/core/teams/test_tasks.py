@@ -1,5 +1,6 @@
 import copy
 import graphlib
+import json
 
 import pytest
 from hypothesis import given
@@ -60,7 +61,7 @@ def test_the_graph_keeps_its_rules(steps):
     for key, change, actor in steps:
         before, trial = graph, copy.deepcopy(graph)
         try:
-            task_graph.apply(trial, key, change, actor)
+            task_graph.apply(trial, key, change, actor, linked=graph)
         except BadInput:
             assert breaks_a_rule(before, key, change, actor)
         else:
@@ -121,3 +122,21 @@ def test_a_completed_blocker_that_another_program_left_listed_blocks_nothing(tea
     store.write(store.tasks_dir("docs") / "2.json", {"id": "2", "subject": "Test", "blockedBy": ["1", "9"], "mine": 1})
     task, _ = tasks.update("docs", "2", TaskChange(status="in_progress", metadata={"size": 2}), "team-lead")
     assert (task["status"], task["mine"], task["metadata"]) == ("in_progress", 1, {"size": 2})
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "utf-16"])
+def test_a_link_that_only_the_blocked_task_has_is_ended_too(team, encoding):
+    task = {"id": "2", "subject": "Test", "blockedBy": ["1"]}
+    (store.tasks_dir("docs") / "2.json").write_text(json.dumps(task), encoding=encoding)
+    _, freed = tasks.update("docs", "1", TaskChange(status="completed"), "team-lead")
+    assert [each["id"] for each in freed] == ["2"] and tasks.read("docs", "2")["blockedBy"] == []
+
+
+def test_a_change_reads_only_the_tasks_that_it_concerns(team, monkeypatch):
+    for _ in range(20):
+        tasks.create("docs", "Other", "", "", None)
+    tasks.update("docs", "2", TaskChange(add_blocked_by=["1"]), "team-lead")
+    names, read = set(), store.read
+    monkeypatch.setattr(store, "read", lambda path, *rest: names.add(path.name) or read(path, *rest))
+    tasks.update("docs", "1", TaskChange(status="deleted"), "team-lead")
+    assert names == {"config.json", "1.json", "2.json"}
