@@ -4,15 +4,18 @@ import os
 import platform
 import sys
 
-from tests.benchmark import cost, endurance, speed, usage, window
+from tests.benchmark import endurance, idle, load, speed, teams, usage, window
 from tests.support.home import Home
 
 PARTS = {
-    "idle": cost.idle,
+    "idle": idle.beside_a_server,
+    "idle-terminals": idle.beside_terminals_and_teams,
     "exits": speed.exits,
     "launch": speed.launch,
     "spawn": speed.spawn,
-    "load": cost.load,
+    "mcp": teams.server,
+    "team-files": teams.files,
+    "load": load.run,
     "usage": usage.run,
     "window": window.start_and_rest,
     "window-load": window.under_load,

@@ -1,53 +1,19 @@
-"""CPU and memory, idle and under load."""
+"""CPU and memory under a flood of events."""
 
 import statistics
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
-import psutil
 
-from tests.benchmark.measuring import cpu_seconds, megabytes, tray_in_a_panel, wakeups
-from tests.support.model import Model
-from tests.support.opencode import OpenCode
+from tests.benchmark.measuring import cpu_seconds, megabytes, tray_in_a_panel
 from tests.support.standins import StandIns
 from tests.support.waiting import wait_for
 
-IDLE_SECONDS, LOAD_SECONDS = 60, 20
-_BASELINE = """
-import httpx, psutil, sys, time
-client = httpx.Client(trust_env=False)
-while True:
-    [p for p in psutil.process_iter(["name", "cmdline"]) if "opencode" in p.info["name"]]
-    client.get(sys.argv[1]).raise_for_status()
-    time.sleep(1 - time.time() % 1)
-"""
+LOAD_SECONDS = 20
 
 
-def idle(home):
-    server = OpenCode(home, Model(), 1).serve(password="")
-    desktop, tray = tray_in_a_panel(home)
-    tray.instance(sight="stream")
-    tray.event("SessionFinished", session=server.prompt("Hello"))
-    desktop.notification("finished")
-    baseline = home.start([sys.executable, "-c", _BASELINE, f"http://127.0.0.1:{server.port}/global/health"])
-    pids = (tray.process.pid, baseline.pid)
-    for count in (300, 3000):
-        for _ in range(count - len(psutil.pids())):
-            home.start(["sleep", "3600"])
-        time.sleep(10)
-        before, woken = [cpu_seconds(pid) for pid in pids], wakeups(pids[0])
-        time.sleep(IDLE_SECONDS)
-        ours, theirs = (100 * (cpu_seconds(pid) - then) / IDLE_SECONDS for pid, then in zip(pids, before, strict=True))
-        yield (
-            f"{len(psutil.pids())} processes: CPU {ours:.3f}% against {theirs:.2f}%, 1/{theirs / ours:.0f}; "
-            f"{(wakeups(pids[0]) - woken) / IDLE_SECONDS:.1f} wake-ups a second; "
-            f"{megabytes(pids[0]):.1f} MB against {megabytes(pids[1]):.1f} MB"
-        )
-
-
-def load(home):
+def run(home):
     """Each stand-in has ten sessions and sends forty pieces of output a second."""
     standins, servers = StandIns(home), []
     desktop, tray = tray_in_a_panel(home)

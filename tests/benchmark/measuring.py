@@ -35,3 +35,9 @@ def megabytes(pid):
 def wakeups(pid):
     """Of the threads that are alive."""
     return sum(psutil.Process(thread.id).num_ctx_switches().voluntary for thread in psutil.Process(pid).threads())
+
+
+def timed(action, /, *arguments, **named):
+    began = time.monotonic()
+    action(*arguments, **named)
+    return time.monotonic() - began

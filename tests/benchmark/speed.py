@@ -14,7 +14,7 @@ from opencode_tray.core.state.team_orders import SpawnOrder
 from opencode_tray.core.system.linux.exits import open_pidfd
 from opencode_tray.core.teams import lifecycle, spawner
 from opencode_tray.tray.icon.notify.notifier import BURST_SECONDS
-from tests.benchmark.measuring import tray_in_a_panel
+from tests.benchmark.measuring import timed, tray_in_a_panel
 from tests.support.home import CLI, free_port
 from tests.support.model import Model
 from tests.support.opencode import OpenCode, Server
@@ -46,19 +46,13 @@ def exits(home):
     yield f"floor {floor:.1f} ms; event {event:.1f} ms; notification call {call:.1f} ms"
 
 
-def _timed(action):
-    began = time.monotonic()
-    action()
-    return time.monotonic() - began
-
-
 def launch(home):
     OpenCode(home, Model(), 1).serve()
     desktop, tray = tray_in_a_panel(home)
     tray.instance(sight="stream")
 
     def run(*command):
-        return median(_timed(lambda: subprocess.run(command, check=True, capture_output=True)) for _ in range(15))
+        return median(timed(subprocess.run, command, check=True, capture_output=True) for _ in range(15))
 
     yield f"bare Python {run(sys.executable, '-c', ''):.3f} s; status {run(*CLI, 'status'):.3f} s"
     tray.quit()
@@ -89,11 +83,7 @@ def spawn(home):
         )
     opencode.configure(mcp={"opencode-teams": {"type": "local", "command": [*CLI, "mcp"], "codemode": False}})
     with_tools = median(_own_start(opencode, Server.wait_for_mcp)[0] for _ in range(5))
-    tools_alone = median(_timed(lambda: home.cli("mcp")) for _ in range(5))
-    yield (
-        f"OpenCode 2.x, itself waiting for the team's tools: {with_tools:.2f} s, so {ours / with_tools:.2f} times; "
-        f"the tools' server alone starts and ends in {tools_alone:.2f} s"
-    )
+    yield f"OpenCode 2.x, itself waiting for the team's tools: {with_tools:.2f} s, so {ours / with_tools:.2f} times"
 
 
 def _model_reached(opencode, began):
