@@ -48,6 +48,4 @@ def _read(
 
 def _last_words(changes: Sequence[seen.SessionChange]) -> tuple[str, str]:
     prompts = [each.text for each in changes if isinstance(each, seen.Prompted)]
-    said = [each for each in changes if isinstance(each, seen.Said)]
-    reply = "\n\n".join(each.text.strip() for each in said if each.message == said[-1].message)
-    return prompts[-1].strip() if prompts else "", reply
+    return prompts[-1].strip() if prompts else "", seen.reply_in(changes)

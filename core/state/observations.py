@@ -1,6 +1,6 @@
 """Everything that can be told to the reducer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -332,3 +332,9 @@ class LeftoversSeen(Observation, frozen=True):
 
 class ProjectUsed(Observation, frozen=True):
     directory: str
+
+
+def reply_in(turn: Sequence[SessionChange]) -> str:
+    """The whole text of its last message."""
+    said = [each for each in turn if isinstance(each, Said)]
+    return "\n\n".join(each.text.strip() for each in said if each.message == said[-1].message)

@@ -230,7 +230,7 @@ class PlanAnswered(Outcome, frozen=True):
     unread: Unread | None
 
 
-WhyKept = Literal["uncommitted", "unmerged", "in_a_submodule", "git_failed"]
+WhyKept = Literal["uncommitted", "unmerged", "left_on_its_branch", "in_a_submodule", "git_failed"]
 
 
 class KeptWorktree(Struct, frozen=True):
@@ -256,6 +256,7 @@ class WorkMerged(Outcome, frozen=True):
     project: str
     files: int
     kept: KeptWorktree | None = None
+    is_tidied_up: bool = False  # its worktree and its branch are gone
 
 
 class MergeConflict(Outcome, frozen=True):

@@ -45,6 +45,8 @@ class MemberReport(Struct, frozen=True):
     pid: int | None
     pane: str | None
     condition: Condition
+    plan_waits: bool = False
+    has_a_worktree: bool = False
 
 
 class TeamReport(Struct, frozen=True):

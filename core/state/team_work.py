@@ -13,6 +13,7 @@ class FileChange(Struct, frozen=True):
     path: str
     added: int | None  # lines; None if it is not text
     removed: int | None
+    was: str = ""  # its path before it was renamed
 
 
 class Changes(Struct, frozen=True):
@@ -26,6 +27,9 @@ class Changes(Struct, frozen=True):
     commits: int
     patch: str
     fingerprint: str  # for merging or discarding only what was seen
+    # No merge takes these two: commits that the worktree has moved away from, and ignored files.
+    left_on_its_branch: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
     teammate_is_there: bool = False
 
     @property

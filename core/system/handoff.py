@@ -17,6 +17,7 @@ from urllib.parse import quote
 
 from ..base import helpers, markers, paths
 from ..base.errors import TrayError
+from ..base.text import one_line
 from ..state.model import ProcessId
 from . import channel
 from .environment import clean_environment, describes_a_window, outside_any_window
@@ -65,4 +66,6 @@ def take_over(address: str) -> int:
         if host.is_posix and sys.stdout.isatty():
             # As a shell would tell the terminal. Ghostty can find a tab by nothing else.
             print(f"\x1b]7;file://{socket.gethostname()}{quote(os.fsencode(folder))}\x1b\\", end="", flush=True)
+    if host.is_posix and sys.stdout.isatty():  # or the window would be named after Python
+        print(f"\x1b]2;{one_line(Path(command[0]).stem)}\x1b\\", end="", flush=True)
     return host.become(command, environment)

@@ -14,7 +14,7 @@ from ..opencode.unanswered import UNRESPONSIVE_SECONDS
 from ..state import observations as seen
 from ..state.team_health import Condition, MemberReport
 from ..state.team_records import RosterEntry
-from . import records, roster
+from . import lead_mail, records, roster
 from .records import Record
 
 GRACE_SECONDS = 30
@@ -28,12 +28,15 @@ def of_team(team: str) -> tuple[MemberReport, ...]:
 
 
 def of_member(team: str, entry: RosterEntry) -> MemberReport:
+    record, plan_waits = None, False
     try:
-        condition = _condition(records.load(team, entry["name"]))
+        condition = _condition(record := records.load(team, entry["name"]))
+        plan_waits = bool(record and lead_mail.has_a_plan_from(record))
     except TrayError as error:
         condition = Condition("unreadable", str(error))
     backend = "terminal" if entry.get("backendType") == "windows_terminal" else entry.get("backendType")
-    return MemberReport(entry["name"], backend, entry.get("processId") or None, entry.get("tmuxPaneId"), condition)
+    pid, pane = entry.get("processId") or None, entry.get("tmuxPaneId")
+    return MemberReport(entry["name"], backend, pid, pane, condition, plan_waits, bool(record and record.worktree))
 
 
 def _condition(record: Record | None) -> Condition:

@@ -1,4 +1,4 @@
-"""What a teammate's own MCP server does for it, so that it needs no tray: sleep when idle, and get stranded mail."""
+"""What a teammate's own MCP server does for it, so that it needs no tray: sleep when idle, and pass mail on."""
 
 import time
 
@@ -7,7 +7,7 @@ from ..base.problems import Guard, log_only
 from ..base.threads import start_loop
 from ..state.model import Teammate
 from ..system import run_helper
-from . import delivery, outbox, records
+from . import delivery, outbox, plans, records
 
 _LONGEST_PAUSE_SECONDS = 30
 _MAIL_SECONDS = 3
@@ -15,7 +15,7 @@ _MAIL_SECONDS = 3
 
 class Keeper:
     def __init__(self, me: Teammate) -> None:
-        self._me = me
+        self._me, self._may_be_planning = me, True
         self._idle_since, self._last_message = time.monotonic(), ""
 
     def start(self) -> None:
@@ -26,6 +26,8 @@ class Keeper:
         time.sleep(_MAIL_SECONDS)
         if outbox.has_any(self._me.team, self._me.name):
             delivery.deliver_what_is_left(self._me.team, self._me.name)
+        if self._may_be_planning:
+            self._may_be_planning = plans.send_one_left_in_a_reply(self._me.team, self._me.name)
 
     def _wait_and_check(self) -> None:
         limit = config.load()[0].teams.sleep_after_seconds

@@ -33,7 +33,8 @@ def merge(team: str, name: str, fingerprint: str) -> outcomes.WorkMerged | outco
     outcome = merging.merge(ledger.require(team, name), fingerprint)
     if isinstance(outcome, outcomes.MergeConflict) or _is_still_there(team, name):
         return outcome
-    return replace(outcome, kept=worktrees.tidy_up_after(team, name))
+    kept = worktrees.tidy_up_after(team, name)
+    return replace(outcome, kept=kept, is_tidied_up=not kept)
 
 
 def discard(team: str, name: str, fingerprint: str) -> outcomes.WorkDiscarded:

@@ -69,6 +69,12 @@ def mark_seen(who: Teammate, up_to: Bookmark) -> None:
         stored.save(_seen_path(who), _Seen(up_to))
 
 
+def has_a_plan_from(record: records.Record) -> bool:
+    """That has not been answered."""
+    since = inbox.everything(record.team, LEAD)[record.plan_after :] if record.awaits_plan_approval else []
+    return record.name in by_sender(since)
+
+
 def letter(message: Message, is_new: bool = False) -> Letter:
     moment = None
     with contextlib.suppress(ValueError, OverflowError, OSError):

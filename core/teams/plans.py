@@ -1,9 +1,10 @@
-"""Answering a teammate's plan."""
+"""A teammate's plan, and its answer."""
 
 from ..base.errors import BadInput
+from ..state import observations as seen
 from ..state import outcomes
 from ..state.team_orders import LEAD
-from . import delivery, inbox, messages, names, outbox, records, roster, store
+from . import delivery, inbox, lead_mail, messages, names, outbox, records, roster, store
 
 APPROVED, REJECTED = "plan_approved", "plan_rejected"
 
@@ -34,3 +35,23 @@ def answer(team: str, name: str, approve: bool, feedback: str) -> outcomes.PlanA
             record = record.saved(plan_after=len(inbox.everything(team, LEAD)))
             outbox.add(team, name, message, prompt, approves_the_plan=approve)
             return outcomes.PlanAnswered(name, approve, delivery.deliver(record))
+
+
+def send_one_left_in_a_reply(team: str, name: str) -> bool:
+    """A model may just say its plan, and the user would never be asked. False once there can be no more plans."""
+    record = records.load(team, name)
+    if not (record and record.awaits_plan_approval and record.plan_is_for_the_user):
+        return False
+    if record.present_phase == "running" and not lead_mail.has_a_plan_from(record):
+        with records.lock(team, name):
+            if record == records.load(team, name) and not outbox.has_any(team, name):
+                _send_its_last_reply(record)
+    return True
+
+
+def _send_its_last_reply(record: records.Record) -> None:
+    api, place = record.api, (record.session, record.directory)
+    last = None if api.is_busy(*place) else api.last_message(*place)
+    reply = seen.reply_in(api.read_turn(*place)) if last and last.finished_its_turn else ""
+    if reply and not lead_mail.has_a_plan_from(record):
+        inbox.append(record.team, LEAD, inbox.new_message(record.name, store.as_text(reply), "From its reply"))

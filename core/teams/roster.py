@@ -37,7 +37,9 @@ def read(team: str) -> TeamConfig:
     try:
         return store.read(config_path(team), TeamConfig)
     except FileNotFoundError:
-        raise BadInput(f"There is no team {team}. `opencode-tray team list` shows the teams.") from None
+        raise BadInput(
+            f"There is no team {team}, or it was deleted. `opencode-tray team list` shows the teams."
+        ) from None
 
 
 def teammates(config: TeamConfig) -> list[RosterEntry]:

@@ -1,5 +1,6 @@
 """The team commands for hearing back, and for landing the work."""
 
+import contextlib
 import sys
 import time
 from argparse import Namespace
@@ -10,7 +11,7 @@ from ...core.service import client, team_commands
 from ...core.state.outcomes import MergeConflict
 from ...core.state.team_work import Letter, Unreadable
 from ..wording.sentences import sentence
-from ..wording.teams import file_line, size_of, task_state, what_would_be_lost
+from ..wording.teams import beyond_a_merge, file_line, size_of, task_state, what_would_be_lost
 from . import output
 
 _FILES_NAMED = 40
@@ -41,6 +42,8 @@ def _tasks(options: Namespace) -> int:
         output.say(
             one_line(" · ".join(filter(None, (task["id"], task_state(task), task.get("owner"), task["subject"]))))
         )
+        for line in str(task["description"] or "").strip().splitlines():
+            output.say(f"  {line}".rstrip())
     if not tasks:
         output.say("The team has no tasks.")
     return 0
@@ -57,6 +60,8 @@ def _diff(options: Namespace) -> int:
     else:  # byte for byte, so that `git apply` takes it
         sys.stdout.buffer.write(changes.patch.encode(errors="surrogateescape"))
         sys.stdout.flush()
+    for remark in beyond_a_merge(changes):
+        output.warn(remark)
     return 0
 
 
@@ -88,4 +93,15 @@ def _discard(options: Namespace) -> int:
     return 0
 
 
-COMMANDS = {"inbox": _inbox, "tasks": _tasks, "diff": _diff, "merge": _merge, "discard": _discard}
+def _delete(options: Namespace) -> int:
+    unread = []
+    with contextlib.suppress(TrayError):  # a damaged inbox is no reason to keep the team
+        mail = client.send(team_commands.ReadLeadsMail(options.team, marks_as_seen=False))
+        unread = [_as_text(letter) for letter, _ in mail if letter.is_new]
+    output.say(sentence(client.send(team_commands.DeleteTeam(options.team))))
+    if unread:
+        output.say("\n\n".join(["You had not read this, which went with it:", *unread]))
+    return 0
+
+
+COMMANDS = {"inbox": _inbox, "tasks": _tasks, "diff": _diff, "merge": _merge, "discard": _discard, "delete": _delete}

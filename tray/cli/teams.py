@@ -49,8 +49,6 @@ def _command(options: Namespace) -> Command[AnyOutcome]:
             return team_commands.ShutDownTeammate(options.team, options.name)
         case "kill":
             return team_commands.KillTeammate(options.team, options.name)
-        case "delete":
-            return team_commands.DeleteTeam(options.team)
     raise AssertionError(options.command)
 
 
@@ -128,6 +126,10 @@ def _team_lines(team: TeamReport) -> Iterator[str]:
     yield f"{team.name} (deleted)" if team.is_deleted else team.name
     for each in team.teammates:
         yield f"  {each.name} · {each.backend} · {each.condition.health} · {condition_sentence(each.condition)}"
+        if each.plan_waits:
+            yield f"    Its plan waits · opencode-tray team inbox {team.name}"
+        if each.has_a_worktree:
+            yield f"    It has a worktree · opencode-tray team diff {team.name} {each.name}"
     for tree in team.kept_work:
         name = tree.teammate.name
         yield f"  {name} · has left work for {tree.project} · opencode-tray team diff {team.name} {name}"

@@ -48,7 +48,7 @@ def _mail_rows(mail: Mail | None, plan: Mail | None) -> list[Row]:
     if plan:
         return [*rows, item("Review the plan…", show)]
     if not mail.unread:
-        return [*rows, item("Messages…", show)]
+        return [*rows, item("Earlier messages…", show)]
     read = "Read the message…" if mail.unread == 1 else f"Read {mail.unread} messages…"
     return [*rows, item(read, show), item("Mark as seen", commands.MarkMailSeen(mail.teammate, mail.latest))]
 
@@ -104,6 +104,8 @@ def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
     elif mail and mail.unread and is_quiet:
         doing, rank = joined(_REPORTED, doing if rank == Rank.WORKING else ""), Rank.NEW
     worktree = team_views.worktree_of(state, who)
+    if worktree and rank == Rank.IDLE:
+        doing = joined(doing, "in a worktree")
 
     def groups() -> Iterator[list[Row]]:
         yield from request_groups(requests)

@@ -62,9 +62,8 @@ def team_sentence(outcome: outcomes.TeamOutcome) -> str:
             return _with_unread(f"Plan {'approved' if approved else 'rejected'} for {name}.", unread)
         case outcomes.WorkMerged(name=name, branch=branch, files=files, kept=kept):
             done = f"Merged {name}'s work into {branch}: {count(files, 'file')} changed."
-            return " ".join(
-                [done if files else f"{branch} has all of {name}'s work already.", *([_why_kept(kept)] if kept else [])]
-            )
+            rest = _why_kept(kept) if kept else "Its worktree and its branch were removed." * outcome.is_tidied_up
+            return f"{done if files else f'{branch} has all of that work already.'} {rest}".strip()
         case outcomes.MergeConflict(name=name, branch=branch, files=files):
             return f"{name}'s work conflicts with {branch} in {some_of(files, 30)}. Nothing was changed."
         case outcomes.ConflictHandedBack(name, unread):
@@ -116,6 +115,8 @@ def _why_kept(kept: outcomes.KeptWorktree) -> str:
             return f"Its worktree {kept.path} has uncommitted work and was kept."
         case "unmerged":
             return f"Its worktree {kept.path} has unmerged commits and was kept, with branch {kept.branch}."
+        case "left_on_its_branch":
+            return f"Its worktree was kept, since {kept.branch} has other commits. Merge that with git, or discard it."
         case "in_a_submodule":
             return f"Its worktree {kept.path} has work in a submodule that the project lacks, and was kept."
         case "git_failed":
@@ -130,12 +131,26 @@ def size_of(changes: Changes) -> str:
 
 
 def file_line(file: FileChange) -> str:
-    return f"{one_line(file.path)}  {'binary' if file.added is None else f'+{file.added:,} −{file.removed:,}'}"
+    name = one_line(f"{file.was} → {file.path}" if file.was else file.path)
+    if file.added is None:
+        return f"{name}  binary"
+    return f"{name}  {f'+{file.added:,} −{file.removed:,}' if file.added or file.removed else 'no line changed'}"
+
+
+def beyond_a_merge(changes: Changes) -> list[str]:
+    """What a worktree holds that its diff does not show."""
+    commits, ignored = (one_line(some_of(each, 5)) for each in (changes.left_on_its_branch, changes.ignored))
+    left = f"The worktree has moved away from branch {changes.branch}, which has commits of its own: {commits}."
+    return [
+        *[left] * bool(changes.left_on_its_branch),
+        *[f"Ignored by git, and never merged: {ignored}."] * bool(ignored),
+    ]
 
 
 def what_would_be_lost(name: str, changes: Changes) -> str:
     leaves = f" {name} leaves the team." if changes.teammate_is_there else ""
-    return f"This deletes the worktree and its branch for good, with {size_of(changes)}.{leaves}"
+    loss = f"This deletes the worktree and its branch for good, with {size_of(changes)}.{leaves}"
+    return " ".join([loss, *beyond_a_merge(changes)])
 
 
 def task_state(task: Task) -> str:

@@ -1,8 +1,6 @@
 """All the work in a worktree, committed or not. Reading it changes no file, index or branch."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -10,6 +8,7 @@ from msgspec import Struct
 from ...base.errors import TrayError
 from ...state.team_work import Changes, FileChange
 from . import git
+from .content import own_ignored, tree_of
 from .ledger import Worktree
 
 
@@ -49,7 +48,7 @@ def read(tree: Worktree) -> Work:
     base = tree.start if has_parted and git.is_ancestor(project, tree.start, tip) else shared
     if not base:
         raise TrayError(f"{tree.branch} and the project's branch have no commit in common. Switch back to its branch.")
-    content = _content(tree.path if is_there else project, None if is_there else tip, base, tree.left_out)
+    content = tree_of(tree.path if is_there else project, None if is_there else tip, base, tree.left_out)
     is_dirty = content != git.run(project, "rev-parse", f"{tip}^{{tree}}")
     submodules = tuple(_submodules(tree.path, "", base, content)) if is_there else ()
     return Work(project, head, base, base == shared, tip, content, is_dirty, submodules)
@@ -61,44 +60,36 @@ def _project_of(tree: Worktree) -> Path:
     return Path(git.run(tree.repository, "rev-parse", "--show-toplevel"))
 
 
-def _content(folder: Path, commit: str | None, base: str, left_out: Sequence[str]) -> str:
-    """The tree of that commit, or of the folder's files. It is made in an index of our own."""
-    with tempfile.TemporaryDirectory() as scratch:
-        own = {"GIT_INDEX_FILE": str(Path(scratch, "index")), "GIT_LITERAL_PATHSPECS": "1"}
-        if commit:
-            git.run(folder, "read-tree", commit, **own)
-        else:
-            # With its time, by which git tells whether a file may have changed.
-            shutil.copy2(Path(git.run(folder, "rev-parse", "--absolute-git-dir"), "index"), own["GIT_INDEX_FILE"])
-            git.run(folder, "add", "--all", **own)
-        if left_out:
-            from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
-            git.run(folder, "reset", "--quiet", base, *from_input, stdin="\0".join(left_out), **own)
-        return git.run(folder, "write-tree", **own)
-
-
 def _submodules(top: Path, prefix: str, before: str, content: str) -> Iterator[Submodule]:
     earlier = git.submodules_in(top / prefix, before)
     for name, tip in git.submodules_in(top / prefix, content).items():
         if git.is_a_checkout(folder := top / prefix / name):
             was = git.resolve(folder, f"{earlier[name]}^{{commit}}") if name in earlier else None
             was = was or git.run(folder, "mktree")
-            now = _content(folder, None, was, ())
+            now = tree_of(folder, None, was, ())
             yield Submodule(prefix + name, was, tip, now, now != git.run(folder, "rev-parse", "HEAD^{tree}"))
             yield from _submodules(top, f"{prefix}{name}/", was, now)
 
 
 def unmerged_commits(tree: Worktree, work: Work) -> int:
-    tips = filter(None, (work.tip, git.resolve(work.project, tree.branch)))
-    return int(git.run(work.project, "rev-list", "--count", *tips, "--not", work.head, work.base))
+    return int(git.run(work.project, "rev-list", "--count", work.tip, "--not", work.head, work.base))
 
 
-def only_in_submodules(work: Work) -> list[str]:
-    """The submodules that hold work which the project's own copies lack."""
+def left_on_its_branch(tree: Worktree, work: Work) -> tuple[str, ...]:
+    """The first lines of the commits that the worktree has moved away from, as by switching to another branch."""
+    if not (tip := git.resolve(work.project, f"refs/heads/{tree.branch}")):
+        return ()
+    return tuple(git.listed(work.project, "log", "-z", "--format=%s", tip, "--not", work.head, work.base, work.tip))
+
+
+def only_in_submodules(tree: Worktree, work: Work) -> list[str]:
+    """The submodules that hold work which neither the project's own copies nor their remotes have."""
 
     def is_known(each: Submodule) -> bool:
         own = work.project / each.path
-        return each.tip == each.before or (git.is_a_checkout(own) and bool(git.resolve(own, f"{each.tip}^{{commit}}")))
+        if git.is_a_checkout(own) and git.resolve(own, f"{each.tip}^{{commit}}"):
+            return True
+        return not git.run(tree.path / each.path, "rev-list", "-1", each.tip, "--not", "--remotes")
 
     return [each.path for each in work.submodules if each.is_dirty or not is_known(each)]
 
@@ -115,6 +106,8 @@ def describe(tree: Worktree, work: Work, with_patch: bool) -> Changes:
         unmerged_commits(tree, work),
         "".join(_patch(*place) for place in places) if with_patch else "",
         work.fingerprint,
+        left_on_its_branch(tree, work),
+        own_ignored(tree.path, work.project, tree.left_out) if git.is_a_checkout(tree.path) else (),
     )
 
 
@@ -122,9 +115,9 @@ def _files(folder: Path, prefix: str, before: str, after: str) -> Iterator[FileC
     words = iter(git.listed(folder, "diff-tree", "-r", "-z", "--find-renames", "--numstat", before, after))
     for entry in words:
         added, removed, path = entry.split("\t", 2)
-        if not path:  # it was renamed, and both names follow
-            _, path = next(words), next(words)
-        yield FileChange(prefix + path, *((None, None) if added == "-" else (int(added), int(removed))))
+        was, path = ("", path) if path else (prefix + next(words), next(words))  # after a rename, both names follow
+        is_text = added != "-"
+        yield FileChange(prefix + path, int(added) if is_text else None, int(removed) if is_text else None, was)
 
 
 def _patch(folder: Path, prefix: str, before: str, after: str) -> str:

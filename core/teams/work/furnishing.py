@@ -27,8 +27,7 @@ def _patterns(repository: Path) -> list[str]:
 
 def ignored_files_to_copy(repository: Path) -> tuple[str, ...]:
     """Files and folders, by their path in the repository. Of the patterns that match one, the last counts."""
-    entries = git.listed(repository, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal")
-    ignored = [entry[3:] for entry in entries if entry.startswith("!! ")]
+    ignored = git.ignored_in(repository)
     chosen: set[str] = set()
     for pattern in _patterns(repository):
         matching = set(_matching(repository, pattern.removeprefix("!"), ignored))
@@ -84,11 +83,10 @@ def copy_ignored(repository: Path, worktree: Path, names: Sequence[str]) -> None
 
 def add_submodules(project: Path, worktree: Path) -> None:
     """Those that the project has checked out, from its own copies, which need no network and have every commit."""
-    listing = git.attempt(worktree, "config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
-    in_the_tree = git.submodules_in(worktree, "HEAD") if listing.stdout else {}
-    for entry in git.text_of(listing).split("\0")[:-1]:
-        key, _, path = entry.partition("\n")
+    declared = git.declared_submodules(worktree)
+    in_the_tree = git.submodules_in(worktree, "HEAD") if declared else {}
+    for key, path in declared.items():
         if path in in_the_tree and git.is_a_checkout(project / path):
-            local = ("-c", "protocol.file.allow=always", "-c", f"{key.removesuffix('.path')}.url={project / path}")
+            local = ("-c", "protocol.file.allow=always", "-c", f"{key}.url={project / path}")
             git.run(worktree, *local, "submodule", "update", "--init", "--checkout", "--", path)
             add_submodules(project / path, worktree / path)

@@ -54,9 +54,9 @@ def run(folder: Folder, *arguments: str, stdin: str = "", **variables: str) -> s
     return text_of(done).removesuffix("\n")
 
 
-def listed(folder: Folder, *arguments: str) -> list[str]:
+def listed(folder: Folder, *arguments: str, **variables: str) -> list[str]:
     """For a command that is given -z."""
-    return run(folder, *arguments).split("\0")[:-1]
+    return run(folder, *arguments, **variables).split("\0")[:-1]
 
 
 def resolve(folder: Folder, revision: str) -> str | None:
@@ -87,6 +87,19 @@ def submodules_in(folder: Folder, tree: str) -> dict[str, str]:
     """The commit of each, by its path."""
     entries = (each.split("\t", 1) for each in listed(folder, "ls-tree", "-r", "-d", "-z", tree))
     return {path: about.split()[2] for about, path in entries if about.startswith("160000")}
+
+
+def declared_submodules(folder: Folder) -> dict[str, str]:
+    """The path of each, by its key in .gitmodules."""
+    listing = attempt(folder, "config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    entries = (each.partition("\n") for each in text_of(listing).split("\0")[:-1])
+    return {key.removesuffix(".path"): path for key, _, path in entries}
+
+
+def ignored_in(folder: Folder) -> list[str]:
+    """A folder that is ignored whole stands for its files, and ends in a slash."""
+    entries = listed(folder, "status", "--porcelain", "-z", "--ignored=matching", "--untracked-files=normal")
+    return [entry[3:] for entry in entries if entry.startswith("!! ")]
 
 
 def commit(folder: Folder, tree: str, parents: list[str], message: str) -> str:

@@ -15,6 +15,7 @@ from .changes import Work
 from .ledger import Worktree
 
 _NO_SUCH_OPTION = 129
+_MARKER = "^<<<<<<< "
 
 
 def require_as_seen(tree: Worktree, work: Work, fingerprint: str) -> None:
@@ -36,8 +37,9 @@ def merge(tree: Worktree, fingerprint: str) -> outcomes.WorkMerged | outcomes.Me
             return outcomes.MergeConflict(tree.team, tree.name, into, conflicts)
         files = git.listed(project, "diff-tree", "-r", "-z", "--name-only", work.head, content)
         _refuse_to_touch_uncommitted(work, files)
+        _refuse_conflict_markers(tree, work, content)
         _fetch_into_the_submodules(tree, work)
-        if git.is_ancestor(project, whole, work.head) or not (files or keeps_commits):
+        if not files:
             result = work.head
         elif not keeps_commits:
             result = git.commit(project, content, [work.head], message)
@@ -52,7 +54,8 @@ def merge(tree: Worktree, fingerprint: str) -> outcomes.WorkMerged | outcomes.Me
         else:
             git.run(project, "update-ref", f"refs/heads/{tree.branch}", whole)
         ledger.save(replace(tree, start=whole))
-    return outcomes.WorkMerged(tree.team, tree.name, into, str(project), len(files))
+    changed = git.listed(project, "diff-tree", "-r", "-z", "--find-renames", "--name-only", work.head, content)
+    return outcomes.WorkMerged(tree.team, tree.name, into, str(project), len(changed))
 
 
 def _ready_branch(tree: Worktree, work: Work) -> str:
@@ -101,8 +104,19 @@ def _refuse_to_touch_uncommitted(work: Work, files: list[str]) -> None:
         )
 
 
+def _refuse_conflict_markers(tree: Worktree, work: Work, content: str) -> None:
+    """As a teammate may leave when a conflict has been handed back."""
+    touched = git.listed(work.project, "diff-tree", "-r", "-z", "--name-only", f"-G{_MARKER}", work.head, content)
+    found = (git.attempt(work.project, "grep", "--quiet", _MARKER, f"{content}:{path}") for path in touched)
+    if marked := [path for path, done in zip(touched, found, strict=True) if not done.returncode]:
+        raise TrayError(
+            f"{tree.name} has left conflict markers in {some_of(marked)}, so nothing was merged. "
+            f"Have them resolved. If they belong there, commit in {tree.path} and merge by hand."
+        )
+
+
 def _fetch_into_the_submodules(tree: Worktree, work: Work) -> None:
-    for path in changes.only_in_submodules(work):
+    for path in changes.only_in_submodules(tree, work):
         if git.is_a_checkout(own := work.project / path):
             source = (str(tree.path / path), f"+HEAD:refs/heads/{tree.branch}")
             git.run(own, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *source)

@@ -18,6 +18,8 @@ _TASK_LIMIT = 72  # as for a commit's first line
 def plan(directory: str, team: str, name: str, prompt: str) -> Worktree:
     """It writes nothing."""
     found = git.attempt(directory, "rev-parse", "--show-toplevel")
+    if found.returncode and not any(git.is_a_checkout(each) for each in (Path(directory), *Path(directory).parents)):
+        raise BadInput(f"{directory} is not in a git repository. Make it one, or do without a worktree.")
     if found.returncode:
         raise BadInput(f"{git.failure(found)} Or do without a worktree.")
     repository = git.text_of(found).removesuffix("\n")
@@ -82,7 +84,9 @@ def _why_to_keep(tree: Worktree) -> outcomes.WhyKept | None:
         return "uncommitted"
     if changes.unmerged_commits(tree, work):
         return "unmerged"
-    return "in_a_submodule" if changes.only_in_submodules(work) else None
+    if changes.left_on_its_branch(tree, work):
+        return "left_on_its_branch"
+    return "in_a_submodule" if changes.only_in_submodules(tree, work) else None
 
 
 def remove(tree: Worktree) -> None:

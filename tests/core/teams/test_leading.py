@@ -153,3 +153,14 @@ def test_teammates_that_died_with_no_tray_are_shown_as_dead_until_dismissed(home
     running = tray()
     running.state("healthy")
     assert [each["health"] for each in running.status()["teammates"]] == ["dead", "alive"]
+
+
+def test_a_plan_that_is_only_said_comes_to_the_user_each_time(home, opencode, spawn, tray):
+    running = tray()
+    spawn("ivy", "--plan")
+    running.until(lambda: labels() == ["ivy · plan to approve"])
+    assert "Its plan waits" in home.cli("team", "list").stdout
+    home.cli("team", "reject", "docs", "ivy", "--reason", "Too wide")
+    running.until(lambda: len(running.events("TeammateMessage")) == 2)
+    home.cli("team", "kill", "docs", "ivy")
+    assert home.cli("team", "delete", "docs").stdout.count("From its reply · new") == 2

@@ -237,3 +237,56 @@ def test_work_that_the_first_release_kept_is_listed_and_merged(home, project):
     write(path, {"work.txt": "work"})
     assert json.loads(home.cli("status", "--json").stdout)["kept_work"][0]["project"] == str(project)
     assert not isinstance(merge(), MergeConflict) and (project / "work.txt").exists() and not ledger.owners()
+
+
+@pytest.mark.parametrize("commits", [[], ["sub/deep", "sub"], ["sub/deep", "sub", "."]], ids=["none", "inside", "all"])
+def test_a_repository_inside_that_is_no_submodule_is_merged_as_files(project, commits):
+    write(tree := kept_worktree(project), {"sub/lib.py": "lib\n", "sub/deep/more.py": "more\n"})
+    for folder in ("sub", "sub/deep"):
+        git(tree / folder, "init")
+    for folder in commits:
+        commit(tree / folder, {})
+    assert changed() == ["sub/deep/more.py", "sub/lib.py"] and merge().kept is None
+    assert git(project, "ls-files", "sub").split() == ["sub/deep/more.py", "sub/lib.py"]
+
+
+def test_a_new_submodule_whose_commit_is_nowhere_else_keeps_the_worktree(home, project):
+    git(tree := kept_worktree(project), "submodule", "add", str(repository(home.project("library"))), "lib")
+    commit(tree / "lib", {"added.py": "only here\n"})
+    assert merge().kept.cause == "in_a_submodule" and (tree / "lib" / "added.py").exists()
+
+
+def test_what_no_merge_takes_is_named_before_it_is_lost(home, project):
+    commit(tree := kept_worktree(project), {"first": ""}, "The first try")
+    git(tree, "switch", "-c", "other", "main")
+    commit(tree, {"second": ""})
+    assert ".env" not in home.cli("team", "diff", "docs", "ivy").stderr
+    write(tree, {".env": "NEW=2\n", "build/report.md": ""})
+    assert "has other commits" in home.cli("team", "merge", "docs", "ivy").stdout
+    for told in (
+        home.cli("team", "diff", "docs", "ivy").stderr,
+        home.cli("team", "discard", "docs", "ivy", code=1).stdout,
+    ):
+        assert "commits of its own: The first try" in told and ".env" in told and "build/" in told
+
+
+def test_conflict_markers_are_not_merged_but_their_removal_is(project):
+    marked = "<<<<<<< HEAD\nmine\n=======\ntheirs\n>>>>>>> main\n"
+    commit(project, {"old.py": marked})
+    commit(tree := kept_worktree(project), {"old.py": "mended\n", "app.py": marked})
+    with pytest.raises(TrayError, match=r"conflict markers in app\.py, so"):
+        merge()
+    write(tree, {"app.py": "both\n"})
+    assert merge().files == 2
+
+
+def test_work_that_was_merged_by_hand_makes_no_commit(home, project):
+    commit(tree := kept_worktree(project), {"work.txt": "work"})
+    commit(project, {"work.txt": "work"}, "By hand")
+    assert "already. Its worktree and its branch were removed" in home.cli("team", "merge", "docs", "ivy").stdout
+    assert git(project, "log", "-1", "--format=%s") == "By hand" and not tree.exists()
+
+
+def test_a_rename_is_one_file_with_both_names(home, project):
+    git(kept_worktree(project), "mv", "app.py", "main.py")
+    assert "app.py → main.py" in home.cli("team", "diff", "docs", "ivy", "--stat").stdout and merge().files == 1

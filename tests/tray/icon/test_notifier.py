@@ -6,7 +6,7 @@ import pytest
 
 from opencode_tray.core.base.errors import TrayError
 from opencode_tray.core.state import observations as seen
-from opencode_tray.core.state.model import Snapshot
+from opencode_tray.core.state.model import Bookmark, Mail, Member, Snapshot, Teammate
 from opencode_tray.core.watch.engine import Engine
 from opencode_tray.tray.icon.notify import notifier, routes
 from opencode_tray.tray.icon.notify import standing as standing_module
@@ -20,7 +20,7 @@ from tests.support.waiting import wait_for
 def heard(monkeypatch):
     monkeypatch.setattr(notifier, "BURST_SECONDS", 0.05)
     engine, shown = Engine(Snapshot()), []
-    engine.subscribe(notifier.Notifier(engine, None, lambda: lambda notice, _on_gone: shown.append(notice)))
+    engine.subscribe(notifier.Notifier(engine, None, lambda: lambda notice, _on_gone: shown.append(notice) or list))
 
     def hear(*observations, until):
         for observation in observations:
@@ -130,3 +130,12 @@ def test_a_request_that_found_no_service_is_shown_once_there_is_one(standing):
     assert standing.after(600) is None
     standing.try_again()
     assert standing.after(10) is standing.postings[0]
+
+
+def test_what_a_teammate_adds_to_its_plan_raises_no_second_notification(heard, monkeypatch):
+    monkeypatch.setattr(notifier, "BURST_SECONDS", 0)
+    ivy = Teammate("docs", "ivy")
+    member = Member(ivy, "tmux", "/work/api", "sleeping", plans_from=0, plan_is_for_the_user=True)
+    read = seen.MembersRead((member,), (Mail(ivy, Bookmark(1, 0), "Waiting", 0, 2),))
+    steps = read, seen.Wrote(ivy, "The plan"), seen.Wrote(ivy, "Waiting"), *lifetime(1, "serve", KILLED, "api")
+    assert [each.title for each in heard(*steps, until="was killed")] == ["ivy has a plan for you", "api was killed"]

@@ -14,6 +14,7 @@ from ....core.base.problems import Guard
 from ....core.base.threads import later, start_loop
 from ....core.service.resident import Live, Lookout
 from ....core.state.model import SCRIPTED_KINDS, Event, EventName, Snapshot
+from .claims import PlanWaits
 from .from_events import notice_for
 from .notice import Notice, merged
 from .passed_over import PassedOver, is_muted
@@ -107,7 +108,9 @@ class Notifier:
             self._hold(notice)
 
     def _hold(self, notice: Notice) -> None:
-        if not notice.is_over(self._live.snapshot):
+        plans = {claim for claim in notice.claims if isinstance(claim, PlanWaits)}
+        adds_to_a_plan = plans and any(plans & each.claims for each in (*self._held, *self._standing.notices()))
+        if not adds_to_a_plan and not notice.is_over(self._live.snapshot):
             self._held.append(notice)
             if time.monotonic() >= self._quiet_until:
                 self._release()

@@ -38,6 +38,9 @@ class Standing:
     def depends_on_the_state(self) -> bool:
         return any(posting.notice.claims for posting in (*self._up, *self._owed))
 
+    def notices(self) -> list[Notice]:
+        return [posting.notice for posting in self._up]
+
     def shown(self, posting: Posting, withdraw: Withdraw | None) -> None:
         self._last_shown = posting, time.monotonic()
         if withdraw and (posting.notice.claims or posting.notice.buttons):

@@ -12,7 +12,7 @@ from ....core.state.model import Teammate
 from ....core.state.team_work import Changes
 from ...menu.rows import Entry, Subject, joined, short
 from ...wording.sentences import sentence
-from ...wording.teams import file_line, size_of, what_would_be_lost
+from ...wording.teams import beyond_a_merge, file_line, size_of, what_would_be_lost
 from ..link import Link
 from ..parts.buttons import Button, WeightyButton
 from ..parts.code import Code
@@ -72,7 +72,9 @@ class ChangesView(QWidget):
     def _show(self, changes: Changes) -> None:
         if changes == self._changes:
             return
-        self._clear("Nothing to merge", f"{folder_name(changes.project)} has all that its worktree holds.")
+        remarks = " ".join(beyond_a_merge(changes))
+        self._clear("Nothing to merge", remarks or f"{folder_name(changes.project)} has all that its worktree holds.")
+        self._note.say(remarks if changes.files or changes.commits else "")
         self._changes = changes
         self._lay_out(has_a_diff=bool(changes.files or changes.commits))
         self._size.setText(joined(size_of(changes), changes.branch))

@@ -95,6 +95,8 @@ class Messages(QWidget):
     def _advice(self, own: Letter | None) -> str:
         if self.asks_for_an_answer and not self._subject.plan:
             return "It has sent no new plan, and may not edit until you approve. Session shows its last reply."
+        if self._subject.plan:
+            return "Its plan is all that it has written since your last answer. It may not edit until you approve."
         return "" if own else "It has not written yet. Its report will appear here."
 
     def _fail(self, reason: str) -> None:

@@ -1,0 +1,53 @@
+"""A worktree's files as a git tree. It is made in an index of our own."""
+
+import filecmp
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import git
+
+
+def tree_of(folder: Path, commit: str | None, base: str, left_out: Sequence[str]) -> str:
+    """Of that commit, or of the folder's files."""
+    with tempfile.TemporaryDirectory() as scratch:
+        own = {"GIT_INDEX_FILE": str(Path(scratch, "index")), "GIT_LITERAL_PATHSPECS": "1"}
+        if commit:
+            git.run(folder, "read-tree", commit, **own)
+        else:
+            # With its time, by which git tells whether a file may have changed.
+            shutil.copy2(Path(git.run(folder, "rev-parse", "--absolute-git-dir"), "index"), own["GIT_INDEX_FILE"])
+            _open_up_repositories_inside(folder, base, own)
+            git.run(folder, "add", "--all", **own)
+        if left_out:
+            from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            git.run(folder, "reset", "--quiet", base, *from_input, stdin="\0".join(left_out), **own)
+        return git.run(folder, "write-tree", **own)
+
+
+def _open_up_repositories_inside(folder: Path, base: str, own: dict[str, str]) -> None:
+    """Of one that is no submodule, as a scaffolder leaves, git would take only a link, and the files would be lost."""
+    meant_as_links = {*git.declared_submodules(folder).values(), *git.submodules_in(folder, base)}
+    staged = (each.split("\t", 1) for each in git.listed(folder, "ls-files", "-z", "--stage", **own))
+    linked = {path for about, path in staged if about.startswith("160000") and git.is_a_checkout(folder / path)}
+    while True:
+        untracked = git.listed(folder, "ls-files", "-z", "--others", "--exclude-standard", **own)
+        if not (found := {*linked, *(each[:-1] for each in untracked if each.endswith("/"))} - meant_as_links):
+            return
+        # git walks into any folder in which its index has a file. `add` then finds this one missing, and drops it.
+        empty = git.run(folder, "hash-object", "-w", "--stdin")
+        for path in found:
+            entry = ("--cacheinfo", "100644", empty, f"{path}/.opencode-tray-placeholder")
+            git.run(folder, "update-index", "--add", "--replace", *entry, **own)
+        meant_as_links |= found  # so that none is tried twice
+
+
+def own_ignored(worktree: Path, project: Path, copied: Sequence[str]) -> tuple[str, ...]:
+    """What git ignores there, but for the files that are still as we copied them."""
+
+    def is_a_copy(name: str) -> bool:
+        own, original = worktree / name, project / name
+        return name in copied and (own.is_dir() or (original.is_file() and filecmp.cmp(own, original, shallow=False)))
+
+    return tuple(each for each in git.ignored_in(worktree) if not is_a_copy(each.rstrip("/")))
