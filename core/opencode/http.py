@@ -1,21 +1,19 @@
-"""HTTP to OpenCode: one kept client, bounded replies, and errors in the user's words."""
+"""HTTP to OpenCode: bounded replies, and errors in the user's words."""
 
+import base64
 import contextlib
-import functools
 import json
-import math
 import socket
-import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
 
 from ..base.errors import TrayError
 from ..base.text import clip, one_line
 from ..state.private import Endpoint
 from ..system.process import is_running
-
-if TYPE_CHECKING:
-    import httpx
+from .wire import loopback
+from .wire.exchange import BadCertificate, Broken, Deadline, Reply, Request
 
 MAX_REPLY_BYTES = 32 * 1024 * 1024
 # The slowest heartbeat seen is 30 s.
@@ -51,76 +49,31 @@ class Refused(ApiError):
         self.status, self.challenge = status, challenge
 
 
-@functools.cache
-def _client(secure: bool) -> "httpx.Client":
-    import ssl
-    import sys
-
-    # httpx imports its own command line, and with it click and rich, whenever they are installed.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-    import httpx
-
-    return httpx.Client(
-        # Loading the certificates costs 20 ms and 2 MB, which plain HTTP has no use for.
-        verify=ssl.create_default_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-        trust_env=False,
-        # With no cap, a slow server delays no other. No connection is kept, since each gets its request's deadline.
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
-        headers={"Accept-Encoding": "identity"},
-    )
-
-
-class _Deadline:
-    """httpx's own timeout is for each read, which a reply that trickles in never meets."""
-
-    def __init__(self, seconds: float) -> None:
-        self.moment = time.monotonic() + seconds
-
-    def __call__(self, step: str, details: Mapping[str, Any]) -> None:
-        if step.endswith(("connect_tcp.complete", "start_tls.complete")):
-            stream = details["return_value"]
-            stream.read = functools.partial(self._read, stream.read)
-
-    def _read(self, read: Callable[[int, float], bytes], max_bytes: int, timeout: float) -> bytes:
-        import httpx
-
-        if (left := self.moment - time.monotonic()) <= 0:
-            raise httpx.ReadTimeout("timed out")
-        return read(max_bytes, min(timeout, left))
-
-
 @contextlib.contextmanager
-def _open(
-    endpoint: Endpoint, method: str, path: str, deadline: _Deadline, **options: Any
-) -> Iterator["httpx.Response"]:
-    client = _client(endpoint.url.startswith("https:"))
-    import httpx
-
+def _open(endpoint: Endpoint, method: str, target: str, content: bytes, deadline: Deadline) -> Iterator[Reply]:
     if endpoint.owner and not is_running(endpoint.owner):
         raise Unreachable(endpoint.url, "it has ended")
-    auth = (endpoint.username, endpoint.password) if endpoint.password else None
+    headers = {"Accept": "*/*", "Accept-Encoding": "identity"}
+    if content:
+        headers["Content-Type"] = "application/json"
+    if endpoint.password:
+        secret = f"{endpoint.username}:{endpoint.password}".encode(errors="replace")
+        headers["Authorization"] = f"Basic {base64.b64encode(secret).decode()}"
+    if loopback.URL.fullmatch(endpoint.url):
+        exchange = loopback.exchange
+    else:
+        from .wire import elsewhere
+
+        exchange = elsewhere.exchange
     try:
-        with client.stream(
-            method, endpoint.url + path, auth=auth, extensions={"trace": deadline}, **options
-        ) as response:
-            if not response.is_success:
-                body = next(response.iter_bytes(), b"")
-                raise Refused(response.status_code, body, response.headers.get("www-authenticate", ""))
-            yield response
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        if reason := _certificate_fault(error):
-            raise Untrusted(endpoint.url, reason) from None
-        raise Unreachable(endpoint.url, error or type(error).__name__) from None
-
-
-def _certificate_fault(error: BaseException | None) -> str | None:
-    import ssl
-
-    while error:
-        if isinstance(error, ssl.SSLCertVerificationError):
-            return error.verify_message
-        error = error.__cause__ or error.__context__
-    return None
+        with exchange(endpoint.url, Request(method, target, headers, content), deadline) as reply:
+            if not 200 <= reply.status < 300:
+                raise Refused(reply.status, next(reply.chunks, b""), reply.challenge)
+            yield reply
+    except BadCertificate as error:
+        raise Untrusted(endpoint.url, str(error)) from None
+    except Broken as error:
+        raise Unreachable(endpoint.url, error) from None
 
 
 def request(
@@ -132,16 +85,15 @@ def request(
     timeout: float = 15,
 ) -> Any:
     """The reply's JSON. OpenCode answers unknown paths with 200 and HTML, which raises Unexpected."""
-    content = None if body is None else json.dumps(body).encode()
-    headers = {"Content-Type": "application/json"} if content else None
-    options = {"params": query, "content": content, "headers": headers, "timeout": timeout}
-    with _open(endpoint, method, path, _Deadline(timeout), **options) as response:
-        if response.status_code == 204:
+    content = b"" if body is None else json.dumps(body).encode()
+    target = quote(path, "/%:@", errors="replace") + (f"?{urlencode(query, errors='replace')}" if query else "")
+    with _open(endpoint, method, target, content, Deadline(timeout)) as reply:
+        if reply.status == 204:
             return None
-        if "json" not in response.headers.get("content-type", ""):
+        if "json" not in reply.content_type:
             raise Unexpected(path)
         data = bytearray()
-        for chunk in response.iter_bytes():
+        for chunk in reply.chunks:
             data += chunk
             if len(data) > MAX_REPLY_BYTES:
                 raise Unexpected(path)
@@ -154,9 +106,8 @@ def request(
 class Stream:
     """An event stream that another thread can end."""
 
-    def __init__(self, response: "httpx.Response") -> None:
-        self.chunks = response.iter_bytes()
-        self._socket = response.extensions["network_stream"].get_extra_info("socket")
+    def __init__(self, reply: Reply) -> None:
+        self.chunks, self._socket = reply.chunks, reply.socket
 
     def interrupt(self) -> None:
         with contextlib.suppress(OSError):
@@ -165,9 +116,9 @@ class Stream:
 
 @contextlib.contextmanager
 def stream(endpoint: Endpoint, path: str) -> Iterator[Stream]:
-    deadline = _Deadline(_STREAM_SILENCE_SECONDS)
-    with _open(endpoint, "GET", path, deadline, timeout=_STREAM_SILENCE_SECONDS) as response:
-        deadline.moment = math.inf
-        if "event-stream" not in response.headers.get("content-type", ""):
+    deadline = Deadline(_STREAM_SILENCE_SECONDS)
+    with _open(endpoint, "GET", path, b"", deadline) as reply:
+        deadline.hold_for_each_read()
+        if "event-stream" not in reply.content_type:
             raise Unexpected(path)
-        yield Stream(response)
+        yield Stream(reply)

@@ -1,6 +1,7 @@
 """The listening end of a channel."""
 
 import contextlib
+import itertools
 import json
 import os
 import socket
@@ -28,13 +29,12 @@ class Listener:
 
     def greet(self, connection: socket.socket) -> Any:
         """The caller's message, once its token is right."""
-        import hmac
-
         connection.settimeout(_GREETING_SECONDS)
         with connection.makefile("rb") as lines:
             greeting = channel.parse(lines.readline(_MAX_GREETING_BYTES))
         token = greeting.get("token") if isinstance(greeting, dict) else None
-        if not hmac.compare_digest(ascii(token), ascii(self._token)):
+        # In constant time, as hmac.compare_digest would be. That would load OpenSSL, which is 4 MB.
+        if sum(given != own for given, own in itertools.zip_longest(ascii(token)[:200], ascii(self._token))):
             raise ConnectionError("wrong token")
         return greeting.get("message")
 

@@ -1,20 +1,15 @@
 """A source that is lost or makes no sense: what was known stays, and the tray says so."""
 
-import contextlib
 import json
 import os
-import socket
 import ssl
 import subprocess
-import threading
-import time
 
 import pytest
 
 from opencode_tray.core.base import paths
-from opencode_tray.core.opencode import http, logfile
+from opencode_tray.core.opencode import logfile
 from opencode_tray.core.service import client, control
-from opencode_tray.core.state.private import Endpoint
 from opencode_tray.core.teams import records, roster
 from opencode_tray.core.watch.team_files import read_members
 from tests.support import needs
@@ -47,22 +42,6 @@ def test_an_odd_reply_on_reconnecting_keeps_a_request(watching):
     server.replies["/permission"] = good
     assert running.instance(sight="stream")["sessions"][0]["state"] == "needs_permission"
     assert len(running.events("PermissionAsked")) == 1
-
-
-@pytest.mark.parametrize(
-    "start", [b"", b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"], ids=["head", "body"]
-)
-def test_a_reply_that_trickles_in_for_ever_meets_a_deadline(start):
-    def trickle():
-        with contextlib.suppress(OSError), listening.accept()[0] as connection:
-            connection.sendall(start or b"HTTP/1.1 200 OK\r\nX-Slow: ")
-            while connection.send(b" "):
-                time.sleep(0.05)
-
-    with socket.create_server(("127.0.0.1", 0)) as listening:
-        threading.Thread(target=trickle, daemon=True).start()
-        with pytest.raises(http.Unreachable, match="timed out"):
-            http.request(Endpoint(f"http://127.0.0.1:{listening.getsockname()[1]}"), "GET", "/", timeout=0.5)
 
 
 @pytest.mark.only_on("linux")

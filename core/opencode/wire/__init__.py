@@ -1,0 +1,1 @@
+"""Carrying one HTTP request and its reply."""

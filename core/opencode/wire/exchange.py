@@ -1,0 +1,49 @@
+"""What both ways of carrying a request take and give."""
+
+import socket
+import time
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+
+class Broken(Exception):
+    """Its text says how."""
+
+
+class BadCertificate(Broken):
+    pass
+
+
+class Request(Struct, frozen=True):
+    method: str
+    target: str  # the path and the query, quoted
+    headers: Mapping[str, str]
+    content: bytes
+
+
+class Reply(Struct, frozen=True):
+    status: int
+    content_type: str
+    challenge: str
+    chunks: Iterator[bytes]
+    socket: socket.socket
+
+
+class Deadline:
+    """For the whole exchange, since a reply that trickles in meets the timeout of no single read."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._moment: float | None = time.monotonic() + seconds
+
+    def hold_for_each_read(self) -> None:
+        """For a stream, which has no end."""
+        self._moment = None
+
+    def left(self) -> float:
+        if self._moment is None:
+            return self._seconds
+        if (left := self._moment - time.monotonic()) <= 0:
+            raise Broken("timed out")
+        return left
