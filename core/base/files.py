@@ -56,7 +56,9 @@ def _patiently(attempt: Callable[[], Result]) -> Result:
 def read_bytes(path: Path, limit: int) -> bytes:
     """One more than the limit, if it is longer."""
     with _patiently(lambda: path.open("rb")) as file:
-        return file.read(limit + 1)
+        # Asking for all that is allowed would reserve as much. A pipe has no size.
+        start = file.read(min(os.fstat(file.fileno()).st_size, limit) + 1)
+        return start + file.read(limit + 1 - len(start)) if file.peek(1) else start
 
 
 def read_text(path: Path, limit: int) -> str:

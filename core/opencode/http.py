@@ -49,16 +49,25 @@ class Refused(ApiError):
         self.status, self.challenge = status, challenge
 
 
-@contextlib.contextmanager
-def _open(endpoint: Endpoint, method: str, target: str, content: bytes, deadline: Deadline) -> Iterator[Reply]:
-    if endpoint.owner and not is_running(endpoint.owner):
-        raise Unreachable(endpoint.url, "it has ended")
+def _request_to(endpoint: Endpoint, method: str, target: str, content: bytes = b"") -> Request:
     headers = {"Accept": "*/*", "Accept-Encoding": "identity"}
     if content:
         headers["Content-Type"] = "application/json"
     if endpoint.password:
         secret = f"{endpoint.username}:{endpoint.password}".encode(errors="replace")
         headers["Authorization"] = f"Basic {base64.b64encode(secret).decode()}"
+    return Request(method, target, headers, content)
+
+
+def _require_its_owner(endpoint: Endpoint) -> None:
+    """Or its password could go to whoever has the port now."""
+    if endpoint.owner and not is_running(endpoint.owner):
+        raise Unreachable(endpoint.url, "it has ended")
+
+
+@contextlib.contextmanager
+def _open(endpoint: Endpoint, method: str, target: str, content: bytes, deadline: Deadline) -> Iterator[Reply]:
+    _require_its_owner(endpoint)
     if loopback.URL.fullmatch(endpoint.url):
         exchange = loopback.exchange
     else:
@@ -66,7 +75,7 @@ def _open(endpoint: Endpoint, method: str, target: str, content: bytes, deadline
 
         exchange = elsewhere.exchange
     try:
-        with exchange(endpoint.url, Request(method, target, headers, content), deadline) as reply:
+        with exchange(endpoint.url, _request_to(endpoint, method, target, content), deadline) as reply:
             if not 200 <= reply.status < 300:
                 raise Refused(reply.status, next(reply.chunks, b""), reply.challenge)
             yield reply
@@ -101,6 +110,22 @@ def request(
         return json.loads(data)
     except (ValueError, RecursionError):
         raise Unexpected(path) from None
+
+
+class Repeated:
+    """A GET that is sent all day, and nearly always gets the same reply."""
+
+    def __init__(self, endpoint: Endpoint, path: str) -> None:
+        self.endpoint, is_near = endpoint, loopback.URL.fullmatch(endpoint.url)
+        self._quick = loopback.Repeated(endpoint.url, _request_to(endpoint, "GET", path)) if is_near else None
+
+    def succeeds_as_before(self, timeout: float) -> bool:
+        """If not, ask in full."""
+        _require_its_owner(self.endpoint)
+        try:
+            return self._quick is not None and self._quick.succeeds_as_before(timeout)
+        except Broken as error:
+            raise Unreachable(self.endpoint.url, error) from None
 
 
 class Stream:

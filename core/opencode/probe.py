@@ -42,6 +42,28 @@ def probe(endpoint: Endpoint, timeout: float, expected: Generation = FIRST) -> P
     raise failure
 
 
+class Prober:
+    """For asking one server again and again."""
+
+    def __init__(self) -> None:
+        self._generation = FIRST  # whose route to try first
+        self._last: tuple[http.Repeated, ProbeResult] | None = None
+
+    def probe(self, endpoint: Endpoint, timeout: float) -> ProbeResult:
+        last, self._last = self._last, None
+        repeated = last[0] if last and last[0].endpoint == endpoint else None
+        if last and repeated and repeated.succeeds_as_before(timeout):
+            self._last = last
+            return last[1]
+        result = probe(endpoint, timeout, self._generation)
+        if api := _APIS.get(result.generation.number) if not result.locked else None:
+            if not repeated or result.generation != self._generation:
+                repeated = http.Repeated(endpoint, api.health_path)
+            self._last = repeated, result
+        self._generation = result.generation
+        return result
+
+
 def access_to(endpoint: Endpoint, result: ProbeResult) -> Access | None:
     """None if it is locked, too old, or of a generation that we do not know."""
     is_followed = result.generation.number in _APIS and not result.generation.is_too_old

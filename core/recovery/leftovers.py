@@ -40,11 +40,13 @@ class Leftovers:
         self._last_ended: Sequence[Ended] = ()
         self._due: float | None = None
 
-    def poll(self) -> None:
+    def poll(self) -> bool:
+        """Whether a look is still to come."""
         with self._lock:
             self._take_in_the_dead()
             if self._due and time.monotonic() >= self._due:
                 self._refresh()
+            return self._due is not None
 
     def clean_up(self) -> outcomes.CleanedUp:
         """Exactly what was shown: by PID and start time, never by name."""

@@ -12,7 +12,6 @@ from ..opencode.unanswered import UNRESPONSIVE_SECONDS
 from ..recovery.leftovers import Leftovers
 from ..recovery.restart import Restarter
 from ..recovery.resume import Resumer
-from ..state import observations as seen
 from ..state import outcomes
 from ..state.model import Event, Snapshot, Source
 from ..state.reducer import RECENT_EVENTS
@@ -28,6 +27,7 @@ from .commands import Abort, Answer, Decide, MonitorCommand, Prompt
 from .memory import Memory
 from .on_instances import InstanceCommands
 from .replies import record_the_refusal
+from .scanning import Job, Scan
 
 
 class Service:
@@ -41,20 +41,19 @@ class Service:
         self._resumer = Resumer(engine, monitor, self._restarter)
         leftovers = Leftovers(engine)
         self.commands = InstanceCommands(engine, monitor, self._restarter, self._resumer, leftovers)
-        self._settings_guard = Guard("Reading the settings", engine.report, blinding=False)
-        self._settings = SettingsFile(engine, lambda read: monitor.configure(read.opencode))
+        settings, teams = SettingsFile(engine, lambda read: monitor.configure(read.opencode)), TeamFiles(engine)
         self._scan_jobs = [
-            (self._settings_guard, self._settings.poll),
-            (Guard("Reading what was saved", engine.report, blinding=False), self.memory.read),
-            (Guard("Reading the teams", engine.report, blinding=False), TeamFiles(engine).poll),
-            (Guard("Looking for OpenCode", engine.report), monitor.scan),
-            (Guard("Looking for leftovers", engine.report, blinding=False), leftovers.poll),
+            Job(Guard("Reading the settings", engine.report, blinding=False), settings.poll, settings.files),
+            Job(Guard("Reading what was saved", engine.report, blinding=False), self.memory.read),
+            Job(Guard("Reading the teams", engine.report, blinding=False), teams.poll, teams.files),
+            Job(Guard("Looking for leftovers", engine.report, blinding=False), leftovers.poll),
         ]
         self._stopped = threading.Event()
 
     def start(self) -> None:
         self.engine.start()
-        start_loop("scan", Guard("The scan", self.engine.report), self._scan_and_wait, self._stopped)
+        scan = Scan(self.engine, self._monitor, self._scan_jobs, self._stopped)
+        start_loop("scan", Guard("The scan", self.engine.report), scan.run_a_round_and_wait, self._stopped)
 
     def stop(self) -> None:
         self._stopped.set()
@@ -86,30 +85,6 @@ class Service:
             time.sleep(0.02)
         self._monitor.scan()
         self.engine.settled()
-
-    def _scan_and_wait(self) -> None:
-        for guard, job in self._scan_jobs:
-            with guard:
-                job()
-        state = self.engine.snapshot
-        if not state.scanned:
-            self.engine.post(seen.Scanned())
-        if state.muted_until and state.muted_until <= time.time():
-            self.engine.post(seen.Muted(None))
-        for project, until in state.muted_projects.items():
-            if until <= time.time():
-                self.engine.post(seen.Muted(None, project))
-        self._wait_for_the_next_scan()
-
-    def _wait_for_the_next_scan(self) -> None:
-        """An edit of the settings does not wait for a long interval to pass."""
-        began = time.monotonic()
-        while (left := began + self.engine.snapshot.settings.opencode.poll_interval_ms / 1000 - time.monotonic()) > 1:
-            if self._stopped.wait(1):
-                return
-            with self._settings_guard:
-                self._settings.poll()
-        time.sleep(max(0, left))
 
 
 def status_once() -> Status:

@@ -30,20 +30,23 @@ class Budget:
         self._costs: dict[str, float] = {}  # of each session, at the last reading
         self._last_cost: float | None = 0.0  # None while a reading is under way, whose thread then sets it
 
-    def poll(self) -> None:
+    def poll(self) -> bool:
+        """Whether a reading may come due with no further change."""
         state = self._engine.snapshot
         budget = state.settings.sessions.daily_budget
         if not budget:
             self._guard.clear()
-            return
+            return False
         today, waited = time.strftime("%Y-%m-%d"), time.monotonic() - self._read_at
-        if state.budget_reached_on == today or self._last_cost is None or waited < _LEAST_SECONDS:
-            return
+        if state.budget_reached_on == today:
+            return False
+        if self._last_cost is None or waited < _LEAST_SECONDS:
+            return True
         environments = (self._engine.private(key).environment for key in state.instances)
         self._databases.update(database.path_for(each) for each in environments if each)
         stamps = [budget, *(change_stamp(f"{path}{side}") for path in self._databases for side in ("", "-wal"))]
         if stamps == self._stamps:
-            return
+            return False
         costs = _costs_in(state)
         growth = sum(max(0, cost - self._costs.get(session, 0)) for session, cost in costs.items())
         occasion = budget, [each.time for each in state.ended[-1:]]  # what has ended may have been a `run`
@@ -51,6 +54,7 @@ class Budget:
             self._read_at, self._stamps, self._occasion, self._costs = time.monotonic(), stamps, occasion, costs
             self._last_cost, databases = None, list(map(str, self._databases))
             start_thread("budget", lambda: self._read(today, databases))
+        return True
 
     def _read(self, day: str, databases: list[str]) -> None:
         cost = 0.0

@@ -90,10 +90,12 @@ class Memory:
         self._watch = _File(_WATCH, WatchRecord, engine, self._recall)
         self._is_closed = False
 
-    def read(self) -> None:
+    def read(self) -> bool:
+        """Whether a file is left to be tried again."""
         with self._lock:
             self._state.read_once()
             self._watch.read_once()
+            return not (self._state.known and self._watch.known)
 
     def write(self, tray: ProcessId | None, is_final: bool = False) -> bool:
         """Whether the passing of time alone will change what is to be written."""

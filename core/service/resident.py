@@ -26,6 +26,7 @@ from .budget import Budget
 from .commands import Command, GoToNext, LocalCommand, MonitorCommand, Result, StartServer, StartTerminal
 from .control_server import ControlServer
 from .recorder import Recorder
+from .scanning import Job
 from .team_commands import TeamCommand
 from .team_helper import in_a_helper
 
@@ -74,10 +75,12 @@ class ResidentService(Service):
         super().__init__()
         self._give_way, self._lock_path = give_way, str(_lock_file())
         self._lock_identity = _identity_of(self._lock_path)
-        self._scan_jobs.append((Guard("Keeping the state folder", self.report, blinding=False), self._keep_our_place))
+        self._scan_jobs += [
+            Job(Guard("Keeping the state folder", self.report, False), self._keep_our_place, lambda: [self._lock_path]),
+            Job(Guard("Keeping to the budget", self.report, blinding=False), Budget(self.engine).poll),
+        ]
         self._recorder = Recorder(self.engine, self.memory)
         self._recovery = AutoRecovery(self.engine, self._restarter, self._resumer)
-        self._scan_jobs.append((Guard("Keeping to the budget", self.report, blinding=False), Budget(self.engine).poll))
         self._loop_stopper = Worker[str]("Stopping a loop", lambda each: steering.abort(self.engine, each), self.report)
         self._present: Callable[[outcomes.AnyOutcome], None] = lambda outcome: None
         self._follow: Callable[[str], bool] = lambda link: False

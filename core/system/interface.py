@@ -21,6 +21,7 @@ from ..state.endings import Ending
 from ..state.model import ProcessId
 from . import output_files
 from .environment import BUNDLE, clean_environment
+from .file_changes import FileChanges
 from .process_table import ListedTable, Table
 
 OnExit = Callable[[ProcessId, Ending], None]
@@ -42,6 +43,10 @@ class MemoryKills(Protocol):
 class Started(Struct, frozen=True):
     process: ProcessId | None  # None if it has ended already
     token: str  # names its output file
+
+
+# Gives a process's memory in bytes, and whether it is stopped. It raises psutil.Error or OSError once that has gone.
+Gauge = Callable[[], tuple[int, bool]]
 
 
 class Launch(Struct, frozen=True):
@@ -84,6 +89,13 @@ class Host(ABC):
 
     def memory_of(self, process: psutil.Process) -> int:
         return int(process.memory_info().rss)
+
+    def gauge(self, pid: int) -> Gauge:
+        process = psutil.Process(pid)
+        return lambda: (self.memory_of(process), process.status() == psutil.STATUS_STOPPED)
+
+    def file_changes(self) -> FileChanges:
+        return FileChanges()
 
     def process_table(self) -> Table:
         return ListedTable(self.identify)

@@ -31,6 +31,10 @@ class Table(ABC):
         """Makes the next look read everything."""
         self._next_sweep = 0.0
 
+    def quick_check(self) -> Callable[[], bool] | None:
+        """It says whether the last look still holds, for next to nothing. None if only another look can tell."""
+        return None
+
     def look(self) -> list[Row]:
         now = time.monotonic()
         new = self._new_pids()

@@ -4,9 +4,18 @@ import contextlib
 from datetime import UTC, datetime
 from pathlib import Path
 
+import msgspec
+
 from ..state.team_records import Message
 from . import store
 from .names import checked
+
+
+class _Outline(msgspec.Struct, gc=False):
+    """Of a message."""
+
+    text: msgspec.Raw
+    read: bool = False
 
 
 def timestamp() -> str:
@@ -40,7 +49,7 @@ def new_message(sender: str, text: str, summary: str = "", colour: str | None = 
 def append(team: str, name: str, message: Message) -> None:
     inbox = path(team, name)
     with _lock(inbox):
-        store.append(inbox, list[Message], message)
+        store.append(inbox, list[Message], list[_Outline], message)
 
 
 def holds(team: str, name: str, message: Message) -> bool:

@@ -78,14 +78,14 @@ def read(path: Path, shape: type[Shape], defaults: Mapping[str, Any] | None = No
             time.sleep(pauses.pop(0))
 
 
-def append(path: Path, shape: type[list[Shape]], item: Shape) -> None:
-    """A list as we write it is checked, but not taken apart and written anew, which would take ten times as long."""
+def append(path: Path, shape: type[list[Shape]], outline: type, item: Shape) -> None:
+    """A list as we write it is only checked against `outline`. Writing it anew would take ten times as long."""
     try:
         data = read_bytes(path, MAX_FILE_BYTES)
     except FileNotFoundError:
         return write(path, [item])
     with contextlib.suppress(msgspec.DecodeError, RecursionError):
-        if data.endswith(b"}]") and data.isascii() and msgspec.json.decode(data, type=shape):
+        if data.endswith(b"}]") and data.isascii() and msgspec.json.decode(data, type=outline):
             return _write(path, b"".join((memoryview(data)[:-1], b", ", json.dumps(item).encode(), b"]")))
     return write(path, [*read(path, shape), item])
 

@@ -1,6 +1,5 @@
 """A team's task files as a mapping. Each is read only once it is needed, so a change costs the same in a long list."""
 
-import contextlib
 import copy
 import os
 from collections.abc import Iterator, MutableMapping
@@ -8,6 +7,7 @@ from collections.abc import Iterator, MutableMapping
 from ..state.team_records import Task
 from . import store
 
+_USUAL_BYTES = 16 * 1024
 _DEFAULTS = {"description": "", "status": "pending", "blocks": [], "blockedBy": []}
 
 
@@ -16,6 +16,7 @@ class TaskFiles(MutableMapping[str, Task]):
 
     def __init__(self, team: str) -> None:
         self.folder = store.tasks_dir(team)
+        self._prefix = f"{self.folder}{os.sep}"
         names = os.listdir(self.folder) if self.folder.exists() else []  # noqa: PTH208 (a Path for each is slow)
         keys = (name.removesuffix(".json") for name in names if name.endswith(".json"))
         self.stored_ids = sorted(filter(str.isdecimal, keys), key=int)
@@ -51,10 +52,17 @@ class TaskFiles(MutableMapping[str, Task]):
 
     def that_may_name(self, word: str) -> list[str]:
         """Links cannot be followed instead: another program, or a writer that was killed, may leave half of one."""
-        return [key for key, task in self._tasks.items() if task or self._file_may_hold(key, f'"{word}"'.encode())]
+        text = f'"{word}"'.encode(errors="replace")
+        return [key for key, task in self._tasks.items() if task or self._file_may_hold(key, text)]
 
     def _file_may_hold(self, key: str, text: bytes) -> bool:
-        with contextlib.suppress(OSError), open(f"{self.folder}/{key}.json", "rb", buffering=0) as file:  # noqa: PTH123
-            data = file.readall()
-            return text in data or not data.startswith(b'{"')  # it has been saved by hand, in who knows what encoding
-        return True
+        try:
+            descriptor = os.open(f"{self._prefix}{key}.json", os.O_RDONLY)  # a third of the cost of open()
+        except OSError:
+            return True
+        try:
+            start = os.read(descriptor, _USUAL_BYTES)
+        finally:
+            os.close(descriptor)
+        # One that begins otherwise has been saved by hand, in who knows what encoding.
+        return text in start or len(start) == _USUAL_BYTES or not start.startswith(b'{"')

@@ -1,8 +1,7 @@
 """One server's health, told to the engine whenever it changes. It belongs to that server's watcher."""
 
 from ..opencode import generations
-from ..opencode.generations import FIRST
-from ..opencode.probe import ProbeResult, probe
+from ..opencode.probe import Prober, ProbeResult
 from ..opencode.unanswered import Unanswered
 from ..state import observations as seen
 from ..state.model import Health
@@ -14,7 +13,7 @@ class HealthCheck:
     def __init__(self, key: str, engine: Engine) -> None:
         self._key, self._engine = key, engine
         self.unanswered = Unanswered()
-        self._generation = FIRST  # whose route to try first
+        self._prober = Prober()
         self._last_told: seen.Probed | None = None
 
     @property
@@ -22,10 +21,9 @@ class HealthCheck:
         return self._engine.snapshot.settings.opencode.health_timeout_ms / 1000
 
     def ask(self, endpoint: Endpoint) -> ProbeResult | None:
-        return self.unanswered.ask(lambda timeout: probe(endpoint, timeout, self._generation), self.timeout)
+        return self.unanswered.ask(lambda timeout: self._prober.probe(endpoint, timeout), self.timeout)
 
     def answered(self, endpoint: Endpoint, result: ProbeResult, port: int) -> None:
-        self._generation = result.generation
         health: Health = "locked" if result.locked else "healthy"
         self._tell(seen.Probed(self._key, health, endpoint.url, port, result.version, result.generation))
 

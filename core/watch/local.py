@@ -1,6 +1,5 @@
 """What is watched of every process of this user, with or without a port."""
 
-import contextlib
 import time
 from abc import abstractmethod
 
@@ -18,6 +17,8 @@ from .watcher import Watcher
 
 _STARTUP_SECONDS = 30
 _SUSPENDED_PAUSE = 2.0
+# Its size is told when it has changed by this share, and otherwise this often.
+_SIZE_STEP, _SIZE_SECONDS = 0.01, 60
 
 
 class LocalWatcher(Watcher):
@@ -25,9 +26,10 @@ class LocalWatcher(Watcher):
         super().__init__(instance, engine)
         self.origin = origin
         self.memory_kills = host.memory_kills(process.pid)
-        self._process, self._handle = process, psutil.Process(process.pid)
+        self._process, self._gauge = process, host.gauge(process.pid)
         self._may_be_in_tmux = instance.kind == "tui"
         self._version: str | None = None
+        self._told_size, self._told_at = 0, 0.0
         age = max(0.0, time.time() - instance.started)
         self._settled_at = time.monotonic() + _STARTUP_SECONDS - age
 
@@ -36,30 +38,32 @@ class LocalWatcher(Watcher):
         """Returns the seconds until the next round."""
 
     def _round(self) -> float:
-        self._measure()
+        is_suspended = self._measure()
         if self._may_be_in_tmux:
             self._may_be_in_tmux = False
             if place := tmux.place_of(self.origin.environment):  # now, since the session may end with the process
                 self._engine.post(seen.TmuxPlaceFound(self._key, place))
         if token := self.origin.environment.get(markers.LAUNCH):
             output_files.trim(token)
-        if self._is_suspended():
+        if is_suspended:
             self._health.is_suspended()
             return _SUSPENDED_PAUSE
         return self._look_for_sessions()
 
-    def _is_suspended(self) -> bool:
-        """By Ctrl+Z. A server that is stopped so has clients who wait for it, and is only unresponsive."""
-        with contextlib.suppress(psutil.Error):
-            return self.instance.kind == "tui" and self._handle.status() == psutil.STATUS_STOPPED
-        return False
-
-    def _measure(self) -> None:
-        with contextlib.suppress(psutil.Error):
-            if size := host.memory_of(self._handle):  # a zombie has none
-                self._engine.post(seen.Measured(self._key, size))
+    def _measure(self) -> bool:
+        """Whether it is suspended by Ctrl+Z. A server that is stopped so has clients, and is only unresponsive."""
         if self.memory_kills:
             self.memory_kills.sample()
+        try:
+            size, is_stopped = self._gauge()
+        except (psutil.Error, OSError):
+            return False
+        now = time.monotonic()
+        is_news = abs(size - self._told_size) > _SIZE_STEP * size or now - self._told_at > _SIZE_SECONDS
+        if size and (is_news or self._is_young):  # a zombie has none
+            self._told_size, self._told_at = size, now
+            self._engine.post(seen.Measured(self._key, size))
+        return is_stopped and self.instance.kind == "tui"
 
     @property
     def _is_young(self) -> bool:

@@ -1,5 +1,6 @@
 """Watching a process that has no port. A terminal's sessions come from our plugin, or else from the log."""
 
+import os
 from collections.abc import Iterable
 
 from ..base.problems import Guard
@@ -25,7 +26,8 @@ class PortlessWatcher(LocalWatcher):
         super().__init__(process, instance, origin, engine)
         self._logs = logs
         self._bridge_password: str | None = None
-        self._has_looked = False
+        self._bridge_file = str(plugin.bridge_file(process.pid))
+        self._has_looked = self._runs_sessions = False
         self._bridge_guard = Guard(f"Using the plugin of PID {process.pid}", engine.report, blinding=False)
 
     def stop(self) -> None:
@@ -34,13 +36,12 @@ class PortlessWatcher(LocalWatcher):
         self._bridge_guard.clear()
 
     def _look_for_sessions(self) -> float:
-        version = self._version_of_its_file()
-        self._health.has_no_port(version)
-        generation = generations.of_version(version)
-        runs_sessions = self.instance.kind == "tui" and generation.terminal_runs_sessions
-        has_new_bridge = runs_sessions and self._follow_a_new_bridge()
+        if not self._has_looked or self._health.is_frozen:
+            self._health.has_no_port(version := self._version_of_its_file())
+            self._runs_sessions = self.instance.kind == "tui" and generations.of_version(version).terminal_runs_sessions
+        has_new_bridge = self._runs_sessions and self._follow_a_new_bridge()
         if not self._has_looked and not has_new_bridge:
-            if runs_sessions:
+            if self._runs_sessions:
                 self._logs.adopt(self.instance, self.origin.environment)
             else:
                 self._engine.post(seen.SightChanged(self._key, "hidden"))
@@ -48,6 +49,9 @@ class PortlessWatcher(LocalWatcher):
         return _YOUNG_PAUSE if self._is_young else PROBE_SECONDS
 
     def _follow_a_new_bridge(self) -> bool:
+        if not os.access(self._bridge_file, os.F_OK):  # as is usual
+            self._bridge_guard.clear()
+            return False
         bridge = None
         with self._bridge_guard:
             bridge = plugin.read_bridge(self._process.pid)

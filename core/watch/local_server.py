@@ -55,7 +55,7 @@ class ServerWatcher(LocalWatcher):
             return _NO_PORT_PAUSE
         if result and self._endpoint:
             return self._connected(self._endpoint, result)
-        if not self._is_suspended():  # it may have become so during the probe
+        if not self._measure():  # it may have been suspended during the probe
             self._health.went_unanswered()
         return RETRY_SECONDS
 

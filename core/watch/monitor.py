@@ -1,6 +1,7 @@
 """Watching what the settings ask for: this user's processes, and addresses."""
 
 import threading
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -44,6 +45,14 @@ class Monitor:
         with self._lock:
             if self._is_enabled:
                 self._processes.scan()
+
+    def quick_check(self) -> Callable[[], bool] | None:
+        """It says whether a scan would find nothing, unless `files` or the snapshot change. None if one is needed."""
+        with self._lock:
+            return self._processes.quick_check() if self._is_enabled else None
+
+    def files(self) -> list[str]:
+        return self._processes.terminal_logs.files()
 
     def has_tried_every_address(self) -> bool:
         with self._lock:

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from collections.abc import Callable
 
 import psutil
 from msgspec.structs import replace
@@ -37,7 +38,7 @@ class Processes:
         self._exits = Exits(self._exited, Guard("Waiting for exits", engine.report))
         self._lineage = Lineage(engine)
         self._unseen_turns = UnseenTurns(engine)
-        self._terminal_logs = TerminalLogs(engine, self._unseen_turns)
+        self.terminal_logs = TerminalLogs(engine, self._unseen_turns)
         self._has_scanned = False
         self._lock = threading.Lock()  # for the two below
         self._watchers: dict[ProcessId, LocalWatcher] = {}
@@ -51,8 +52,12 @@ class Processes:
             self._table.forget()  # what was read but not taken in must be read again
             raise
         self._has_scanned = True
-        self._terminal_logs.poll()
+        self.terminal_logs.poll()
         self._unseen_turns.poll()
+
+    def quick_check(self) -> Callable[[], bool] | None:
+        is_polling = self.terminal_logs.needs_polling() or self._unseen_turns.needs_polling()
+        return None if is_polling else self._table.quick_check()
 
     def stop(self) -> None:
         """Until the next scan."""
@@ -84,7 +89,7 @@ class Processes:
     def _add(self, process: ProcessId, instance: Instance, origin: Origin) -> None:
         watcher: LocalWatcher
         if instance.health == "no_api":
-            watcher = PortlessWatcher(process, instance, origin, self._engine, self._terminal_logs)
+            watcher = PortlessWatcher(process, instance, origin, self._engine, self.terminal_logs)
         else:
             watcher = ServerWatcher(process, instance, origin, self._engine, self._unseen_turns)
         # Wait on it before anyone hears of it, so that whatever is listed has its exit explained.

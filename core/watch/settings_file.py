@@ -17,6 +17,9 @@ class SettingsFile:
         self._in_force: Settings | None = None
         self._stamp: tuple[int, int, int] | None = None
 
+    def files(self) -> list[str]:
+        return [self._path]
+
     def poll(self) -> None:
         # A change of permissions leaves the stamp as it is, so an unreadable file is tried again.
         stamp = change_stamp(self._path) if os.access(self._path, os.R_OK) else None

@@ -88,11 +88,15 @@ class TeamFiles:
         self._running: object = None  # a teammate can end without touching a file
         self._shown: object = (seen.MembersRead(()), [])
 
-    def poll(self) -> None:
+    def files(self) -> list[str]:
+        return self._watched
+
+    def poll(self) -> bool:
+        """Whether they must be read again, even if none of them changes."""
         stamps = [change_stamp(path) for path in self._watched]
         state = self._engine.snapshot
         if stamps == self._stamps and state.instances.keys() == self._running:
-            return
+            return False
         is_the_first_look, self._running = self._running is None, state.instances.keys()
         self._watched[1:] = _places_that_tell_of_a_change()
         members, problems = read_members(state.members)
@@ -108,6 +112,7 @@ class TeamFiles:
             self._engine.report("teams", *problems)
         for each in () if is_the_first_look else written:
             self._engine.post(each)
+        return self._stamps is None
 
     def _read_the_mail(
         self, members: Sequence[Member], worktrees: Sequence[WorktreeInfo]

@@ -45,6 +45,13 @@ class _Log:
         self.unmatched: dict[str, _Terminal] = {}  # by key
         self.next_match = 0.0
 
+    @property
+    def is_at_rest(self) -> bool:
+        """A turn is followed in the database too."""
+        runs = [run for name, run in self.tail.runs.items() if name in self.owners]
+        in_a_turn = any(run.asks or any(each.is_active for each in run.sessions.values()) for run in runs)
+        return not (in_a_turn or self.unmatched or self.tail.follows_an_earlier_file)
+
 
 class TerminalLogs:
     """Any thread may use it."""
@@ -74,6 +81,15 @@ class TerminalLogs:
     def release(self, key: str) -> None:
         """Through a queue, since an exit must not wait for a long read."""
         self._released.put(key)
+
+    def files(self) -> list[str]:
+        with self._lock:
+            return list(map(str, self._logs))
+
+    def needs_polling(self) -> bool:
+        """Whether there may be news that no change of its files tells of."""
+        with self._lock:
+            return not all(log.is_at_rest for log in self._logs.values())
 
     def poll(self) -> None:
         with self._lock:

@@ -39,6 +39,10 @@ class UnseenTurns:
         with self._lock:
             self._suspects.setdefault(key, _Suspect(database_file))
 
+    def needs_polling(self) -> bool:
+        with self._lock:
+            return bool(self._suspects)
+
     def poll(self) -> None:
         with self._lock:
             for key, suspect in list(self._suspects.items()):

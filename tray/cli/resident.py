@@ -1,6 +1,7 @@
 """Running the tray."""
 
 import os
+import sys
 from argparse import Namespace
 
 from ...core.base.errors import BadInput, TrayError, explain
@@ -24,6 +25,8 @@ def run(options: Namespace) -> int:
             output.discard()
             app.quit()  # its reader has gone, as with `| head`
 
+    # Pillow would load FreeType and HarfBuzz, over 1 MB, for icons that hold no text.
+    sys.modules.setdefault("PIL._imagingft", None)  # type: ignore[arg-type]
     try:
         app = App(not options.headless, print_or_quit if options.headless else None, output.warn)
     except Exception as error:

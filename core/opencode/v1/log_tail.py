@@ -63,6 +63,7 @@ class LogTail:
         self.path = path
         self.runs: dict[str, Run] = {}
         self.losses = 0  # how often lines have been lost
+        self.follows_an_earlier_file = False
         self._files: dict[int, _Opened] = {}  # by inode
 
     def read(self, keep: Collection[str]) -> Iterator[tuple[str, list[seen.SessionChange]]]:
@@ -88,6 +89,7 @@ class LogTail:
                     self.runs[name].has_gaps = True
             if inode != current and opened.runs.isdisjoint(keep):
                 self._files.pop(inode).file.close()
+        self.follows_an_earlier_file = any(inode != current for inode in self._files)
 
     def close(self) -> None:
         for opened in self._files.values():

@@ -23,8 +23,12 @@ def _bridges() -> Path:
     return paths.state_dir() / "bridges"
 
 
+def bridge_file(pid: int) -> Path:
+    return _bridges() / f"{pid}.json"
+
+
 def read_bridge(pid: int) -> Bridge | None:
-    return stored.load(_bridges() / f"{pid}.json", Bridge)
+    return stored.load(bridge_file(pid), Bridge)
 
 
 def bridge_of(pid: int) -> Bridge | None:
@@ -37,7 +41,7 @@ def bridge_of(pid: int) -> Bridge | None:
 def forget_bridge(pid: int) -> None:
     """One that we cannot read is not ours to remove."""
     if bridge_of(pid):
-        (_bridges() / f"{pid}.json").unlink(missing_ok=True)
+        bridge_file(pid).unlink(missing_ok=True)
 
 
 def path() -> Path:

@@ -18,14 +18,8 @@ _CHUNK_BYTES = 64 * 1024
 
 @contextlib.contextmanager
 def exchange(url: str, request: Request, deadline: Deadline) -> Iterator[Reply]:
-    authority = url.removeprefix("http://")
-    host, _, port = authority.rpartition(":")
-    headers = [("Host", authority), *request.headers.items()]
-    if request.method != "GET":
-        headers.append(("Content-Length", str(len(request.content))))
     parser = h11.Connection(h11.CLIENT)
-    head = parser.send(h11.Request(method=request.method, target=request.target, headers=headers))
-    with contextlib.closing(_sent(host.strip("[]"), int(port), head + request.content, deadline)) as connection:
+    with _sent(_address_of(url), _encoded(url, request, parser), deadline.left()) as connection:
         events = _events(connection, parser, deadline)
         response = next((each for each in events if isinstance(each, h11.Response)), None)
         if not response:
@@ -36,12 +30,42 @@ def exchange(url: str, request: Request, deadline: Deadline) -> Iterator[Reply]:
         yield Reply(response.status_code, kind, challenge, chunks, connection)
 
 
-def _sent(host: str, port: int, data: bytes, deadline: Deadline) -> socket.socket:
-    seconds, connection = deadline.left(), None
+class Repeated:
+    """A request whose short reply is only compared with the last. Parsing it would cost three times as much."""
+
+    def __init__(self, url: str, request: Request) -> None:
+        self._address, self._encoded = _address_of(url), _encoded(url, request, h11.Connection(h11.CLIENT))
+        self._body = b""
+
+    def succeeds_as_before(self, seconds: float) -> bool:
+        """False also where that cannot be told, as when the reply comes in pieces."""
+        with _sent(self._address, self._encoded, seconds) as connection:
+            try:
+                head, _, body = connection.recv(4096).partition(b"\r\n\r\n")
+            except OSError as error:
+                raise Broken(error.strerror or error) from None
+        earlier, self._body = self._body, body if head.startswith(b"HTTP/1.1 200 ") else b""
+        return bool(earlier) and earlier == self._body
+
+
+def _address_of(url: str) -> tuple[str, int]:
+    host, _, port = url.removeprefix("http://").rpartition(":")
+    return host.strip("[]"), int(port)
+
+
+def _encoded(url: str, request: Request, parser: h11.Connection) -> bytes:
+    headers = [("Host", url.removeprefix("http://")), *request.headers.items()]
+    if request.method != "GET":
+        headers.append(("Content-Length", str(len(request.content))))
+    return parser.send(h11.Request(method=request.method, target=request.target, headers=headers)) + request.content
+
+
+def _sent(address: tuple[str, int], data: bytes, seconds: float) -> socket.socket:
+    connection = None
     try:
-        connection = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+        connection = socket.socket(socket.AF_INET6 if ":" in address[0] else socket.AF_INET)
         connection.settimeout(seconds)
-        connection.connect((host, port))
+        connection.connect(address)
         connection.sendall(data)
     except OSError as error:
         if connection:

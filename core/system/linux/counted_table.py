@@ -1,7 +1,6 @@
 """The process table, by way of the newest PID."""
 
-import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from ...base.threads import start_thread
 from ..process_table import Row, Table
@@ -16,12 +15,15 @@ class CountedTable(Table):
 
     def __init__(self) -> None:
         super().__init__()
-        self._counter = os.open("/proc/loadavg", os.O_RDONLY)
+        self._counter = proc.OpenFile("/proc/loadavg")
         self._newest = 0
 
     def newest(self) -> int:
-        os.lseek(self._counter, 0, os.SEEK_SET)
-        return int(os.read(self._counter, 128).split()[-1])
+        return int(self._counter.read().split()[-1])
+
+    def quick_check(self) -> Callable[[], bool] | None:
+        read, as_it_ends = self._counter.read, b" %d\n" % self._newest
+        return None if self._young or not self._next_sweep else lambda: read().endswith(as_it_ends)
 
     def _new_pids(self) -> Iterable[int] | None:
         earlier, self._newest = self._newest, self.newest()

@@ -17,7 +17,8 @@ from ...base.files import change_stamp, write_atomically
 from ...base.problems import Guard
 from ...state.model import ProcessId
 from .. import activation
-from ..interface import ExitWaiter, MemoryKills, OnExit, TerminalOpener
+from ..file_changes import FileChanges
+from ..interface import ExitWaiter, Gauge, MemoryKills, OnExit, TerminalOpener
 from ..posix import shared
 from ..process_table import Table
 from . import desktop_entry, exits, oom, proc, terminals
@@ -41,6 +42,16 @@ class LinuxHost(shared.PosixHost):
             if (table := CountedTable()).counts_truly():
                 return table
         return super().process_table()
+
+    def file_changes(self) -> FileChanges:
+        with contextlib.suppress(OSError, ImportError):  # the user's limit has been reached, or there is no ctypes
+            from .inotify import Inotify
+
+            return Inotify()
+        return super().file_changes()
+
+    def gauge(self, pid: int) -> Gauge:
+        return proc.Gauge(pid).read
 
     def exit_waiter(self, on_exit: OnExit, guard: Guard) -> ExitWaiter:
         return exits.PidfdWaiter(on_exit, guard)

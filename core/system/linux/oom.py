@@ -5,7 +5,9 @@ import re
 import threading
 from pathlib import Path
 
-_OOM_KILLS = re.compile(rb"^oom_kill (\d+)", re.MULTILINE)
+from .proc import OpenFile
+
+_OOM_KILLS = re.compile(rb"\noom_kill (\d+)")
 
 
 def counter_for(pid: int) -> Path:
@@ -14,14 +16,21 @@ def counter_for(pid: int) -> Path:
         for line in Path(f"/proc/{pid}/cgroup").read_text(errors="replace").splitlines():
             _, controllers, group = line.split(":", 2)
             name = {"": f"{group}/memory.events", "memory": f"memory{group}/memory.oom_control"}.get(controllers)
-            if name and _read(counter := Path(f"/sys/fs/cgroup/{name}")) is not None:
+            if name and _read(_opened(counter := Path(f"/sys/fs/cgroup/{name}"))) is not None:
                 return counter
     return Path("/proc/vmstat")
 
 
-def _read(counter: Path) -> int | None:
+def _opened(counter: Path) -> OpenFile | None:
     try:
-        found = _OOM_KILLS.search(counter.read_bytes())
+        return OpenFile(counter)
+    except OSError:
+        return None
+
+
+def _read(counter: OpenFile | None) -> int | None:
+    try:
+        found = _OOM_KILLS.search(counter.read()) if counter else None
     except OSError:
         return None
     return int(found[1]) if found else None
@@ -29,9 +38,9 @@ def _read(counter: Path) -> int | None:
 
 class OomEvidence:
     def __init__(self, counter: Path) -> None:
-        self._counter = counter
+        self._counter = _opened(counter)
         self._lock = threading.Lock()  # a watcher samples, and the exit waiter asks
-        self._older = self._newer = _read(counter)
+        self._older = self._newer = _read(self._counter)
 
     def sample(self) -> None:
         with self._lock:

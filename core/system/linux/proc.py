@@ -2,7 +2,10 @@
 
 import contextlib
 import functools
+import mmap
 import os
+import sys
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -75,6 +78,27 @@ def identify(pid: int) -> ProcessId | None:
         return None if stat.is_zombie and stat.threads <= 1 else stat.process
     except (OSError, IndexError, ValueError):
         return None
+
+
+class OpenFile:
+    """For one that is read every few seconds: opening it costs ten times as much as reading it."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._descriptor = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def read(self) -> bytes:
+        assert sys.platform == "linux"
+        return os.pread(self._descriptor, 16 * 1024, 0)
+
+
+class Gauge:
+    def __init__(self, pid: int) -> None:
+        self._stat = OpenFile(f"/proc/{pid}/stat")
+
+    def read(self) -> tuple[int, bool]:
+        from_the_third = self._stat.read().rpartition(b")")[2].split()
+        return int(from_the_third[24 - 3]) * mmap.PAGESIZE, from_the_third[0] == b"T"
 
 
 def leader_of(thread: int) -> int:
