@@ -1,5 +1,6 @@
 """Taking passwords, keys and tokens out of text that is stored or shared."""
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 
@@ -33,19 +34,29 @@ _PATTERNS = [
         r"()\b(?-i:AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
     )
 ]
+# No pattern matches without one of these. Most text has none, and this look costs a tenth as much.
+_HINT = re.compile(
+    r"-----begin|://|cookie|auth|bearer|basic|pass|_pwd|secret|token|key|credential|curl|mysql|mariadb|redis-cli|login"
+    r"|[-_][\w-]{16}|akia|aiza|eyj"
+)
 _SECRET_NAME = re.compile(r"PASS|SECRET|TOKEN|KEY|CREDENTIAL|COOKIE|(^|_)AUTH($|_(?!SOCK))", re.IGNORECASE)
 # A shorter value, such as "1" or "yes", would blank out ordinary words.
 _SHORTEST_SECRET = 4
 
 
 def secrets_in(environment: Mapping[str, str]) -> list[str]:
-    return [value for name, value in environment.items() if _SECRET_NAME.search(name)]
+    return [environment[name] for name in _secret_names(tuple(environment))]
+
+
+@functools.lru_cache(64)
+def _secret_names(names: tuple[str, ...]) -> list[str]:
+    return list(filter(_SECRET_NAME.search, names))
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, MASK)
-    for pattern in _PATTERNS:
+    for pattern in _PATTERNS if _HINT.search(text.casefold()) else ():
         text = pattern.sub(rf"\1{MASK}", text)
     return text

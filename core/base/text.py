@@ -17,11 +17,13 @@ def without_colours(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return printable(re.sub(r"\s*[\r\n\t]\s*", " ", text).strip())
+    return text.strip() if text.isprintable() else printable(re.sub(r"\s*[\r\n\t]\s*", " ", text).strip())
 
 
 def clip(text: str, limit: int) -> str:
     """At most `limit` UTF-16 units, the strictest measure that any system applies."""
+    if len(text) <= limit and text.isascii():
+        return text
     units = text[: limit + 1].encode("utf-16-le", "replace")
     if len(units) <= 2 * limit:
         return text
@@ -29,9 +31,8 @@ def clip(text: str, limit: int) -> str:
 
 
 def folder_name(directory: str) -> str:
-    separators = "/" if directory.startswith("/") else "/\\"
-    name = re.split(f"[{re.escape(separators)}]", directory.rstrip(separators))[-1]
-    return name or directory
+    with_slashes = directory if directory.startswith("/") else directory.replace("\\", "/")
+    return with_slashes.rstrip("/").rpartition("/")[2] or directory
 
 
 def megabytes(size: int) -> str:

@@ -16,6 +16,7 @@ from ..state.model import Event
 
 _HEADER = b'{"format":"opencode-tray-history","version":1}\n'
 _FOLLOW_SECONDS = 0.2
+_AT_ONCE = 20  # so many of the longest events still fit in one file
 _decoder = msgspec.json.Decoder(Event)
 
 
@@ -38,15 +39,16 @@ def encode(event: Event) -> bytes:
 
 
 def _refuse_a_newer_format() -> None:
-    for file in (path(), older(path())):
+    for file in (newer := path(), older(newer)):
         with contextlib.suppress(OSError, msgspec.DecodeError), file.open("rb") as lines:
             if msgspec.json.decode(lines.readline(200), type=_Header).version > 1:
                 raise TrayError(f"{file} was written by a newer opencode-tray. Upgrade, or move the file away.")
 
 
-def append(event: Event) -> None:
+def append(*events: Event) -> None:
     _refuse_a_newer_format()
-    append_line(path(), encode(event), _HEADER)
+    for start in range(0, len(events), _AT_ONCE):
+        append_line(path(), b"\n".join(map(encode, events[start : start + _AT_ONCE])), _HEADER)
 
 
 def read(limit_bytes: int = 2 * MAX_BYTES) -> list[Event]:

@@ -1,6 +1,5 @@
 """Taking what happens to the history, the log, the crash reports, the hook and the saved state."""
 
-import logging
 import os
 import threading
 import time
@@ -19,15 +18,13 @@ from .hook import run_hook
 from .memory import Memory
 from .watch_record import LOGOUT_SECONDS
 
-log = logging.getLogger(__name__)
-
 
 class Recorder:
     """It hears on the engine's thread, and hands each job to a worker."""
 
     def __init__(self, engine: Engine, memory: Memory) -> None:
         self._engine, self._memory = engine, memory
-        self._history = Worker[Event]("Writing the history", _write, engine.report)
+        self._history = Worker[Sequence[Event]]("Writing the history", lambda new: history.append(*new), engine.report)
         self._reports = Worker[tuple[Ended, Private]](
             "Writing a crash report", lambda job: report.save(*job), engine.report, report.KEPT
         )
@@ -40,10 +37,10 @@ class Recorder:
         self._last_ended: Sequence[Ended] = ()
 
     def __call__(self, state: Snapshot, events: Sequence[Event]) -> None:
-        for event in events:
-            self._history.submit(event)
-            if (hook := self._engine.hook).command:
-                self._hooks.submit((hook, event))
+        if events:
+            self._history.submit(events)
+        for event in events if self._engine.hook.command else ():
+            self._hooks.submit((self._engine.hook, event))
         if state.ended is not self._last_ended:
             known = {(each.instance.key, each.time) for each in self._last_ended}
             self._last_ended = state.ended
@@ -71,8 +68,3 @@ class Recorder:
         began = time.thread_time()
         self._save_again_in = LOGOUT_SECONDS / 4 if self._memory.write(self._tray) else None
         rest_after(time.thread_time() - began)
-
-
-def _write(event: Event) -> None:
-    log.info("%s pid=%s", event.event, event.pid)
-    history.append(event)

@@ -50,6 +50,8 @@ def brought_up_to_date(
         if isinstance(change, seen.Deleted) or (isinstance(change, seen.TurnStarted) and not is_compacting):
             state = without_result(state, change.session)
         elif isinstance(change, seen.Described) and (title := change.info.title):
+            if all(each.session != change.session for each in state.results):
+                continue
             renamed = (
                 replace(each, info=replace(each.info, title=redact(title, secrets)))
                 if each.session == change.session

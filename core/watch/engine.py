@@ -1,6 +1,8 @@
 """The thread that alone owns live state: observations in, snapshots and events out."""
 
+import collections
 import logging
+import math
 import queue
 import threading
 import time
@@ -21,6 +23,8 @@ Subscriber = Callable[[Snapshot, Sequence[Event]], None]
 # A full queue makes the streams wait, which bounds memory and loses nothing.
 _QUEUE_SIZE = 2000
 _BATCH_SIZE = 200
+# In a flood, changes are gathered for a moment: waking each subscriber for each would cost more than they do.
+_FLOOD_BATCHES, _GATHERING_SECONDS = 50, 0.05
 log = logging.getLogger(__name__)
 
 
@@ -78,8 +82,13 @@ class Engine:
             return self._changed.wait_for(lambda: bool(condition(self.snapshot)), timeout)
 
     def _run(self) -> None:
+        recent = collections.deque([-math.inf], _FLOOD_BATCHES)  # when each began
         while True:
             batch = [self._queue.get()]
+            recent.append(now := time.monotonic())
+            is_a_flood = now - recent[0] < 2 * _FLOOD_BATCHES * _GATHERING_SECONDS
+            if is_a_flood and isinstance(batch[0], seen.SessionsChanged) and self._queue.qsize() < _BATCH_SIZE:
+                time.sleep(_GATHERING_SECONDS)
             while len(batch) < _BATCH_SIZE and not self._queue.empty():
                 batch.append(self._queue.get_nowait())
             self._apply([item for item in batch if isinstance(item, seen.Observation)])

@@ -72,9 +72,8 @@ class FakeServer(ThreadingHTTPServer):
         for name in names:
             self.turn(name, True)
         for tick in range(ticks):
-            deltas = (
-                frame("message.part.delta", sessionID=names[n % sessions], delta="word ") for n in range(rate // 10)
-            )
+            speakers = (names[n % sessions] for n in range(tick * rate // 10, (tick + 1) * rate // 10))
+            deltas = (frame("message.part.delta", sessionID=name, delta="word ") for name in speakers)
             self.send(b"".join(deltas))
             for name in names[tick % 20 :: 20]:
                 self.turn(name, False)

@@ -83,7 +83,7 @@ def _told_apart(entries: Sequence[Entry]) -> list[Entry]:
     for text, entry in zip(labels, entries, strict=True):
         telling = [mark for mark in entry.marks if mark and with_mark[text, mark] < with_label[text]]
         rarest = min(telling, key=lambda mark: with_mark[text, mark], default="")
-        marked = replace(entry, mark=rarest)
+        marked = replace(entry, mark=rarest) if rarest else entry
         while (unique := marked.label if marked.mark else text) in told_apart:
             marked = replace(entry, mark=joined(rarest, f"no. {next(numbers[text, rarest])}"))
         told_apart[unique] = marked

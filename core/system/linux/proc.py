@@ -88,7 +88,8 @@ class OpenFile:
         weakref.finalize(self, os.close, self._descriptor)
 
     def read(self) -> bytes:
-        assert sys.platform == "linux"
+        if sys.platform == "win32":  # for mypy
+            raise NotImplementedError
         return os.pread(self._descriptor, 16 * 1024, 0)
 
 
