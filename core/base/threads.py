@@ -79,6 +79,6 @@ class Worker(Generic[Item]):
                     log.warning("%s fell behind and dropped %d items", self._what, dropped)
 
 
-def rest_after(cpu_seconds: float) -> None:
-    """Sleeps for fifty times what a job cost, within bounds, so that a flood of changes stays cheap."""
-    time.sleep(min(max(0.05, 50 * cpu_seconds), 2.0))
+def rest_after(cpu_seconds: float, share: float = 0.02, longest: float = 2.0) -> None:
+    """So that in a flood of changes a job takes only that share of a core."""
+    time.sleep(min(max(0.05, cpu_seconds / share), longest))

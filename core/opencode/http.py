@@ -4,7 +4,7 @@ import base64
 import contextlib
 import json
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -140,10 +140,10 @@ class Stream:
 
 
 @contextlib.contextmanager
-def stream(endpoint: Endpoint, path: str) -> Iterator[Stream]:
+def stream(endpoint: Endpoint, path: str, before_a_read: Callable[[], None] = lambda: None) -> Iterator[Stream]:
     deadline = Deadline(_STREAM_SILENCE_SECONDS)
     with _open(endpoint, "GET", path, b"", deadline) as reply:
-        deadline.hold_for_each_read()
+        deadline.hold_for_each_read(before_a_read)
         if "event-stream" not in reply.content_type:
             raise Unexpected(path)
         yield Stream(reply)

@@ -67,4 +67,4 @@ class Recorder:
         self._changed.clear()
         began = time.thread_time()
         self._save_again_in = LOGOUT_SECONDS / 4 if self._memory.write(self._tray) else None
-        rest_after(time.thread_time() - began)
+        rest_after(time.thread_time() - began, share=0.005, longest=5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from ..base.redact import redact, secrets_in
 from ..base.text import clip
@@ -13,6 +13,7 @@ from .work import MAX_TEXT, Todos
 
 # Scripts look things up by these, and a folder may be named like a key. Any other text is masked, a new field too.
 _IDENTIFIERS = {"time", "event", "kind", "directory", "reason", "signal", "session", "request", "team", "name"}
+_MASKED_FIELDS = [name for name in Event.__struct_fields__ if name not in _IDENTIFIERS]
 _MAX_EVENT_TEXT = 4000
 _MAX_SUBJECT = 200
 # A shorter value of a variable, such as "true", would blank out ordinary words.
@@ -30,10 +31,8 @@ def masked(events: Iterable[Event], private: Private | None) -> list[Event]:
 
 
 def _masked(event: Event, secrets: Sequence[str]) -> Event:
-    texts = {
-        name: value for name, value in asdict(event).items() if isinstance(value, str) and name not in _IDENTIFIERS
-    }
-    return replace(event, **{name: kept_of(text, secrets, _MAX_EVENT_TEXT) for name, text in texts.items()})
+    texts = ((name, text) for name in _MASKED_FIELDS if (text := getattr(event, name)) and isinstance(text, str))
+    return replace(event, **{name: kept_of(text, secrets, _MAX_EVENT_TEXT) for name, text in texts})
 
 
 def masked_progress(report: seen.SessionsChanged, private: Private | None) -> seen.SessionsChanged:

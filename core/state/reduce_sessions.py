@@ -177,6 +177,8 @@ def _news(old: Tree, tree: Tree, root: Session) -> Iterator[News]:
 
 
 def _pruned(sessions: dict[str, Session], grouped: Mapping[str, Sequence[Session]]) -> dict[str, Session]:
+    if len(sessions) <= _QUIET_TREES_KEPT:
+        return sessions
     quiet = [family for family in grouped.values() if not any(session.is_active for session in family)]
     failed = [family for family in quiet if any(each.activity == "failed" and not each.info.parent for each in family)]
     idle = [family for family in quiet if not any(family is each for each in failed)]

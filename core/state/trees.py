@@ -75,7 +75,8 @@ def root_of(sessions: Mapping[str, Session], session_id: str) -> str:
 def families(sessions: Mapping[str, Session]) -> dict[str, list[Session]]:
     grouped: dict[str, list[Session]] = {}
     for session in sessions.values():
-        grouped.setdefault(root_of(sessions, session.id), []).append(session)
+        root = root_of(sessions, session.id) if session.info.parent else session.id
+        grouped.setdefault(root, []).append(session)
     return grouped
 
 
@@ -85,6 +86,9 @@ def fold(sessions: Mapping[str, Session]) -> list[Tree]:
 
 def fold_one(root: Session, family: Sequence[Session]) -> Tree:
     info = root.info
+    if len(family) == 1 and family[0] is root and not root.requests:  # as is usual
+        trouble = "" if root.activity == "working" else root.trouble
+        return Tree(root.id, info, root.activity, trouble, (), family, root.since, root.work)
     if len(family) > 1:
         cost = sum(session.info.cost or 0 for session in family)
         info = replace(info, cost=cost, tokens=sum(session.info.tokens or 0 for session in family))

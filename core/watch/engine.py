@@ -24,7 +24,7 @@ Subscriber = Callable[[Snapshot, Sequence[Event]], None]
 _QUEUE_SIZE = 2000
 _BATCH_SIZE = 200
 # In a flood, changes are gathered for a moment: waking each subscriber for each would cost more than they do.
-_FLOOD_BATCHES, _GATHERING_SECONDS = 50, 0.05
+_FLOOD_BATCHES, _GATHERING_SECONDS = 30, 0.1
 log = logging.getLogger(__name__)
 
 

@@ -17,6 +17,7 @@ from ..state.model import Session
 from ..state.private import Access
 from .cross_check import CrossCheck
 from .engine import Engine
+from .pacing import Pacer
 from .silences import Silences
 from .turns import Turns
 
@@ -29,13 +30,14 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    """Other threads use only `stop`, `silences` and `cross_check`."""
+    """Other threads use only `stop`, `silences`, `cross_check` and `pacer`."""
 
     def __init__(
         self, key: str, access: Access, engine: Engine, active_directories: Callable[[], Iterable[str]]
     ) -> None:
         api = api_for(access)
         self.silences = Silences(key, api, engine)
+        self.pacer = Pacer()
         self._key, self._api, self._engine = key, api, engine
         self._active_directories = active_directories
         self._turns = Turns(key, api, engine, self.silences)
@@ -83,7 +85,8 @@ class Follower:
     def _follow_until_it_breaks(self) -> bool:
         """False if the server's replies are not in a form that we know."""
         try:
-            with http.stream(self._api.endpoint, self._api.stream_path) as stream, self._interruptible(stream):
+            opening = http.stream(self._api.endpoint, self._api.stream_path, self.pacer.before_a_read)
+            with opening as stream, self._interruptible(stream):
                 self._catch_up()
                 if self._garbled < _GARBLED_UNTIL_LOST:
                     self._engine.post(seen.SightChanged(self._key, "stream"))
@@ -91,7 +94,8 @@ class Follower:
                 self._guard.clear()
                 self._seeing_since = time.monotonic()
                 if not self._stopped.is_set():
-                    self._read(stream)
+                    with self.pacer.reading():
+                        self._read(stream)
         except http.Unexpected as error:
             self._complain("%s", error)
             return False
@@ -148,6 +152,7 @@ class Follower:
                     self._catch_up()
                 self._garbled = 0
                 self._engine.post(seen.SightChanged(self._key, "stream"))
+            self.pacer.heard(len(data), is_output=bool(frame.changes) and isinstance(frame.changes[0], seen.Output))
             if frame.directory_closed:
                 self._directories -= {frame.directory or ""}
             elif frame.changes:

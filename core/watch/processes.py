@@ -116,6 +116,7 @@ class Processes:
             intent = stops.recorded(process)
             if ending.signal == "SIGKILL" and watcher.memory_kills and watcher.memory_kills.has_risen():
                 ending = replace(ending, oom=True)
+        watcher.hear_its_last_words()
         self._engine.post(seen.Exited(process.key, ending, intent))
         watcher.stop()
         with contextlib.suppress(OSError):

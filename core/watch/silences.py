@@ -31,9 +31,11 @@ class Silences:
             if session in self._last_heard:
                 self._last_heard[session] = time.monotonic()
 
-    def clear_stall(self, session: str) -> bool:
+    def spoke(self, session: str) -> bool:
         """Whether it had been reported as stalled."""
         with self._lock:
+            if session in self._last_heard:
+                self._last_heard[session] = time.monotonic()
             was_stalled = session in self._stalled
             self._stalled.discard(session)
             return was_stalled

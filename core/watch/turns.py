@@ -40,6 +40,9 @@ class Turns:
         self._missed_ends = HeldEnds(self._post)
 
     def pass_on(self, changes: Sequence[seen.SessionChange], directory: str | None) -> None:
+        if len(changes) == 1 and isinstance(changes[0], seen.Output):  # as nearly all are
+            self._post(changes if self._ends_a_trouble(changes[0].session) else ())
+            return
         for change in changes:
             self._silences.heard(change.session)
         self._post(list(self._sifted(changes, directory)))
@@ -140,12 +143,8 @@ class Turns:
         for change in changes:
             session = change.session
             match change:
-                case seen.Output():
-                    self._not_speaking.discard(session)
-                    was_troubled = self._silences.clear_stall(session) or session in self._troubled
-                    self._troubled.discard(session)
-                    if not was_troubled:
-                        continue
+                case seen.Output() if not self._ends_a_trouble(session):
+                    continue
                 case seen.Described(info=info):
                     directory = info.directory or directory
                 case seen.CallBegan() | seen.CallEnded() if session in self._parents:
@@ -182,6 +181,13 @@ class Turns:
                     if isinstance(change, seen.TurnEnded) and self._holds_back(change, parent):
                         continue
             yield change
+
+    def _ends_a_trouble(self, speaker: str) -> bool:
+        """Takes note of its output, which otherwise changes nothing."""
+        was_troubled = self._silences.spoke(speaker) or speaker in self._troubled
+        self._not_speaking.discard(speaker)
+        self._troubled.discard(speaker)
+        return was_troubled
 
     def _begin(self, session: str, directory: str | None) -> Iterator[seen.SessionChange]:
         if session in self._parents or len(self._parents) >= MAX_SESSIONS:

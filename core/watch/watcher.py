@@ -20,7 +20,7 @@ _SLEPT_SECONDS = 30
 
 
 class Watcher(ABC):
-    """Other threads use only `start` and `stop`."""
+    """Other threads use only `start`, `hear_its_last_words` and `stop`."""
 
     def __init__(self, instance: Instance, engine: Engine) -> None:
         self.instance = instance  # as it was found
@@ -33,6 +33,12 @@ class Watcher(ABC):
 
     def start(self) -> None:
         start_thread("watcher", self._run)
+
+    def hear_its_last_words(self) -> None:
+        with self._follower_lock:
+            follower = self._follower
+        if follower:
+            follower.pacer.read_to_the_end()
 
     def stop(self) -> None:
         with self._follower_lock:

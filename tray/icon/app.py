@@ -70,6 +70,7 @@ class App:
         on_stop_signals(self.quit)
         self._service.start()
         gc.freeze()  # what is loaded by now stays for good, so the collector need not look at it again
+        gc.set_threshold(5000)  # and little of what comes later is in a cycle
         if self._is_first_launch:
             self._act.welcome()
         try:

@@ -144,7 +144,8 @@ class V1(Api):
         kind, properties, directory = events.open_envelope(data)
         if not kind.startswith(new_engine.EVENTS):
             frame = events.translate(kind, properties, directory)
-            return replace(frame, is_doubtful=True) if self._unlisted.hear(frame.changes) else frame
+            was_a_guess = kind != "message.part.delta" and self._unlisted.hear(frame.changes)
+            return replace(frame, is_doubtful=True) if was_a_guess else frame
         frame = new_engine.translate(kind, properties, directory)
         self._note_on_the_new_engine(frame.changes)
         return frame

@@ -134,6 +134,10 @@ class _Properties(Struct):
     part: Part | None = None
 
 
+class _Speaker(Struct):
+    sessionID: str = ""
+
+
 class _WithInfo(Struct):
     info: Info
 
@@ -149,6 +153,7 @@ class _Envelope(Struct):
 
 
 _envelope = msgspec.json.Decoder(_Envelope).decode
+_speaker = msgspec.json.Decoder(_Speaker).decode
 _properties = msgspec.json.Decoder(_Properties).decode
 
 
@@ -159,6 +164,8 @@ def open_envelope(data: bytes) -> tuple[str, msgspec.Raw, str | None]:
 
 
 def translate(kind: str, raw: msgspec.Raw, directory: str | None) -> Frame:
+    if kind == "message.part.delta":  # nearly all are
+        return Frame([seen.Output(session)] if (session := _speaker(raw).sessionID) else (), directory)
     if kind == "server.instance.disposed":
         return Frame((), directory, directory_closed=True)
     changes = [change for change in changes_in(kind, raw, directory) if change.session]
@@ -167,8 +174,6 @@ def translate(kind: str, raw: msgspec.Raw, directory: str | None) -> Frame:
 
 def changes_in(kind: str, raw: msgspec.Raw, directory: str | None) -> Sequence[seen.SessionChange]:
     match kind:
-        case "message.part.delta":
-            return [seen.Output(_properties(raw).sessionID)]
         case "message.part.updated":
             part = _properties(raw).part or Part()
             output = [seen.Output(part.sessionID)] if part.type in ("text", "reasoning", "tool") else []

@@ -2,7 +2,7 @@
 
 import socket
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import Struct
 
@@ -34,15 +34,17 @@ class Deadline:
     """For the whole exchange, since a reply that trickles in meets the timeout of no single read."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._moment: float | None = time.monotonic() + seconds
+        self._seconds, self._moment = seconds, time.monotonic() + seconds
+        self._before_a_read: Callable[[], None] | None = None
 
-    def hold_for_each_read(self) -> None:
+    def hold_for_each_read(self, before_a_read: Callable[[], None]) -> None:
         """For a stream, which has no end."""
-        self._moment = None
+        self._before_a_read = before_a_read
 
     def left(self) -> float:
-        if self._moment is None:
+        """It is asked before each read."""
+        if self._before_a_read:
+            self._before_a_read()
             return self._seconds
         if (left := self._moment - time.monotonic()) <= 0:
             raise Broken("timed out")

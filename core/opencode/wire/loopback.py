@@ -78,7 +78,8 @@ def _events(connection: socket.socket, parser: h11.Connection, deadline: Deadlin
     try:
         while not isinstance(event := parser.next_event(), h11.EndOfMessage | h11.ConnectionClosed):
             if event is h11.NEED_DATA:
-                connection.settimeout(deadline.left())
+                if (seconds := deadline.left()) != connection.gettimeout():
+                    connection.settimeout(seconds)
                 parser.receive_data(connection.recv(_CHUNK_BYTES))
             else:
                 yield event

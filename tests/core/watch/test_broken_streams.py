@@ -1,12 +1,15 @@
 """Turns that end while the event stream is broken, as it is after a long sleep. On real OpenCode."""
 
 import contextlib
+import signal
 import threading
+from pathlib import Path
 
 import pytest
 
 from opencode_tray.core.opencode import http
 from opencode_tray.core.service.assembly import Service
+from tests.support import fake_server
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
@@ -70,3 +73,29 @@ def test_each_is_announced_once_and_an_abort_is_not(model, opencode, monkeypatch
     finally:
         service.stop()
     assert sorted(events) == sorted([("SessionFinished", done), ("SessionFailed", failed), ("SessionFinished", last)])
+
+
+@pytest.mark.only_on("linux", "darwin")
+def test_a_turn_that_ends_just_before_its_server_does_has_finished(home, standins, tray):
+    """As when a script waits for the reply, and then ends its server."""
+    last_words = """
+import os, signal
+def speak_and_end(*_):
+    server.turn("ses_1", True)
+    server.emit("message.part.delta", sessionID="ses_1", delta="Done")
+    time.sleep(0.1)
+    server.turn("ses_1", False)
+    server.send(None)
+    while server.streams:
+        time.sleep(0.001)
+    os._exit(0)
+signal.signal(signal.SIGUSR1, speak_and_end)
+server = FakeServer(int(sys.argv[-1]))
+threading.Event().wait()
+"""
+    standins.folder(body=Path(fake_server.__file__).read_text().partition("if __name__")[0] + last_words)
+    server, running = standins.server(), tray()
+    running.instance(sight="stream")
+    server.send_signal(signal.SIGUSR1)
+    running.event("OpenCodeStopped")
+    assert [each["event"] for each in running.events()][1:] == ["SessionFinished", "OpenCodeStopped"]

@@ -13,9 +13,10 @@ from msgspec.structs import replace
 from ....core.base.problems import Guard
 from ....core.base.threads import later, start_loop
 from ....core.service.resident import Live, Lookout
+from ....core.state import views
 from ....core.state.model import SCRIPTED_KINDS, Event, EventName, Snapshot
 from .claims import PlanWaits
-from .from_events import notice_for
+from .from_events import instance_in, notice_for
 from .notice import Notice, merged
 from .passed_over import PassedOver, is_muted
 from .routes import NoRoom, Route, Undecided
@@ -85,6 +86,8 @@ class Notifier:
 
     def _take(self, state: Snapshot, events: Sequence[Event]) -> None:
         for event in events:
+            if event.event == EventName.SESSION_FINISHED and _is_at_work_again(event, state):
+                continue
             notice = notice_for(event, state)
             notice = notice and replace(notice, project=None if event.service else event.directory)
             if notice and event.kind in SCRIPTED_KINDS and notice.urgency != "critical" and not event.request:
@@ -145,3 +148,8 @@ class Notifier:
                 self._standing.not_shown(posting)
                 raise
             self._standing.shown(posting, withdraw)
+
+
+def _is_at_work_again(finish: Event, state: Snapshot) -> bool:
+    session = live.sessions.get(finish.session or "") if (live := instance_in(finish, state)) else None
+    return session is not None and session.is_active and not views.unread(state, session.id)
