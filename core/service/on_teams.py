@@ -122,10 +122,12 @@ def data_for(command: asked.TeamDataCommand) -> object:
             return models.available(existing_folder(folder))
         case asked.RecallModels():
             return models.last_listed()
+        case asked.WhoAmI():
+            return names.own_identity()
         case asked.LookAfterMyTeammate():
             if me := names.own_identity():
                 Keeper(me).start()
-            return me
+            return None
         case asked.DeliverWhatIsLeft(team, name):
             delivery.deliver_what_is_left(team, name)
             return None

@@ -259,8 +259,12 @@ class RecallModels(Command[tuple[str, ...]], frozen=True):
     """The names that were last listed, at once."""
 
 
-class LookAfterMyTeammate(Command[Teammate | None], frozen=True):
-    """From now on, if this process is a teammate's. Says which teammate that is."""
+class WhoAmI(Command[Teammate | None], frozen=True):
+    """The teammate that this process belongs to."""
+
+
+class LookAfterMyTeammate(Command[None], frozen=True):
+    """From now on, if this process is a teammate's."""
 
 
 class DeliverWhatIsLeft(Command[None], frozen=True):
@@ -294,6 +298,7 @@ TeamDataCommand = (
     | FindOpenCode
     | ListModels
     | RecallModels
+    | WhoAmI
     | LookAfterMyTeammate
     | DeliverWhatIsLeft
     | SleepUnlessBusy

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -58,22 +59,23 @@ def _start(record: Record, is_news: bool) -> Record:
     )
 
 
-def await_tools(record: Record) -> None:
+def await_tools(record: Record, meanwhile: Callable[[Record], Record] = lambda record: record) -> Record:
+    """`meanwhile` is done once they have connected, while OpenCode may still need a moment."""
     if record.is_on_the_service and not on_the_service.equip(record):
-        return
+        return meanwhile(record)
     api, name = record.patient_api, on_the_service.tools_name(record) if record.is_on_the_service else MCP_NAME
     deadline = time.monotonic() + _TOOLS_SECONDS
     while (status := api.mcp_status(record.directory, name)) != "connected":
         if status == "failed" or time.monotonic() > deadline:
             raise TrayError(f"The team's tools did not start ({status}). Run `opencode-tray mcp` to see why.")
-        time.sleep(0.03)
+        time.sleep(0.02)
+    connected, record = time.monotonic(), meanwhile(record)
     # 2.x offers the tools only 100 ms after it says "connected", and announces that nowhere. Asking again
     # makes sure that the server too, however busy the machine, has been running in the meantime.
-    if record.generation.waits_for_tools:
-        return
-    for pause in (0.11, 0.03, 0.03):
-        time.sleep(pause)
+    for pause in () if record.generation.waits_for_tools else (connected + 0.11 - time.monotonic(), 0.02, 0.02):
+        time.sleep(max(0, pause))
         api.mcp_status(record.directory, name)
+    return record
 
 
 def confirm(record: Record) -> Record:

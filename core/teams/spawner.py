@@ -1,6 +1,7 @@
 """The one way in which a teammate is made, for the tray, the command line and the MCP server."""
 
 import contextlib
+import functools
 import os
 import uuid
 from pathlib import Path
@@ -55,14 +56,8 @@ def spawn(order: SpawnOrder, progress: Progress) -> outcomes.Spawned:
             worktrees.create(tree)
         progress("starting_server")
         record = _start_session(order, record)
-        if not record.generation.waits_for_tools:
-            servers.await_tools(record)
-        if record.backend == "desktop" and not record.agent_file:
-            # Only now: its own server must not find the file, or it would set up the .opencode folder.
-            record = _write_agent_file(record)
-        if record.backend != "headless":
-            progress("opening_window")
-            record = viewers.open_viewer(record)
+        show = functools.partial(_show, progress=progress)
+        record = show(record) if record.generation.waits_for_tools else servers.await_tools(record, show)
         delivery.hand_over(record, is_starting=True)
         progress("prompt_accepted")
         if record.generation.waits_for_tools:
@@ -72,6 +67,16 @@ def spawn(order: SpawnOrder, progress: Progress) -> outcomes.Spawned:
         record = servers.confirm(record)
         undo.pop_all()
     return _outcome(record, model)
+
+
+def _show(record: Record, progress: Progress) -> Record:
+    if record.backend == "desktop" and not record.agent_file:
+        # Only now: its own server must not find the file, or it would set up the .opencode folder.
+        record = _write_agent_file(record)
+    if record.backend == "headless":
+        return record
+    progress("opening_window")
+    return viewers.open_viewer(record)
 
 
 def order_for_role(directory: str, role: str) -> SpawnOrder:

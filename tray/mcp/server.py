@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ...core.base.threads import later
 from ...core.service import client, team_commands
 from . import member_tools, message_tools, task_tools
 from .protocol import Protocol
@@ -10,9 +11,13 @@ from .session_tools import SessionTools
 from .stdio import Connection
 from .tool import Tool
 
+# A teammate's first turn waits for our list of tools, so the code of teams is loaded only after that.
+_HANDSHAKE_SECONDS = 1
+
 
 def serve() -> None:
-    session = SessionTools(me=client.send(team_commands.LookAfterMyTeammate()))
+    later(_HANDSHAKE_SECONDS, lambda: client.send(team_commands.LookAfterMyTeammate()))
+    session = SessionTools()
     tools: list[Callable[..., Any]] = [
         session.server_status,
         session.list_available_models,

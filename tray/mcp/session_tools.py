@@ -10,7 +10,6 @@ from ...core.base.errors import BadInput, TrayError
 from ...core.service import client
 from ...core.service import team_commands as asked
 from ...core.state.language_models import ModelInfo
-from ...core.state.model import Teammate
 from ...core.state.team_orders import MCP_NAME, SpawnOrder
 from ..wording.sentences import sentence
 from .results import Result
@@ -21,11 +20,10 @@ _MODELS_FRESH_SECONDS = 300
 class SessionTools:
     """Each call has a thread of its own."""
 
-    def __init__(self, me: Teammate | None) -> None:
-        self._is_teammate = me is not None
+    def __init__(self) -> None:
         self._session, self._folder = str(uuid.uuid4()), str(Path.cwd())
         self._team_lock, self._models_lock = threading.Lock(), threading.Lock()
-        self._active_team = me.team if me else None
+        self._active_team: str | None = None  # that it leads
         self._listed: tuple[float, list[ModelInfo]] | None = None
 
     def _models(self) -> list[ModelInfo]:
@@ -40,7 +38,8 @@ class SessionTools:
         with contextlib.suppress(TrayError):
             program = str(client.send(asked.FindOpenCode()))
             listed = len(self._models())
-        about = {"session_id": self._session, "active_team": self._active_team, "opencode_binary": program}
+        team = me.team if (me := client.send(asked.WhoAmI())) else self._active_team
+        about = {"session_id": self._session, "active_team": team, "opencode_binary": program}
         return {"status": "ok", "server": MCP_NAME, **about, "available_models_count": listed}
 
     def list_available_models(self, provider: str | None = None, reasoning_effort: str | None = None) -> list[Result]:
@@ -64,7 +63,7 @@ class SessionTools:
     def team_create(self, team_name: str, description: str = "") -> Result:
         """Create a team with yourself as its lead, "team-lead". One team at a time."""
         with self._team_lock:
-            if not self._is_teammate and self._active_team in client.send(asked.ListTeamNames()):
+            if self._active_team in client.send(asked.ListTeamNames()):
                 raise BadInput(f"This session already leads {self._active_team}. Use that team, or delete it first.")
             created = client.send(asked.CreateTeam(team_name, description, self._folder, self._session))
             self._active_team = team_name

@@ -1,25 +1,28 @@
 """Starting a program that is not our child.
 
 That takes a parent in between which exits. A forked copy of a process that has threads may deadlock
-as soon as it runs Python, so the parent in between is a helper.
+as soon as it runs Python, so the parent in between is a helper. Every spawn waits for it, so it imports little.
 """
 
 import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
-
-import msgspec
+from collections.abc import Mapping, Sequence
 
 from ...base.errors import TrayError
 from ..environment import clean_environment
-from ..interface import Launch
 
 _KEEP = b"keep\n"
 
 
-def start_orphan(helper_command: Sequence[str], launch: Launch, output: int) -> int:
+def start_orphan(
+    helper_command: Sequence[str],
+    command: Sequence[str],
+    folder: str | None,
+    environment: Mapping[str, str],
+    output: int,
+) -> int:
     with subprocess.Popen(
         helper_command,
         stdin=subprocess.PIPE,
@@ -29,10 +32,10 @@ def start_orphan(helper_command: Sequence[str], launch: Launch, output: int) -> 
         start_new_session=True,
     ) as helper:
         assert helper.stdin and helper.stdout
-        helper.stdin.write(json.dumps(msgspec.to_builtins(launch)).encode() + b"\n")
+        helper.stdin.write(json.dumps([list(command), folder, dict(environment)]).encode() + b"\n")
         helper.stdin.flush()
         if not (line := helper.stdout.readline()):
-            raise TrayError(f"Cannot start {launch.command[0]}: our helper ended. Install opencode-tray again.")
+            raise TrayError(f"Cannot start {command[0]}: our helper ended. Install opencode-tray again.")
         reply = json.loads(line)
         if "errno" in reply:
             raise OSError(reply["errno"], os.strerror(reply["errno"]))
@@ -44,9 +47,9 @@ def be_the_parent() -> None:
     """The helper's end. If the caller is interrupted before it knows the PID, the program is ended again."""
     if not (line := sys.stdin.buffer.readline()):
         return
-    launch = msgspec.convert(json.loads(line), Launch)
+    command, folder, environment = json.loads(line)
     try:
-        child = start_in_own_session(launch, sys.stderr.fileno())
+        child = start_in_own_session(command, folder, environment, sys.stderr.fileno())
     except OSError as error:
         print(json.dumps({"errno": error.errno}), flush=True)
         return
@@ -59,11 +62,13 @@ def be_the_parent() -> None:
             child.kill()
 
 
-def start_in_own_session(launch: Launch, output: int) -> "subprocess.Popen[bytes]":
+def start_in_own_session(
+    command: Sequence[str], folder: str | None, environment: Mapping[str, str], output: int
+) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
-        launch.command,
-        cwd=launch.folder,
-        env=launch.environment,
+        command,
+        cwd=folder,
+        env=environment,
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=output,

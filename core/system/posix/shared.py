@@ -39,9 +39,10 @@ class PosixHost(Host):
         return signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
     def _detach(self, launch: Launch, output: int, orphan: bool) -> int:
+        what = launch.command, launch.folder, launch.environment
         if orphan:
-            return orphans.start_orphan(self.own_command(helpers.StartOrphan()), launch, output)
-        child = orphans.start_in_own_session(launch, output)
+            return orphans.start_orphan(self.own_command(helpers.StartOrphan()), *what, output)
+        child = orphans.start_in_own_session(*what, output)
         start_thread("reaper", lambda: self._reap(child))
         return child.pid
 
