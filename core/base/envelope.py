@@ -14,7 +14,11 @@ def seal(work: Callable[[], Any]) -> dict[str, Any]:
             import logging  # late, since `status` opens envelopes and must stay quick
 
             logging.getLogger(__name__).exception("a command failed")
-        return {"error": explain(error), "bad_input": isinstance(error, BadInput)}
+        return of_error(error)
+
+
+def of_error(error: Exception) -> dict[str, Any]:
+    return {"error": explain(error), "bad_input": isinstance(error, BadInput)}
 
 
 def unseal(envelope: Mapping[str, Any]) -> Any:

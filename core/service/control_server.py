@@ -26,6 +26,7 @@ from .commands import MonitorCommand, ReadDetails
 
 # Takes a command, a way to learn its sender's PID, and where that says that it is from.
 CarryOut = Callable[[MonitorCommand, Callable[[], int | None], Source], outcomes.AnyOutcome]
+MAX_SUBSCRIBERS = 32
 _FIRST_SCAN_SECONDS = _SENDING_SECONDS = 5
 
 
@@ -40,6 +41,7 @@ class ControlServer:
         self._engine, self._carry_out, self._follow_link = engine, carry_out, follow_link
         self._listener = Listener(control.address_file())
         self._closed = threading.Event()
+        self._room_for_subscribers = threading.Semaphore(MAX_SUBSCRIBERS)
         start_loop("control", Guard("Taking a command", engine.report, blinding=False), self._accept_one, self._closed)
 
     def close(self) -> None:
@@ -60,10 +62,20 @@ class ControlServer:
             request = msgspec.convert(self._listener.greet(connection), _Request)
             self._engine.wait_until(lambda state: state.scanned, _FIRST_SCAN_SECONDS)
             if request.command == control.SUBSCRIBE:
-                subscription.serve(connection, self._engine, self._closed)
+                self._serve_a_subscriber(connection)
             elif subscription.is_present(connection):  # or its user has cancelled it while we were stopped
                 connection.settimeout(_SENDING_SECONDS)
                 channel.send(connection, envelope.seal(lambda: self._answer(request, connection)))
+
+    def _serve_a_subscriber(self, connection: socket.socket) -> None:
+        if not self._room_for_subscribers.acquire(blocking=False):
+            text = f"The tray has {MAX_SUBSCRIBERS} windows or menus to inform, which is its limit. Close one."
+            channel.send(connection, envelope.of_error(TrayError(text)))
+            return
+        try:
+            subscription.serve(connection, self._engine, self._closed)
+        finally:
+            self._room_for_subscribers.release()
 
     def _answer(self, request: _Request, connection: socket.socket) -> object:
         if request.command == control.STATUS:

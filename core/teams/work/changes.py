@@ -11,6 +11,8 @@ from . import git
 from .content import own_ignored, tree_of
 from .ledger import Worktree
 
+MAX_PATCH_LINES = 1_000_000
+
 
 class Submodule(Struct, frozen=True):
     path: str  # from the top of the worktree
@@ -97,12 +99,18 @@ def only_in_submodules(tree: Worktree, work: Work) -> list[str]:
 def describe(tree: Worktree, work: Work, with_patch: bool) -> Changes:
     places = [(work.project, "", work.base, work.content)]
     places += [(tree.path / each.path, f"{each.path}/", each.before, each.content) for each in work.submodules]
+    files = tuple(file for place in places for file in _files(*place))
+    if with_patch and sum((each.added or 0) + (each.removed or 0) for each in files) > MAX_PATCH_LINES:
+        raise TrayError(
+            f"Its diff is over the limit of {MAX_PATCH_LINES:,} lines. `opencode-tray team diff --stat` lists its "
+            "files, and `team merge` still works."
+        )
     return Changes(
         str(work.project),
         git.branch_of(work.project),
         tree.branch,
         str(tree.path),
-        tuple(file for place in places for file in _files(*place)),
+        files,
         unmerged_commits(tree, work),
         "".join(_patch(*place) for place in places) if with_patch else "",
         work.fingerprint,

@@ -1,12 +1,17 @@
 """A worktree's files as a git tree. It is made in an index of our own."""
 
 import filecmp
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...base.errors import TrayError
+from ...base.text import megabytes, one_line
 from . import git
+
+MAX_UNCOMMITTED_BYTES = 1024 * 2**20
 
 
 def tree_of(folder: Path, commit: str | None, base: str, left_out: Sequence[str]) -> str:
@@ -19,6 +24,7 @@ def tree_of(folder: Path, commit: str | None, base: str, left_out: Sequence[str]
             # With its time, by which git tells whether a file may have changed.
             shutil.copy2(Path(git.run(folder, "rev-parse", "--absolute-git-dir"), "index"), own["GIT_INDEX_FILE"])
             _open_up_repositories_inside(folder, base, own)
+            _refuse_too_much(folder, own)
             git.run(folder, "add", "--all", **own)
         if left_out:
             from_input = ("--pathspec-from-file=-", "--pathspec-file-nul")
@@ -41,6 +47,17 @@ def _open_up_repositories_inside(folder: Path, base: str, own: dict[str, str]) -
             entry = ("--cacheinfo", "100644", empty, f"{path}/.opencode-tray-placeholder")
             git.run(folder, "update-index", "--add", "--replace", *entry, **own)
         meant_as_links |= found  # so that none is tried twice
+
+
+def _refuse_too_much(folder: Path, own: dict[str, str]) -> None:
+    """Even a look stores it all in the user's repository."""
+    names = git.listed(folder, "ls-files", "-z", "--others", "--modified", "--exclude-standard", **own)
+    sizes = {name: (folder / name).lstat().st_size for name in names if os.path.lexists(folder / name)}
+    if sum(sizes.values()) > MAX_UNCOMMITTED_BYTES:
+        raise TrayError(
+            f"The uncommitted files in {folder} are over the limit of {megabytes(MAX_UNCOMMITTED_BYTES)}, the largest "
+            f"being {one_line(max(sizes, key=sizes.__getitem__))}. Ignore, delete or commit some."
+        )
 
 
 def own_ignored(worktree: Path, project: Path, copied: Sequence[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Subscribing to the snapshot."""
 
+import contextlib
 import itertools
 import json
 import sys
@@ -7,7 +8,9 @@ import sys
 import psutil
 import pytest
 
+from opencode_tray.core.base.errors import TrayError
 from opencode_tray.core.service import client, commands, control
+from opencode_tray.core.service.control_server import MAX_SUBSCRIBERS
 from opencode_tray.core.state.views import open_requests
 from opencode_tray.core.system import channel
 from tests.support.waiting import wait_for
@@ -81,3 +84,18 @@ def test_a_slow_subscriber_does_not_replay_what_its_socket_has_held(tray):
         until = client.send(commands.Mute(3600 * hours)).until
         first(attentive, lambda state, until=until: state.muted_until == until)
     assert len(list(itertools.takewhile(lambda state: state.muted_until != until, slow))) <= 1
+
+
+def test_one_subscriber_too_many_is_refused_until_another_has_gone(tray):
+    def is_served():
+        with contextlib.suppress(TrayError):
+            return next(client.snapshots())
+
+    running = tray()
+    subscribers = [client.snapshots() for _ in range(MAX_SUBSCRIBERS)]
+    assert all(next(each).scanned for each in subscribers)
+    with pytest.raises(TrayError, match="which is its limit"):
+        next(client.snapshots())
+    assert running.status()["state"] == "off"
+    subscribers.pop().close()
+    wait_for(is_served)

@@ -10,7 +10,7 @@ import pytest
 from opencode_tray.core.base.errors import TrayError
 from opencode_tray.core.state.outcomes import MergeConflict
 from opencode_tray.core.teams import landing
-from opencode_tray.core.teams.work import furnishing, ledger, worktrees
+from opencode_tray.core.teams.work import changes, content, furnishing, ledger, worktrees
 from tests.support.home import CLI
 from tests.support.teams import commit, git, kept_worktree, repository, write
 
@@ -290,3 +290,13 @@ def test_work_that_was_merged_by_hand_makes_no_commit(home, project):
 def test_a_rename_is_one_file_with_both_names(home, project):
     git(kept_worktree(project), "mv", "app.py", "main.py")
     assert "app.py → main.py" in home.cli("team", "diff", "docs", "ivy", "--stat").stdout and merge().files == 1
+
+
+def test_work_past_a_limit_is_refused_and_kept(home, project):
+    write(tree := kept_worktree(project), {"rows.csv": "1\n" * (changes.MAX_PATCH_LINES + 1)})
+    assert "over the limit of 1,000,000 lines" in home.cli("team", "diff", "docs", "ivy", code=1).stderr
+    assert "rows.csv  +1,000,001" in home.cli("team", "diff", "docs", "ivy", "--stat").stdout
+    with (tree / "weights.bin").open("wb") as sparse:
+        sparse.truncate(content.MAX_UNCOMMITTED_BYTES)
+    assert "the largest being weights.bin" in home.cli("team", "merge", "docs", "ivy", code=1).stderr
+    assert worktrees.tidy_up_after("docs", "ivy") and (tree / "weights.bin").exists()
