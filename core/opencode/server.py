@@ -12,7 +12,7 @@ from msgspec import Struct
 from ..base.errors import BadInput, TrayError
 from ..base.redact import redact, secrets_in
 from ..base.text import clip, one_line, without_colours
-from ..state.model import ProcessId
+from ..state.model import Generation, ProcessId
 from ..state.private import Access, Endpoint
 from ..system import finding, output_files, sockets, stops
 from ..system.host import host
@@ -100,7 +100,7 @@ def start(
     """`own_port` is for a server that is ours to look after, on a port that we chose."""
     started = host.start([str(program), *arguments], folder, environment, orphan=own_port is not None)
     try:
-        return _await(started, environment, own_port)
+        return _await(started, environment, own_port, generations.of_version(binary.version_of(program)))
     except BaseException:
         if started.process:
             for process in [*descendants_of(started.process), started.process]:
@@ -108,7 +108,7 @@ def start(
         raise
 
 
-def _await(started: Started, environment: Mapping[str, str], port: int | None) -> Server:
+def _await(started: Started, environment: Mapping[str, str], port: int | None, expected: Generation) -> Server:
     deadline = time.monotonic() + _START_SECONDS
     password = environment.get("OPENCODE_SERVER_PASSWORD") or environment.get("OPENCODE_PASSWORD")
     username = environment.get(credentials.USERNAME_VARIABLE) or "opencode"
@@ -123,7 +123,7 @@ def _await(started: Started, environment: Mapping[str, str], port: int | None) -
             # A request that arrives while it starts may never be answered, so the first waits are short.
             timeout = min(1.5 * timeout, 3)
             with contextlib.suppress(ApiError):
-                return Server(listener[0], endpoint, probe(endpoint, timeout))
+                return Server(listener[0], endpoint, probe(endpoint, timeout, expected))
         if time.monotonic() > deadline:
             raise TrayError(f"OpenCode did not answer within {_START_SECONDS} s. Run `opencode serve` to see why.")
         time.sleep(0.02 if port else 0.2)

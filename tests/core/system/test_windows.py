@@ -17,6 +17,7 @@ from opencode_tray.core.system.host import host
 from opencode_tray.core.system.interface import Launch
 from opencode_tray.core.teams import records
 from tests.support.home import CLI, free_port
+from tests.support.model import run
 from tests.support.typists import Typist
 from tests.support.waiting import wait_for
 
@@ -61,6 +62,12 @@ def test_a_headless_teammate_starts_from_an_npm_shim_and_gets_its_text_intact(ho
     home.cli("team", "delete", "default")
     wait_for(lambda: not home.processes(), home.processes)
     assert not (paths.teams_root() / "teams" / "default").exists()
+
+
+def test_a_teammates_shell_lacks_its_servers_password(home, model, opencode):
+    home.cli("spawn", "alice", "--prompt", run("set"), "--backend", "headless", "--dir", home.project())
+    (printed,) = wait_for(lambda: [turn.results for turn in model.turns if turn.results], timeout=120)[0]
+    assert "OPENCODE_TRAY_TEAMMATE" in printed and records.load("default", "alice").password not in printed
 
 
 def test_a_teammate_opens_in_a_console_and_a_server_restarts(home, opencode1, tray):

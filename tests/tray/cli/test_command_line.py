@@ -37,7 +37,7 @@ def test_the_always_on_process_and_status_import_only_what_they_need():
             subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
         )
 
-    assert not {"filelock", "mcp", "PySide6", "tomlkit", "httpx", "plyer", "sqlite3"} & loaded(
+    assert not {"filelock", "mcp", "PySide6", "tomlkit", "httpx", "ssl", "_hashlib", "plyer", "sqlite3"} & loaded(
         "opencode_tray.tray.cli.resident"
     )
     assert not {"psutil", "msgspec", "httpx"} & loaded("opencode_tray.tray.cli.status")
