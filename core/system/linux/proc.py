@@ -88,8 +88,8 @@ class OpenFile:
         weakref.finalize(self, os.close, self._descriptor)
 
     def read(self) -> bytes:
-        if sys.platform == "win32":  # for mypy
-            raise NotImplementedError
+        if sys.platform == "win32":
+            raise NotImplementedError  # for mypy
         return os.pread(self._descriptor, 16 * 1024, 0)
 
 

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 
-import msgspec
 import psutil
 import pytest
 
@@ -13,7 +12,6 @@ from opencode_tray.core.base import helpers, markers
 from opencode_tray.core.base.errors import TrayError
 from opencode_tray.core.system import output_files
 from opencode_tray.core.system.host import host
-from opencode_tray.core.system.interface import Launch
 from opencode_tray.core.system.process import is_running
 from opencode_tray.core.system.windows import terminal
 from tests.support.waiting import wait_for
@@ -49,7 +47,7 @@ def test_an_orphan_whose_starter_is_interrupted_is_ended_again(home):
         host.own_command(helpers.StartOrphan()), stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=None
     )
     with helper.stdin, helper.stdout:
-        helper.stdin.write(msgspec.json.encode(Launch(["sleep", "600"], None, dict(os.environ))) + b"\n")
+        helper.stdin.write(json.dumps([["sleep", "600"], None, dict(os.environ)]).encode() + b"\n")
         helper.stdin.flush()
         started = host.identify(json.loads(helper.stdout.readline())["pid"])
         assert is_running(started)
