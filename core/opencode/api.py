@@ -98,6 +98,9 @@ class Api(ABC):
     def catch_up(self, directories: Iterable[str]) -> list[SessionChange]:
         """Every running turn and open request. Asking 1.x about a folder boots it, so name only active ones."""
 
+    def note_a_gap(self, since: float) -> None:  # noqa: B027
+        """The stream is open again, and was last heard from at that time."""
+
     @abstractmethod
     def used_since(self, moment: float, directories: Iterable[str]) -> dict[str, SessionInfo]:
         """The latest root sessions in its active folders, whichever process ran them."""

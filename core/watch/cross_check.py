@@ -12,6 +12,8 @@ from .engine import Engine
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 300
 _PAUSES_AFTER_A_DOUBT = (0.5, 2.0)
+# The stream may only be behind the lists: it rests during output, and holds an abort back.
+_STREAM_LAG_SECONDS = 0.8
 
 
 class CrossCheck:
@@ -65,6 +67,10 @@ class CrossCheck:
         with contextlib.suppress(ApiError):  # the health check and the stream tell of that
             changes = [each for each in self._lists() if isinstance(each, seen.Asked | seen.TurnStarted)]
             listed = {each.request.id if isinstance(each, seen.Asked) else each.session for each in changes}
-            self._engine.settled()
-            if listed != known == self._known():
-                self._start_afresh()
+            if listed != known:
+                later(_STREAM_LAG_SECONDS, lambda: self._start_afresh_unless_changed(known))
+
+    def _start_afresh_unless_changed(self, known: frozenset[str]) -> None:
+        self._engine.settled()
+        if known == self._known():
+            self._start_afresh()

@@ -46,6 +46,7 @@ class Follower:
         self.cross_check = CrossCheck(key, engine, lambda: api.catch_up(sorted(self._directories)), self._interrupt)
         self._seeing_since: float | None = None
         self._has_seen = False
+        self._last_heard = time.time()
         self._garbled = 0  # how many events in a row have made no sense
         self._complained: dict[str, float] = {}
         self._stopped = threading.Event()
@@ -87,6 +88,7 @@ class Follower:
         try:
             opening = http.stream(self._api.endpoint, self._api.stream_path, self.pacer.before_a_read)
             with opening as stream, self._interruptible(stream):
+                self._api.note_a_gap(self._last_heard)
                 self._catch_up()
                 if self._garbled < _GARBLED_UNTIL_LOST:
                     self._engine.post(seen.SightChanged(self._key, "stream"))
@@ -137,6 +139,7 @@ class Follower:
             if data is None:
                 self._complain("dropped an event over %d bytes", MAX_EVENT_BYTES)
                 return
+            self._last_heard = time.time()
             try:
                 frame = Frame() if data == HEARTBEAT else self._api.translate(data)
             except (ValueError, RecursionError) as error:

@@ -191,6 +191,9 @@ class V1(Api):
                 changes += [seen.Asked(request.session, request) for requests in guessed for request in requests]
         return changes
 
+    def note_a_gap(self, since: float) -> None:
+        self._unlisted.note_a_gap(since)
+
     def _listed(self, path: str, busy: Collection[str], directory: str) -> list[seen.Asked]:
         asks = (ask for ask in self._get(list[Ask], path, _scope(directory)) if ask.sessionID in busy)
         asked = [

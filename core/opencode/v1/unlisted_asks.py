@@ -5,7 +5,7 @@ It answers 400 while any of them, even one left by an abort, has an optional arg
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 
 from ...state import observations as seen
@@ -14,6 +14,9 @@ from ..tool_calls import with_its_call
 from .database import Call
 from .log_runs import bare_request
 
+_ASKING_SECONDS = 1  # from a call's beginning to its request
+_MAX_GAPS = 100
+
 
 class UnlistedAsks:
     """Any thread may use it."""
@@ -21,8 +24,13 @@ class UnlistedAsks:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._listening_since = time.time()
+        self._gaps: deque[tuple[float, float]] = deque(maxlen=_MAX_GAPS)
         self._heard: dict[str, Request] = {}
         self._unheard_but_answered: Counter[str] = Counter()  # by session
+
+    def note_a_gap(self, since: float) -> None:
+        with self._lock:
+            self._gaps.append((since - _ASKING_SECONDS, time.time()))
 
     def hear(self, changes: Iterable[seen.SessionChange]) -> bool:
         """Whether one was answered that we can only have guessed at."""
@@ -40,15 +48,17 @@ class UnlistedAsks:
         return was_a_guess
 
     def of(self, session: str, calls: Sequence[Call]) -> list[Request]:
-        """Those that we have heard, and a guess for each earlier call that has shown nothing yet."""
+        """Those that we have heard, and a guess for each silent call whose request we could have missed."""
         silent = {(call.message, call.id): call for call in calls if call.is_running and not call.has_output}
         with self._lock:
             heard = [each for each in self._heard.values() if each.session == session and not each.questions]
-            answered = self._unheard_but_answered[session]
+            answered, gaps = self._unheard_but_answered[session], [(0, self._listening_since), *self._gaps]
         heard = [each for each in heard if not each.tool_call or each.tool_call in silent]
         unheard = (call for key, call in silent.items() if all(each.tool_call != key for each in heard))
-        earlier = [call for call in unheard if call.began < self._listening_since and call.tool != "question"]
+        missed = (call for call in unheard if any(start <= call.began < end for start, end in gaps))
         guesses = (
-            with_its_call(bare_request(each.id, session, each.tool), each.tool, each.arguments) for each in earlier
+            with_its_call(bare_request(each.id, session, each.tool), each.tool, each.arguments)
+            for each in missed
+            if each.tool != "question"
         )
         return [*heard, *list(guesses)[answered:]]

@@ -1,4 +1,4 @@
-"""Turns that end while the event stream is broken, as it is after a long sleep. On real OpenCode."""
+"""What happens while the event stream is broken, as it is after a long sleep. On real OpenCode."""
 
 import contextlib
 import signal
@@ -10,6 +10,7 @@ import pytest
 from opencode_tray.core.opencode import http
 from opencode_tray.core.service.assembly import Service
 from tests.support import fake_server
+from tests.support.model import step
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux", "darwin")
@@ -47,6 +48,25 @@ class Outage:
 
     def __exit__(self, *_):
         self._is_over.set()
+
+
+def test_a_request_that_came_meanwhile_is_shown_even_if_1x_refuses_to_list_it(opencode1, monkeypatch):
+    opencode1.configure(permission={"grep": "ask"})
+    outage, server, service = Outage(monkeypatch, after_opening=False), opencode1.serve(), Service()
+
+    def requests():
+        (instance,) = service.engine.settled().instances.values()
+        return [request for session in instance.sessions.values() for request in session.requests]
+
+    service.start()
+    try:
+        service.wait_for_a_full_look()
+        with outage:
+            server.prompt(step("grep", pattern="needle"))
+            wait_for(lambda: server.http.get("/permission").status_code == 400)
+        assert "needle" in wait_for(requests)[0].action
+    finally:
+        service.stop()
 
 
 @pytest.mark.parametrize("after_opening", [False, True], ids=["unseen", "also in the new stream"])
