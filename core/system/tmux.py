@@ -13,7 +13,7 @@ from ..base.text import clip, one_line
 from ..state.private import TmuxPlace
 from . import finding, programs
 
-_TAG = "@opencode_tray"
+_TAG, _OUR_SESSION = "@opencode_tray", "@opencode_tray_session"
 
 
 class Pane(Struct, frozen=True):
@@ -72,7 +72,7 @@ def open_window(session: str | TmuxPlace, title: str, window_command: Sequence[s
     new_window = ["new-window", *common, "-t", f"{target}:", *window_command]
     new_session = ["new-session", *common, "-s", session.replace("#", "##"), "-x", "160", "-y", "48", *window_command]
     # In the same step, or the user's own option would end the session at once.
-    kept = [*new_session, None, "set-option", "destroy-unattached", "off"]
+    kept = [*new_session, None, "set-option", "destroy-unattached", "off", None, "set-option", _OUR_SESSION, "1"]
     made = _first_that_works(server, [new_window, kept] * 3)  # others may be creating the same session
     pane_id, _, socket = made.partition(" ")
     pane = Pane(socket, pane_id, os.urandom(8).hex())
@@ -131,10 +131,14 @@ def show(pane: Pane) -> int | None:
     """Brings the pane up in a client and returns that client's PID. None if there is no client."""
     _run(pane.socket, "select-window", "-t", pane.id)
     _run(pane.socket, "select-pane", "-t", pane.id)
-    session = _run(pane.socket, "display-message", "-p", "-t", pane.id, "#{session_id}")
+    about = _run(pane.socket, "display-message", "-p", "-t", pane.id, f"#{{session_id}} #{{{_OUR_SESSION}}}")
+    session, _, we_made_it = about.partition(" ")
     clients = _rows(pane.socket, "list-clients", "-F", "#{session_id} #{client_activity} #{client_pid} #{client_name}")
     if not clients:
         return None
-    _, _, pid, name = max(clients, key=lambda client: (client[0] == session, int(client[1])))
+    comes_from, _, pid, name = max(clients, key=lambda client: (client[0] == session, int(client[1])))
+    if we_made_it and comes_from != session:
+        # Or the user's terminal would close with our last window, instead of going back to their session.
+        _run(pane.socket, "set-option", "-t", pane.id, "detach-on-destroy", "off")
     _run(pane.socket, "switch-client", "-c", name, "-t", pane.id)
     return int(pid)

@@ -10,10 +10,11 @@ import pytest
 
 from opencode_tray.core.base import helpers, markers
 from opencode_tray.core.base.errors import TrayError
-from opencode_tray.core.system import output_files
+from opencode_tray.core.system import output_files, tmux
 from opencode_tray.core.system.host import host
 from opencode_tray.core.system.process import is_running
 from opencode_tray.core.system.windows import terminal
+from tests.support import needs
 from tests.support.waiting import wait_for
 
 
@@ -52,3 +53,20 @@ def test_an_orphan_whose_starter_is_interrupted_is_ended_again(home):
         started = host.identify(json.loads(helper.stdout.readline())["pid"])
         assert is_running(started)
     wait_for(lambda: not is_running(started))
+
+
+@posix_only
+def test_a_terminal_that_was_switched_to_our_tmux_session_goes_back_when_that_ends(home):
+    needs.need("tmux")
+    home.tmux("new-session", "-d", "-s", "mine", "sleep 600")
+    home.on_exit(home.start(["tmux", "-C", "attach", "-t", "mine"], stdin=subprocess.PIPE).stdin.close)
+
+    def is_shown(session):
+        return home.tmux("list-clients", "-F", "#{session_name}") == session
+
+    wait_for(lambda: is_shown("mine"))
+    pane = tmux.open_window("opencode-docs", "ivy", ["sleep", "600"])
+    assert tmux.show(pane) and is_shown("opencode-docs")
+    tmux.close(pane)
+    wait_for(lambda: is_shown("mine"), timeout=20)
+    assert home.tmux("show-options", "-t", "mine") == ""
