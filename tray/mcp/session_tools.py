@@ -32,13 +32,17 @@ class SessionTools:
                 self._listed = (time.monotonic(), client.send(asked.ListModels(self._folder)))
             return self._listed[1]
 
+    def _team_led(self) -> str | None:
+        """Unless someone else has deleted it."""
+        return self._active_team if self._active_team in client.send(asked.ListTeamNames()) else None
+
     def server_status(self) -> Result:
         """Check that this server works, and see its active team."""
         program, listed = None, 0
         with contextlib.suppress(TrayError):
             program = str(client.send(asked.FindOpenCode()))
             listed = len(self._models())
-        team = me.team if (me := client.send(asked.WhoAmI())) else self._active_team
+        team = me.team if (me := client.send(asked.WhoAmI())) else self._team_led()
         about = {"session_id": self._session, "active_team": team, "opencode_binary": program}
         return {"status": "ok", "server": MCP_NAME, **about, "available_models_count": listed}
 
@@ -63,8 +67,11 @@ class SessionTools:
     def team_create(self, team_name: str, description: str = "") -> Result:
         """Create a team with yourself as its lead, "team-lead". One team at a time."""
         with self._team_lock:
-            if self._active_team in client.send(asked.ListTeamNames()):
-                raise BadInput(f"This session already leads {self._active_team}. Use that team, or delete it first.")
+            if led := self._team_led():
+                raise BadInput(
+                    f"This OpenCode already leads {led}, and its sessions in one project share one team. "
+                    "Use that team, or lead from another OpenCode. Delete it only if it is yours."
+                )
             created = client.send(asked.CreateTeam(team_name, description, self._folder, self._session))
             self._active_team = team_name
         return {"team_name": team_name, "team_file_path": created.config_path, "lead_agent_id": created.lead_agent_id}

@@ -1,6 +1,7 @@
 """JSON-RPC on standard input and output, a message to a line. Each request has a thread of its own."""
 
 import contextlib
+import itertools
 import json
 import os
 import threading
@@ -15,6 +16,8 @@ from .results import Result
 
 MAX_REQUEST_BYTES = 16 * 1024 * 1024
 MAX_AT_ONCE = 64
+# 1.x gives up on a call after a minute without a sign of progress.
+_PROGRESS_SECONDS = 15
 NOT_JSON, BAD_REQUEST, NO_SUCH_METHOD, BAD_PARAMETERS = -32700, -32600, -32601, -32602
 # Set once the caller of this thread's request has given up, or gone.
 cancelled: ContextVar[threading.Event] = ContextVar("cancelled")
@@ -76,7 +79,8 @@ class Connection:
     def _reply_to(self, key: int | str, method: str, params: Result, given_up: threading.Event) -> None:
         cancelled.set(given_up)
         try:
-            reply = {"result": self._answer(method, params)}
+            with self._reporting_progress(params.get("_meta")):
+                reply = {"result": self._answer(method, params)}
         except Refusal as refusal:
             reply = {"error": refusal.error}
         finally:
@@ -86,6 +90,23 @@ class Connection:
                 self._unwanted.discard(key)
         if is_wanted:
             self._send(id=key, **reply)
+
+    @contextlib.contextmanager
+    def _reporting_progress(self, meta: object) -> Iterator[None]:
+        token, is_over = meta.get("progressToken") if isinstance(meta, dict) else None, threading.Event()
+
+        def report() -> None:
+            for number in itertools.count(1):
+                if is_over.wait(_PROGRESS_SECONDS):
+                    return
+                self._send(method="notifications/progress", params={"progressToken": token, "progress": number})
+
+        if token is not None:
+            threading.Thread(target=report, daemon=True).start()
+        try:
+            yield
+        finally:
+            is_over.set()
 
     def _send(self, **message: Any) -> None:
         line = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode(errors="replace")

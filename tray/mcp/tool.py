@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import json
 import logging
+import re
 from collections.abc import Callable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -53,14 +54,29 @@ class Tool:
         }
 
     def _checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """Arguments that the tool does not have are passed over."""
-        checked = {}
+        checked, arguments = {}, self._spelled_as_ours(arguments)
         for name, parameter in self._signature.parameters.items():
             if name in arguments:
                 checked[name] = _converted(name, arguments[name], parameter.annotation)
             elif parameter.default is parameter.empty:
                 raise BadInput(f"The argument {name} is missing. Add it.")
         return checked
+
+    def _spelled_as_ours(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Results are in camelCase, so models write that. Any other stranger is passed over, as callers expect, unless
+        it looks meant for an argument that is missing: `plan` must not start a teammate that is free to edit.
+        """
+        parameters = self._signature.parameters
+        spelled = {**{_snake_case(name): value for name, value in arguments.items()}, **arguments}
+        missing = [name for name in parameters if name not in spelled]
+        for stranger in {_snake_case(name) for name in arguments if name not in parameters} - parameters.keys():
+            if meant := next((name for name in missing if name.startswith(f"{stranger}_")), None):
+                raise BadInput(f"There is no argument {stranger}. Use {meant}.")
+        return spelled
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
 
 
 def failure(text: str) -> Result:

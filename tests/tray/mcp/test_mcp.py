@@ -212,3 +212,12 @@ def test_a_real_lead_runs_a_team_from_start_to_finish(home, model, opencode):
     wait_for(lambda: {process.pid for process in home.processes()} <= before, home.processes)
     assert [path.name for path in paths.teams_root().rglob("*") if path.is_file() and path.name != ".lock"] == []
     assert list(server.folder.iterdir()) == []
+
+
+def test_a_real_1x_lead_can_poll_for_longer_than_its_own_timeout(home, model, opencode1):
+    roster.create("docs", "", str(home.project()), "session")
+    opencode1.configure(mcp={"opencode-teams": {"type": "local", "command": [*CLI, "mcp"], "timeout": 25_000}})
+    server = opencode1.serve()
+    server.wait_for_mcp()
+    server.prompt(step("poll_inbox", team_name="docs", agent_name="team-lead", timeout_ms=32_000))
+    assert wait_for(lambda: [turn.results for turn in model.turns if turn.results], timeout=120)[0] == ["[]"]

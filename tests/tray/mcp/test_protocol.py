@@ -57,6 +57,18 @@ def test_arguments_are_taken_as_models_send_them(lead):
         lead("task_update", **DOCS, task_id="1", status="done")
 
 
+def test_an_argument_in_camel_case_counts_and_a_shortened_one_is_refused(lead):
+    assert lead("task_create", teamName="docs", subject="A", description="", activeForm="Aing")["activeForm"] == "Aing"
+    with pytest.raises(ToolFailed, match=r"no argument plan\. Use plan_mode_required"):
+        lead("spawn_teammate", **DOCS, name="ivy", prompt="Hello", plan=True)
+
+
+def test_a_team_that_someone_else_deleted_is_no_longer_active(home, lead):
+    lead("team_create", team_name="mine")
+    home.cli("team", "delete", "mine")
+    assert lead("server_status")["active_team"] is None
+
+
 def test_a_cancelled_poll_gets_no_reply_and_takes_no_message(lead):
     poll = lead.begin("poll_inbox", **DOCS, agent_name="team-lead")
     lead.notify("notifications/cancelled", requestId=poll)
