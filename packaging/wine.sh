@@ -62,6 +62,7 @@ in_wine() {
 
 mkdir -p "$LAB"
 [ -e "$LAB/ready" ] || set_up >"$LAB/set-up.log"
+echo "127.0.0.1 localhost" >"$LAB/debian/etc/hosts"
 case ${1:-} in
 test)
   install_project

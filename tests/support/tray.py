@@ -1,6 +1,7 @@
 """The product, running as a process of its own."""
 
 import json
+import os
 
 import msgspec
 
@@ -66,5 +67,6 @@ class Tray:
         return self.until(lambda: [r for s in self.sessions() for r in s["requests"]], "a request")[0]
 
     def quit(self):
+        """On Windows this is a kill."""
         self.process.terminate()
-        assert self.process.wait(20) == 0, self.printed()
+        assert self.process.wait(20) == 0 or os.name == "nt", self.printed()

@@ -110,6 +110,7 @@ def test_a_look_reads_only_what_is_new(home, monkeypatch, make):
     wait_for(lambda: old.pid not in [row.process.pid for row in processes.look()])
 
 
+@pytest.mark.only_on("linux")
 def test_out_of_memory_needs_a_counter_that_has_risen(home):
     counter = home.path / "memory.events"
     counter.write_text("oom 9\noom_kill 2\n")
