@@ -163,10 +163,11 @@ class OpenWindow(Command[outcomes.WindowOpened], frozen=True):
     """Or raises the one that is open."""
 
     page: Page | None = None  # None leaves it as it is
-    about: str = ""  # a request, a session, an instance or a row of the menu
+    about: str = ""  # a request, a session, an instance or a row of the menu; a new teammate's project
     to_write: bool = False  # its field for a reply, a message or a reason gets the keyboard
     view: Literal["", "messages", "changes"] = ""  # of a teammate
     result: model.Result | None = None  # one that has been marked as seen, and so is no longer listed
+    role: str = ""  # of a new teammate
 
 
 class StartTray(Command[outcomes.TrayStarted], frozen=True):

@@ -153,6 +153,8 @@ def _is_out_of_date(instance: Instance) -> bool:
 
 def what_is_hidden(instance: Instance) -> str:
     """Why its sessions are not shown, with the remedy. Nothing if they are."""
+    if instance.health == "locked" and instance.kind == "remote":
+        return "It needs a password, or another one. Put it in its address in opencode.urls."
     if instance.health == "locked":
         return "Its password is not known, so its sessions are hidden. Start it with OPENCODE_SERVER_PASSWORD set."
     if instance.sight == "lost":
@@ -165,7 +167,7 @@ def what_is_hidden(instance: Instance) -> str:
     if instance.version and instance.generation.number is None:
         return "This version's sessions are hidden. Upgrade opencode-tray."
     if instance.kind == "tui" and instance.generation.terminal_is_client:
-        return "The sessions of this project have rows of their own."
+        return "Its sessions run in OpenCode's service, and are listed apart."
     if instance.kind == "tui" and instance.generation.terminal_runs_sessions:
         return (
             "Its sessions are hidden, since OpenCode's log has no lines that are plainly its own, as with a log level "

@@ -5,8 +5,9 @@ from argparse import Namespace
 
 from ...core.base.text import one_line
 from ...core.service import history
-from ...core.state.events import moment_of, subject_of, verb_of
+from ...core.state.events import moment_of
 from ...core.state.model import Event
+from ..wording.events import detail_of, headline_of
 from . import output
 
 
@@ -21,4 +22,4 @@ def print_event(event: Event, as_json: bool) -> None:
         output.say_json_line(history.encode(event))
     else:
         moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(moment_of(event)))
-        output.say(one_line(f"{moment}  {subject_of(event)} {verb_of(event)}: {event.text} {event.reply or ''}"))
+        output.say(one_line(f"{moment}  {headline_of(event)}: {detail_of(event)}"))

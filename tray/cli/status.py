@@ -36,7 +36,7 @@ def _status_lines(status: Status) -> Iterator[str]:
     for instance in status["instances"]:
         yield "\n" + _instance_line(instance)
         yield from (f"  {note}" for note in [instance.get("note")] if note)
-        yield from _session_lines(instance["sessions"])
+        yield from _session_lines(instance["sessions"], instance["directory"] or "")
     for teammate in status["teammates"]:
         who = f"{teammate['name']} of team {teammate['team']}"
         yield "\n" + _joined(who, teammate["health"], teammate["state"], teammate["backend"], _pid(teammate["pid"]))
@@ -83,9 +83,10 @@ def _instance_line(instance: InstanceStatus) -> str:
     )
 
 
-def _session_lines(sessions: list[SessionStatus]) -> Iterator[str]:
+def _session_lines(sessions: list[SessionStatus], hosts_folder: str | None = None) -> Iterator[str]:
     for session in sessions:
-        yield "  " + _session_line(session)
+        is_elsewhere = hosts_folder is not None and session["directory"] != hosts_folder
+        yield "  " + _joined(_session_line(session), session["directory"] if is_elsewhere else None)
         if reply := session.get("last_reply") if session["state"] == "idle" else None:
             yield f"    > {clip(one_line(reply), _REPLY_SHOWN)}"
         for request in session["requests"]:

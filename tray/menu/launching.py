@@ -19,12 +19,16 @@ def named(folders: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
+def _role_row(role: str, path: str, name: str) -> Row:
+    """One that may edit starts only once the user has seen its task."""
+    if ROLES[role].read_only:
+        return item(f"{role} in {name}", team_commands.SpawnInRole(path, role))
+    return item(f"{role} in {name}…", commands.OpenWindow("teammate", path, role=role))
+
+
 def launch_rows(recent_projects: Sequence[str]) -> list[Row]:
     projects = named(recent_projects)
-    in_roles = [
-        [item(f"{role} in {name}", team_commands.SpawnInRole(path, role)) for role in ROLES]
-        for path, name in projects[:_LATEST]
-    ]
+    in_roles = [[_role_row(role, path, name) for role in ROLES] for path, name in projects[:_LATEST]]
     servers = [item(f"Server in {name}", commands.StartServer(path)) for path, name in projects]
     return [
         submenu("teammate", "New teammate", [item("New…", commands.OpenWindow("teammate"))], *in_roles),

@@ -126,4 +126,5 @@ def member_entry(state: Snapshot, member: Member, ended: Ended | None) -> Entry:
 
     subject = Subject(instance, instance, tuple(trees), result, ended, member, None, who, mail, plan, worktree)
     marks = (f"team {short(who.team, 20)}",)
-    return Entry(key_of(who.team, who.name), rank, who.name, member.role, doing, groups, subject, marks)
+    about = who.team if member.role and who.name.startswith(member.role) else member.role
+    return Entry(key_of(who.team, who.name), rank, who.name, about, doing, groups, subject, marks)

@@ -115,6 +115,11 @@ class TeammatePage(Page):
         self.lay_out("New teammate", (), (scrolled(column(form, None)), 1), self._note, footer)
 
     def present(self, asked: OpenWindow) -> None:
+        if asked.role and not self._is_starting:
+            self._role.setCurrentText(asked.role)
+            self._project.setCurrentText(asked.about)
+            self._describe_the_choices()
+            self._list_the_models()
         self._prompt.setFocus()
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -59,6 +59,7 @@ def test_the_menu_answers_opens_desktop_and_starts_a_teammate_in_view(home, any_
     desktop, launches, server, running = any_desktop, standins.desktop(), opencode1.serve("shop"), tray(())
     running.instance(sight="stream")
     server.prompt(run("touch clicked"))
+    running.state("attention")
     desktop.icon_is("attention")
     desktop.see("needs a permission")
     desktop.screenshot("request")

@@ -6,7 +6,7 @@ from PIL import Image
 
 from opencode_tray.core.base.text import one_line
 from opencode_tray.core.opencode.generations import SECOND
-from opencode_tray.core.service import commands
+from opencode_tray.core.service import commands, team_commands
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state import views
 from opencode_tray.core.state.model import Member, Question, SessionInfo, Teammate
@@ -14,6 +14,7 @@ from opencode_tray.core.state.reducer import reduce_snapshot
 from opencode_tray.tray.icon import images
 from opencode_tray.tray.icon.notify.notice import picture_file
 from opencode_tray.tray.menu.build import view_of
+from opencode_tray.tray.menu.launching import launch_rows
 from opencode_tray.tray.menu.listing import entry_about, list_rows
 from opencode_tray.tray.menu.listing import listed as entries_of
 from opencode_tray.tray.menu.requests import choices
@@ -206,3 +207,10 @@ def question(*options, **more):
 )
 def test_what_is_offered_for_a_request(fields, labels):
     assert [row.label for row in choices(asked(**fields).request)] == labels
+
+
+def test_only_a_role_that_cannot_edit_starts_with_one_click():
+    rows = launch_rows(["/work/shop"])[0].children
+    at_once = [row.label for row in rows if isinstance(row.action, team_commands.SpawnInRole)]
+    assert at_once == ["researcher in shop", "reviewer in shop"]
+    assert commands.OpenWindow("teammate", "/work/shop", role="tester") in [row.action for row in rows]

@@ -7,6 +7,7 @@ from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state import outcomes
 from opencode_tray.core.state.language_models import ModelChoice, ModelInfo
 from opencode_tray.core.state.model import Member, Teammate
+from opencode_tray.core.state.roles import ROLES
 from opencode_tray.core.teams import inbox, landing, models, roster, tasks
 from opencode_tray.core.teams.work import ledger
 from opencode_tray.core.watch.lead_inboxes import LeadInboxes
@@ -85,3 +86,10 @@ def test_the_models_of_last_time_are_offered_at_once(window):
     models.remember([ModelInfo(ModelChoice("loop", "mini"), "Mini", 0, 0, (), (), (), 0, True)])
     window.go_to("teammate")
     window.until(lambda: window.named("Model").findText("loop/mini") > 0)
+
+
+def test_a_role_from_the_menu_fills_the_form_shows_its_task_and_starts_nothing(window):
+    window.go_to("teammate", "/work/shop", role="implementer")
+    assert [window.named(each).currentText() for each in ("Project", "Role")] == ["/work/shop", "implementer"]
+    assert window.named("Prompt").placeholderText() == ROLES["implementer"].default_task
+    assert not any(isinstance(each, team_commands.Spawn) for each in window.sent)

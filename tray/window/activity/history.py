@@ -6,9 +6,10 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
 from ....core.state.activity import is_a_death
-from ....core.state.events import moment_of, subject_of, verb_of
+from ....core.state.events import moment_of
 from ....core.state.model import Event, EventName
 from ...menu.rows import joined
+from ...wording.events import detail_of, headline_of
 from ..parts import theme
 from ..parts.glyphs import draw_dot
 from ..parts.rows import Rows
@@ -25,16 +26,6 @@ _WORTH_HEEDING = (
     EventName.BUDGET_REACHED,
     EventName.MEMORY_HIGH,
 )
-_DECISIONS = {"once": "Allowed once", "always": "Always allowed", "reject": "Rejected", "answer": "Answered"}
-
-
-def headline_of(event: Event) -> str:
-    return f"{subject_of(event)} {verb_of(event)}"
-
-
-def detail_of(event: Event) -> str:
-    title = event.title if event.title and event.title not in event.text else ""
-    return joined(_DECISIONS.get(event.decision or ""), event.text, title, event.reply)
 
 
 def searched_text(event: Event) -> str:

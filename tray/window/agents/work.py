@@ -100,7 +100,9 @@ class Work(QWidget):
             self._show_the_figures(tree)
         is_working = tree is not None and tree.is_active and not tree.requests
         self._call.show_text(
-            (tree.call.summary if tree.call else "Waiting for the model") if tree and is_working else ""
+            (tree.call.summary if tree.call else "The model, which is thinking or writing")
+            if tree and is_working
+            else ""
         )
         todos = tree.work.todos if tree else None
         self._todos.setVisible(todos is not None)

@@ -97,7 +97,7 @@ class Messages(QWidget):
             return "It has sent no new plan, and may not edit until you approve. Session shows its last reply."
         if self._subject.plan:
             return "Its plan is all that it has written since your last answer. It may not edit until you approve."
-        return "" if own else "It has not written yet. Its report will appear here."
+        return "" if own or not self._subject.member else "It has not written yet. Its report will appear here."
 
     def _fail(self, reason: str) -> None:
         self._note.fail(reason)
