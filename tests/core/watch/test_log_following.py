@@ -4,6 +4,7 @@ import os
 import time
 from datetime import UTC, datetime
 
+import psutil
 import pytest
 
 from opencode_tray.core.opencode import logfile
@@ -39,7 +40,7 @@ class Followed:
             file.write(text.encode())
 
     def adopt(self, keys="1"):
-        found = [Instance(key, "tui", FOLDER, host.identify(os.getppid()), STARTED) for key in keys]
+        found = [Instance(key, "tui", FOLDER, host.identify(psutil.Process().ppid()), STARTED) for key in keys]
         for terminal in found:
             self.engine.post(seen.Found(terminal))
         for terminal in found:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from ....core.base.problems import Guard
-from ....core.base.threads import later, start_loop
+from ....core.base.threads import start_loop
 from ....core.service.resident import Live, Lookout
 from ....core.state import views
 from ....core.state.model import SCRIPTED_KINDS, Event, EventName, Snapshot
@@ -35,6 +35,7 @@ class Notifier:
         self._live, self._route = live, route
         self._guard = Guard("Showing a notification", live.report, blinding=False)
         self._held: list[Notice] = []
+        self._delayed: list[tuple[float, Callable[[], object]]] = []  # in order, which timers would not keep
         self._quiet_until = self._alarms_quiet_until = self._scripts_quiet_until = 0.0
         self._standing = Standing()
         # Other threads use only these three.
@@ -71,8 +72,11 @@ class Notifier:
 
         held_until = self._quiet_until if self._held else math.inf
         due = min(self._standing.next_due(may_show), self._passed_over.next_due(), held_until)
+        due = min(due, self._delayed[0][0]) if self._delayed else due
         with contextlib.suppress(queue.Empty):
             self._jobs.get(timeout=None if due == math.inf else max(0, due - time.monotonic()))()
+        while self._delayed and self._delayed[0][0] <= time.monotonic():
+            self._delayed.pop(0)[1]()
         if self._held and time.monotonic() >= self._quiet_until:
             self._release()
         # Before the snapshot is read, so that no change falls between the two.
@@ -98,7 +102,8 @@ class Notifier:
             if notice and notice.waits_for_an_answer:
                 is_auto = any(each.allows_by_itself and each.pid == event.pid for each in state.instances.values())
                 pause = _AUTO_SECONDS if is_auto and event.event == EventName.PERMISSION_ASKED else _SELF_ANSWER_SECONDS
-                later(pause, functools.partial(self._jobs.put, consider))
+                self._delayed.append((time.monotonic() + pause, consider))
+                self._delayed.sort(key=lambda each: each[0])
             else:
                 consider()
 
