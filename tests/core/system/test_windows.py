@@ -65,8 +65,8 @@ def test_a_headless_teammate_starts_from_an_npm_shim_and_gets_its_text_intact(ho
 
 
 def test_a_teammates_shell_lacks_its_servers_password(home, model, opencode):
-    opencode.configure(permission={"bash": "allow"})
-    home.cli("spawn", "alice", "--prompt", run("cmd /c set"), "--backend", "headless", "--dir", home.project())
+    opencode.configure(permission={"bash": "allow"}, shell=os.environ["COMSPEC"])  # Wine's PowerShell is a stub
+    home.cli("spawn", "alice", "--prompt", run("set"), "--backend", "headless", "--dir", home.project())
     (printed,) = wait_for(lambda: [turn.results for turn in model.turns if turn.results], timeout=120)[0]
     assert "OPENCODE_TRAY_TEAMMATE" in printed and records.load("default", "alice").password not in printed
 
