@@ -14,7 +14,7 @@ from ..opencode import titles
 from ..opencode.v1 import plugin
 from ..recovery.automatic import AutoRecovery
 from ..state import observations as seen
-from ..state import outcomes
+from ..state import outcomes, views
 from ..state.model import Event, EventName, Snapshot, Source
 from ..system import windowing
 from ..system.locks import try_lock
@@ -63,7 +63,7 @@ class Live(Protocol):
 class Lookout(Protocol):
     """What the notifier needs so as to keep quiet about what the user is looking at."""
 
-    def is_watched(self, pid: int, session_title: str) -> bool:
+    def is_watched(self, pid: int, session: str | None) -> bool:
         """It blocks for a moment."""
 
     def mark_seen(self, session: str) -> None: ...
@@ -137,8 +137,15 @@ class ResidentService(Service):
             self._present(outcome)
         return outcome
 
-    def is_watched(self, pid: int, session_title: str) -> bool:
-        return windowing.is_watched(pid) and not titles.names_another(windowing.title_of(pid), session_title)
+    def is_watched(self, pid: int, session: str | None) -> bool:
+        def title() -> str:
+            return next((tree.title for _, tree in views.all_trees(self.snapshot) if tree.id == session), "")
+
+        before = title()  # a first turn gives it one, which its terminal may show sooner or later than we hear of it
+        if not windowing.is_watched(pid):
+            return False
+        shown = windowing.title_of(pid)
+        return not all(titles.names_another(shown, each) for each in (before, title()))
 
     def mark_seen(self, session: str) -> None:
         self.engine.post(seen.Seen(session))

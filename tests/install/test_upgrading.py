@@ -99,7 +99,10 @@ def test_the_tray_starts_on_them_and_changes_none(old_files, tray):
         return {path: path.read_bytes() for path in files}
 
     files = [paths.config_file(), *paths.state_dir().rglob("*.json"), *paths.teams_root().rglob("*.json")]
-    before, status = contents(), tray().status()
+    files.remove(memory := paths.state_dir() / "memory.json")  # it may gain keys
+    before, remembered, status = contents(), on_disk(memory), (running := tray()).status()
+    running.quit()
+    assert on_disk(memory).items() >= remembered.items()
     assert [each["title"] for each in status["interrupted"]] == ["Naïve ✓ login"]
     assert [(each["name"], each["health"]) for each in status["teammates"]] == [("alice", "dead"), ("bob", "dead")]
     assert (status["problems"], status["muted_until"], contents()) == ([], FOREVER, before)

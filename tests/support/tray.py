@@ -45,6 +45,10 @@ class Tray:
     def event(self, name, /, timeout=90, **fields):
         return self.until(lambda: self.events(name, **fields), f"{name} {fields}", timeout)[-1]
 
+    def has_one(self, name, /, **fields):
+        """It waits for the first, since the history is written a moment after the status changes."""
+        return len(self.until(lambda: self.events(name, **fields), f"{name} {fields}")) == 1
+
     def state(self, colour):
         self.until(lambda: self.status()["state"] == colour, f"the state {colour}")
 

@@ -137,7 +137,7 @@ def test_the_budget_is_told_once_a_day(home, model, opencode, tray):
     running.instance(sight="stream")
     running.event("SessionFinished", session=server.prompt("Hello"))
     running.quit()
-    assert len(running.events("BudgetReached")) == 1
+    assert running.has_one("BudgetReached")
     memory = paths.state_dir() / "memory.json"
     memory.write_text(memory.read_text().replace(datetime.date.today().isoformat(), "2020-01-01"))
     assert tray().event("BudgetReached", cost=0.0168)

@@ -41,7 +41,7 @@ def test_a_kill_in_mid_turn_is_reported_restarted_and_resumed_once(home, model, 
     )
     status = running.status()
     assert (status["state"], status["interrupted"][0]["state"]) == ("down", "interrupted")
-    assert len(running.events("OpenCodeKilled")) == 1
+    assert running.has_one("OpenCodeKilled")
 
     wait_for(lambda: list((paths.state_dir() / "reports").glob("*.md")))
     report = home.cli("details", server.pid).stdout
@@ -162,7 +162,7 @@ def test_automatic_recovery_resumes_then_gives_up_on_a_crash_loop(home, model, o
     assert "Gave up after 2 restarts" in running.event("RecoveryGaveUp")["text"]
     assert "ended as it started" in running.event("RecoveryGaveUp")["text"]
     assert (running.status()["state"], running.status()["instances"]) == ("down", [])
-    assert len(running.events("RecoveryGaveUp")) == 1
+    assert running.has_one("RecoveryGaveUp")
 
 
 @linux_only
@@ -199,7 +199,7 @@ def test_high_memory_warns_once_and_a_kill_gives_the_last_size(home, opencode1, 
     os.kill(pid, signal.SIGKILL)
     killed = running.event("OpenCodeKilled")
     assert "It last used" in killed["text"] and "out of memory" not in killed["text"]
-    assert len(running.events("MemoryHigh")) == 1
+    assert running.has_one("MemoryHigh")
     wait_for(lambda: list((paths.state_dir() / "reports").glob("*.md")))
     assert "opencode server listening on" in home.cli("details").stdout
 

@@ -100,6 +100,7 @@ def test_an_agent_cannot_steer_itself(home, model, opencode, tray):
     server.prompt("".join(run(shlex.join([*CLI, *each])) for each in attempts), own)
     running.event("SessionFinished", session=own)
     assert ["An agent may not" in each for each in model.turns[-1].results] == [True] * 3
+    running.event("CommandRefused", session=waiting)
     assert [each["session"] for each in running.events("CommandRefused", source="agent")] == [own, waiting]
     assert running.event("RequestAnswered")["decision"] == "refused" and server.busy_sessions() == [waiting]
 

@@ -52,7 +52,7 @@ def test_a_large_prompt_reaches_a_teammate_in_tmux_from_a_short_path(home, model
     assert (member["backendType"], member["processId"], member["tmuxPaneId"]) == ("tmux", made["pid"], made["pane"])
     assert inbox.read("docs", "alice")[0]["text"] == prompt
     running.until(lambda: [each["state"] for each in running.status()["teammates"]] == ["idle"])
-    assert running.status()["instances"] == [] and len(running.events("TeammateSpawned")) == 1
+    assert running.status()["instances"] == [] and running.has_one("TeammateSpawned")
     password = records.load("docs", "alice").password
     assert not any(password in " ".join(process.cmdline()) for process in home.processes())
     assert (records.folder("docs") / "alice.json").stat().st_mode & 0o777 == 0o600
@@ -96,7 +96,7 @@ def test_a_role_does_not_loosen_what_the_user_denies(home, model, opencode, spaw
     assert running.request()["action"] == "rm scratch" and (home.project() / "notes").exists()
     tools = model.turns[-1].tools
     assert "opencode-teams_send_message" in tools and "opencode-teams_task_create" not in tools
-    assert len(running.events("TeammateSpawned")) == 1 and not running.events("TeammateEnded")
+    assert running.has_one("TeammateSpawned") and not running.events("TeammateEnded")
 
 
 def test_a_teammate_keeps_to_the_users_rules_for_build_and_a_reviewer_to_its_own(home, model, opencode, spawn, tray):
@@ -209,6 +209,7 @@ def test_an_idle_teammate_sleeps_and_a_message_wakes_it_on_its_session(home, mod
     home.cli("team", "send", "docs", "alice", "Wake up <<hold it>>")
     assert "opencode-teams_task_list" in wait_for(lambda: model.prompts("Wake up"))[0].tools
     running.session("working", id=made["session"])
+    running.event("TeammateSpawned")
     assert [event["event"] for event in running.events() if "Teammate" in event["event"]] == ["TeammateSpawned"]
     assert running.status()["leftovers"] == []
 

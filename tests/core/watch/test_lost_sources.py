@@ -41,7 +41,7 @@ def test_an_odd_reply_on_reconnecting_keeps_a_request(watching):
     assert running.instance(sight="lost")["sessions"][0]["state"] == "needs_permission"
     server.replies["/permission"] = good
     assert running.instance(sight="stream")["sessions"][0]["state"] == "needs_permission"
-    assert len(running.events("PermissionAsked")) == 1
+    assert running.has_one("PermissionAsked")
 
 
 @pytest.mark.only_on("linux")

@@ -103,6 +103,7 @@ def test_a_frozen_server_alerts_once_and_delays_no_other(home, opencode1, tray):
     frozen.process.send_signal(signal.SIGCONT)
     running.event("HealthRecovered", pid=frozen.pid)
     running.state("healthy")
+    running.event("HealthRecovered")
     assert (len(running.events("HealthCheckFailed")), len(running.events("HealthRecovered"))) == (1, 1)
 
 
@@ -227,4 +228,4 @@ def test_dismiss_events_and_turning_watching_off(home, standins, tray):
     running.instance(pid=other.pid)
     other.kill()
     running.event("OpenCodeKilled", pid=other.pid)
-    assert len(running.events("OpenCodeKilled", pid=other.pid)) == 1
+    assert running.has_one("OpenCodeKilled", pid=other.pid)

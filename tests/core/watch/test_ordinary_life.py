@@ -46,6 +46,7 @@ def test_a_suspended_terminal_is_amber_only_in_mid_turn_and_never_an_alarm(home,
     home.tmux("send-keys", "-t", "work", "Enter")
     model.release("it")
     running.instance(health=health)
+    running.event("SessionFinished")
     running.state("healthy")
     assert [event["event"] for event in running.events()] == ["OpenCodeStarted", "SessionFinished"]
 

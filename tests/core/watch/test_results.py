@@ -115,7 +115,7 @@ def test_a_loop_is_told_once_and_stopped_only_on_request(home, model, opencode, 
     running.session("working", looping=True)
     model.release("it")
     running.session("working", looping=False)
-    assert len(running.events("SessionLooping")) == 1
+    assert running.has_one("SessionLooping")
 
     home.configure(sessions={"loop_repeats": 4, "stop_loops": True})
     running.until(lambda: next(client.snapshots()).settings.sessions.stop_loops)
@@ -154,7 +154,7 @@ def test_a_compaction_leaves_a_result_alone_and_a_turn_behind_the_trays_back_rep
     running.until(lambda: len(opencode.model.paid) > paid and running.session("idle")["since"] > ended)
     running.session("idle", unread=True, last_reply="The answer")
     running.quit()
-    assert len(running.events("SessionFinished")) == 1
+    assert running.has_one("SessionFinished")
 
     server.prompt("<<say A newer one>>", session)
     wait_for(lambda: opencode.model.prompts("A newer one") and not server.busy_sessions())

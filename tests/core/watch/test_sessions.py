@@ -82,7 +82,7 @@ def test_a_silent_model_stalls_but_a_long_tool_does_not(home, model, watched):
     running.session("working", id=patient)
     model.release("hang")
     running.event("SessionFinished", session=silent)
-    assert len(running.events("SessionStalled")) == 1
+    assert running.has_one("SessionStalled")
 
 
 def test_subagents_waiting_on_a_rate_limit_are_reported_once(model, watched):

@@ -80,7 +80,7 @@ def test_a_plain_terminal_is_checked_against_the_database(home, model, opencode1
     assert json.loads(home.cli("status", "--json").stdout)["state"] == "attention"
     approve("touch a")
     running.event("SessionFinished")
-    assert len(running.events("PermissionAsked")) == 1
+    assert running.has_one("PermissionAsked")
 
     logfile.path_for(os.environ).rename(home.path / "rotated.log")
     opencode1.type("Both")

@@ -151,7 +151,7 @@ def test_an_mcp_servers_question_from_another_folder_is_shown_and_answered(home,
         '{"action": "accept", "content": {"confirm": false, "note": "Not today"}}',
         '{"action": "cancel"}',
     ]
-    assert len(running.events("RequestAnswered", source="command")) == 3
+    running.until(lambda: len(running.events("RequestAnswered", source="command")) == 3)
 
 
 def test_a_session_on_1xs_second_engine_waits_is_answered_and_ends(home, opencode1, tray):
@@ -177,4 +177,4 @@ def test_a_session_on_1xs_second_engine_waits_is_answered_and_ends(home, opencod
     home.cli("reject", running.request()["id"])
     running.session("idle", id=rejected)
     running.session("failed", id=prompt("<<fail 401>>"))
-    assert len(running.events("SessionFinished")) == 1
+    assert running.has_one("SessionFinished")

@@ -8,6 +8,7 @@ import pytest
 from opencode_tray.core.base.settings import Notifications, Settings
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.model import FOREVER, Snapshot
+from opencode_tray.core.system import windowing
 from opencode_tray.core.system.terminals import presence
 from opencode_tray.core.system.terminals.seat import seat_of
 from opencode_tray.core.watch.engine import Engine
@@ -29,7 +30,7 @@ class Scene:
         self.engine.start()
         self.post(seen.Found(instance(1, "tui")), seen.Found(instance(2, "tui", "/work/web")))
 
-    def _look(self, pid, _title):
+    def _look(self, pid, _session):
         self.looks += 1
         return pid in self.watched
 
@@ -128,14 +129,14 @@ def test_a_real_terminal_is_quiet_while_it_is_in_front_and_next_goes_back_to_it(
     if opencode.generation == 2:
         opencode.use_a_free_service_port()
     running, other = tray(()), Typist(home, "other")
-    opencode.terminal()
+    terminal = opencode.terminal()
     desktop.in_a_terminal(["tmux", "attach", "-t", "work"])
-    wait_for(lambda: home.tmux("list-clients"))
     running.instance(sight="log" if opencode.generation == 1 else "stream")
 
     def while_present(condition):
         running.until(lambda: desktop.xdotool("key", "shift") or condition())
 
+    while_present(lambda: windowing.is_watched(terminal))
     opencode.type("<<say Watched>>")
     while_present(
         lambda: [

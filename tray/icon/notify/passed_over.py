@@ -72,8 +72,7 @@ class PassedOver:
     def _look(self, pid: int, event: Event, notice: Notice | None) -> None:
         is_watched = False
         try:
-            trees = (tree for _, tree in views.all_trees(self._live.snapshot) if tree.id == event.session)
-            is_watched = self._lookout.is_watched(pid, next((tree.title for tree in trees), ""))
+            is_watched = self._lookout.is_watched(pid, event.session)
         finally:
             self._later(lambda: self._decide(event, notice, is_watched))
 
