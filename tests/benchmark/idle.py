@@ -21,6 +21,7 @@ while True:
     client.get(sys.argv[1]).raise_for_status()
     time.sleep(1 - time.time() % 1)
 """
+_SLEEPING = "import time\nwhile True: time.sleep(1)"
 _SUPERVISED = """
 [supervisord]
 nodaemon = true
@@ -38,6 +39,7 @@ class _Scene:
         self.tray.event("SessionFinished", session=server.prompt("Hello"))
         desktop.notification("finished")
         self.polling = home.start([sys.executable, "-c", _POLLING, f"http://127.0.0.1:{server.port}/global/health"])
+        self.sleeper = home.start([sys.executable, "-c", _SLEEPING])
         (home.path / "supervisord.conf").write_text(_SUPERVISED)
         self.peer = home.start(
             [sys.executable, "-m", "supervisor.supervisord", "-c", "supervisord.conf"], cwd=home.path
@@ -48,7 +50,7 @@ class _Scene:
             self.home.start(["sleep", "3600"])
         time.sleep(_SETTLING_SECONDS)
         assert self.peer.poll() is None, self.peer.output.read_text()
-        pids = tray, polling, peer = self.tray.process.pid, self.polling.pid, self.peer.pid
+        pids = tray, polling, peer, sleeper = self.tray.process.pid, self.polling.pid, self.peer.pid, self.sleeper.pid
         before, woken = [cpu_seconds(pid) for pid in pids], wakeups(tray)
         time.sleep(SECONDS)
         share = {pid: 100 * (cpu_seconds(pid) - then) / SECONDS for pid, then in zip(pids, before, strict=True)}
@@ -56,7 +58,8 @@ class _Scene:
             f"{len(psutil.pids())} processes: {share[tray]:.3f}% and {megabytes(tray):.1f} MB, "
             f"{(wakeups(tray) - woken) / SECONDS:.1f} wake-ups a second; "
             f"polling {share[polling]:.2f}% and {megabytes(polling):.1f} MB, so 1/{share[polling] / share[tray]:.0f}; "
-            f"supervisord {share[peer]:.3f}% and {psutil.Process(peer).memory_info().rss / 2**20:.1f} MB"
+            f"supervisord {share[peer]:.3f}% and {psutil.Process(peer).memory_info().rss / 2**20:.1f} MB; "
+            f"only waking once a second {share[sleeper]:.3f}%"
         )
 
 
