@@ -1,6 +1,5 @@
 """`usage` on large databases, beside reading them whole."""
 
-import os
 import statistics
 import subprocess
 import sys
@@ -48,14 +47,19 @@ def _filled(replies):
     return ledger
 
 
+# A child's peak memory starts at its parent's, so the parent must be small.
+_MEASURING = """
+import os, subprocess, sys, time
+began, child = time.monotonic(), subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+_, status, used = os.wait4(child.pid, 0)
+print(time.monotonic() - began, used.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
+
+
 def _measured(command):
-    seconds, sizes = [], []
-    for _ in range(3):
-        began, child = time.monotonic(), subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(child.pid, 0)
-        assert status == 0
-        seconds.append(time.monotonic() - began)
-        sizes.append(used.ru_maxrss / 1024)
+    runs = (subprocess.check_output([sys.executable, "-c", _MEASURING, *command]).split() for _ in range(3))
+    seconds, sizes = zip(*(map(float, each) for each in runs), strict=True)
     return f"{statistics.median(seconds):.2f} s and {max(sizes):.0f} MB"
 
 
