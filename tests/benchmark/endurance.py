@@ -1,5 +1,6 @@
 """2,000 starts and exits, with turns, requests and the window between: nothing of ours may grow without bound."""
 
+import contextlib
 import time
 
 import psutil
@@ -65,7 +66,8 @@ def _work(server, tray, done):
 
 def _open_and_close_the_window(home, desktop, tray):
     def windows():
-        return [each for each in home.processes() if "_window" in each.cmdline()]
+        with contextlib.suppress(psutil.Error):  # one has just ended
+            return [each for each in home.processes() if "_window" in each.cmdline()]
 
     number = desktop.row("Open window")[2]
     bus.call(desktop.owner(), "/Menu", "com.canonical.dbusmenu", "Event", "isvu", (number, "clicked", ("i", 0), 0))
@@ -73,4 +75,4 @@ def _open_and_close_the_window(home, desktop, tray):
     tray.until(lambda: len(window.net_connections("unix")) > 2 and (paths.state_dir() / "window-control.json").exists())
     time.sleep(1)
     window.terminate()
-    tray.until(lambda: not windows())
+    tray.until(lambda: windows() == [])

@@ -99,10 +99,11 @@ def test_the_tray_starts_on_them_and_changes_none(old_files, tray):
         return {path: path.read_bytes() for path in files}
 
     files = [paths.config_file(), *paths.state_dir().rglob("*.json"), *paths.teams_root().rglob("*.json")]
-    files.remove(memory := paths.state_dir() / "memory.json")  # it may gain keys
+    files.remove(memory := paths.state_dir() / "memory.json")  # it gains what the tray learns
     before, remembered, status = contents(), on_disk(memory), (running := tray()).status()
     running.quit()
-    assert on_disk(memory).items() >= remembered.items()
+    kept = on_disk(memory)
+    assert set(kept["recent_projects"]) >= set(remembered.pop("recent_projects")) and kept.items() >= remembered.items()
     assert [each["title"] for each in status["interrupted"]] == ["Naïve ✓ login"]
     assert [(each["name"], each["health"]) for each in status["teammates"]] == [("alice", "dead"), ("bob", "dead")]
     assert (status["problems"], status["muted_until"], contents()) == ([], FOREVER, before)
