@@ -42,4 +42,7 @@ class Part(Struct):
                 yield seen.CallBegan(session, call_of(self.callID, self.tool, arguments))
             if has_ended:
                 result = self.state.get("output") or self.state.get("error")
-                yield seen.CallEnded(session, self.callID, hash_of(result), has_failed=status == "error")
+                # A shell command that is aborted has "completed", with no exit code.
+                metadata = self.state.get("metadata")
+                was_cut_off = isinstance(metadata, dict) and metadata.get("exit", 0) is None
+                yield seen.CallEnded(session, self.callID, hash_of(result), has_failed=status == "error" or was_cut_off)

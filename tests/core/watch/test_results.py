@@ -159,3 +159,16 @@ def test_a_compaction_leaves_a_result_alone_and_a_turn_behind_the_trays_back_rep
     server.prompt("<<say A newer one>>", session)
     wait_for(lambda: opencode.model.prompts("A newer one") and not server.busy_sessions())
     tray().session("idle", unread=True, last_reply="A newer one")
+
+
+def test_a_loop_that_is_stopped_in_the_middle_of_a_command_still_ended_as_one(home, opencode1, tray):
+    opencode1.configure(permission={"bash": "allow"})
+    home.configure(sessions={"loop_repeats": 3})
+    server, running = opencode1.serve(), tray()
+    running.instance(sight="stream")
+    session = server.prompt(run("echo >> log; test $(wc -l < log) -lt 5 || { touch stuck; sleep 600; }") * 5)
+    wait_for((server.folder / "stuck").exists)
+    running.session("working", looping=True)
+    server.abort(session)
+    running.session("idle")
+    assert "stopped in a loop" in str(view_of(next(client.snapshots()), False).rows)
