@@ -47,7 +47,8 @@ class Tray:
 
     def has_one(self, name, /, **fields):
         """It waits for the first, since the history is written a moment after the status changes."""
-        return len(self.until(lambda: self.events(name, **fields), f"{name} {fields}")) == 1
+        self.event(name, **fields)
+        return len(self.events(name, **fields)) == 1
 
     def state(self, colour):
         self.until(lambda: self.status()["state"] == colour, f"the state {colour}")

@@ -69,7 +69,7 @@ class Tool:
         parameters = self._signature.parameters
         spelled = {**{_snake_case(name): value for name, value in arguments.items()}, **arguments}
         missing = [name for name in parameters if name not in spelled]
-        for stranger in {_snake_case(name) for name in arguments if name not in parameters} - parameters.keys():
+        for stranger in spelled.keys() - parameters.keys():
             if meant := next((name for name in missing if name.startswith(f"{stranger}_")), None):
                 raise BadInput(f"There is no argument {stranger}. Use {meant}.")
         return spelled
