@@ -108,7 +108,7 @@ class LinuxShell:
             self._x11_icon = icon
             self._paint()
         if self._stopped.is_set():
-            icon.stop()
+            icon.end()
 
     def show(self, view: View) -> None:
         with self._lock:
@@ -123,14 +123,11 @@ class LinuxShell:
             self._painter.paint(self._icon, view, can_move_rows=not self._icon.host_is_gnome)
             self._icon.set_needs_attention(view.state == "down")  # waybar paints it red
             if self._x11_icon:
-                is_needed = not self._icon.is_hosted.is_set()
-                if is_needed:  # painting asks the tray to take it, which could come after hiding it
-                    self._x11_icon.paint(view)
-                self._x11_icon.visible = is_needed
+                self._x11_icon.show(None if self._icon.is_hosted.is_set() else view)
 
     def stop(self) -> None:
         self._stopped.set()
         with self._lock:
             x11_icon = self._x11_icon
         if x11_icon:
-            x11_icon.stop()
+            x11_icon.end()
