@@ -55,7 +55,7 @@ def recognise(row: Row) -> tuple[Instance, Origin] | None:
         kind = None if is_helper else "desktop"
     elif command_line.is_cli_name(program.name) and not is_shim(program) and not environment.get("BUN_BE_BUN"):
         kind = parsed.kind  # with that variable, the file acts as plain Bun, running a language server
-    if kind is None:
+    if kind is None or (kind == "tui" and len(parsed.words) > 1 and _is_started_by_itself(process, program)):
         return None
     origin = Origin(program, tuple(arguments[1:]), _folder_of(process), environment)
     instance = Instance(
@@ -72,6 +72,13 @@ def recognise(row: Row) -> tuple[Instance, Origin] | None:
         allows_by_itself=parsed.allows_by_itself,
     )
     return instance, origin
+
+
+def _is_started_by_itself(process: psutil.Process, program: Path) -> bool:
+    """Where Bun is not installed, 1.1 runs itself in its place, as in `opencode pm ls -g`."""
+    with contextlib.suppress(psutil.Error, OSError):
+        return (parent := process.parent()) is not None and Path(parent.exe()) == program
+    return False
 
 
 def _folder_of(process: psutil.Process) -> str | None:

@@ -32,6 +32,7 @@ def test_a_version_that_is_too_old_starts_with_our_plugin_and_is_said_to_be_only
     assert running.status()["summary"] == "2 instances running · 2 too old to follow"
     os.kill(running.instance(kind="serve")["pid"], 9)
     running.state("down")
+    assert len(running.events("OpenCodeStarted")) == 2  # and not its look for an upgrade, `opencode pm ls -g`
 
 
 def test_the_oldest_followed_server_shows_whole_commands_and_its_terminal_says_that_it_needs_a_port(home, model, tray):
