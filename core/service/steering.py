@@ -15,6 +15,7 @@ from ..state.trees import Tree, fold_one
 from ..watch.engine import Engine
 
 _EFFECT_SECONDS = 15
+_TURN_START_SECONDS = 5
 
 
 def check_text(text: str, what: str) -> None:
@@ -41,8 +42,13 @@ def prompt(engine: Engine, session: str, text: str) -> outcomes.PromptSent:
     def has_an_effect(state: Snapshot) -> bool:
         return max(now(state).work.prompted_at, now(state).failed_at) >= sent or instance.key not in state.instances
 
+    def has_a_turn(state: Snapshot) -> bool:
+        return now(state).is_active or max(now(state).work.began, now(state).failed_at) >= sent
+
     engine.wait_until(has_an_effect, _EFFECT_SECONDS)
     if (after := now(engine.snapshot)).work.prompted_at >= sent:
+        if not tree.is_active:  # or an abort that follows at once would find nothing to stop
+            engine.wait_until(has_a_turn, _TURN_START_SECONDS)
         return outcomes.PromptSent(tree.title, is_queued=tree.is_active)
     if after.failed_at >= sent:
         raise TrayError(f"OpenCode did not take the prompt: {after.trouble}")

@@ -155,7 +155,7 @@ class Follower:
                     self._catch_up()
                 self._garbled = 0
                 self._engine.post(seen.SightChanged(self._key, "stream"))
-            self.pacer.heard(len(data), is_output=bool(frame.changes) and isinstance(frame.changes[0], seen.Output))
+            self.pacer.heard(len(data), _is_output(frame.changes))
             if frame.directory_closed:
                 self._directories -= {frame.directory or ""}
             elif frame.changes:
@@ -175,3 +175,8 @@ class Follower:
         if time.monotonic() - self._complained.get(message, float("-inf")) > 10:
             self._complained[message] = time.monotonic()
             log.warning("%s: " + message, self._api.endpoint.url, detail)
+
+
+def _is_output(changes: Sequence[seen.SessionChange]) -> bool:
+    """1.x sends a prompt in the form of output, with the start of its turn right behind it."""
+    return bool(changes) and isinstance(changes[0], seen.Output) and not isinstance(changes[-1], seen.Prompted)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from opencode_tray.core.service import client
+from opencode_tray.core.service.commands import Abort, Prompt
 from tests.support.home import CLI
 from tests.support.model import ask, delegate, run, together
 from tests.support.waiting import wait_for
@@ -73,6 +75,15 @@ def test_a_prompt_goes_as_the_sessions_own_agent_and_model_or_its_text_is_kept(h
     server.process.kill()
     running.event("OpenCodeKilled")
     assert kept_text(home.cli("prompt", session, "Too late", code=2)) == "Too late"
+
+
+def test_an_abort_right_after_a_prompt_stops_its_turn(watched):
+    server, running = watched
+    session = server.prompt("First")
+    running.event("SessionFinished")
+    for number in range(3):
+        client.send(Prompt(session, f"<<hold {number}>>"))
+        assert client.send(Abort(session)).titles == ("Fix login",)
 
 
 def test_a_prompt_that_1x_accepts_and_then_drops_gives_the_cause(home, model, opencode1, tray):
