@@ -1,7 +1,6 @@
 """The replies that one database has stored, in either generation's tables. It is only ever read."""
 
 import contextlib
-import os
 import re
 import sqlite3
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from msgspec import Struct
 
 from ...base.errors import TrayError
 from ...state.model import SessionInfo
+from .. import read_only
 from ..tokens import Tokens
 
 # Each table of messages, with the tables that may hold its sessions, the likelier first.
@@ -71,7 +71,7 @@ class Ledger:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self._database = _connect(path)
+            self._database = sqlite3.connect(read_only.uri_of(path), uri=True, timeout=_BUSY_SECONDS)
             self._queries = {table: query for table in _TABLES if (query := self._query_for(table))}
             self._check_the_tables()
         except sqlite3.Error as error:
@@ -133,14 +133,6 @@ class Ledger:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
             return self._unknown(str(error))
         return TrayError(f"{self._path} cannot be read ({error}). Check that OpenCode can open it, and try again.")
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    """Read-only still makes the two side files, unless it is told that nobody writes."""
-    is_closed = not any(Path(f"{path}-{side}").exists() for side in ("wal", "shm"))
-    cannot_make_them = is_closed and not os.access(path.parent, os.W_OK)
-    mode = "immutable=1" if cannot_make_them else "mode=ro"
-    return sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, timeout=_BUSY_SECONDS)
 
 
 def _model_of(data: _Data) -> str:

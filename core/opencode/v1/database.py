@@ -14,6 +14,7 @@ from msgspec import Struct
 from ...base.files import change_stamp
 from ...state.details import ContextUse
 from ...state.model import SessionInfo
+from .. import read_only
 from ..folders import opencode_dir
 from ..tokens import Tokens
 
@@ -83,7 +84,7 @@ def rows_of(path: Path, query: str, *keys: str | float) -> list[Any]:
     for file in files_like(path):
         with (
             contextlib.suppress(sqlite3.Error, ValueError),
-            contextlib.closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=0.1)) as database,
+            contextlib.closing(sqlite3.connect(read_only.uri_of(file), uri=True, timeout=0.1)) as database,
         ):
             if rows := database.execute(query, keys).fetchall():
                 return rows
