@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 _IS_WINDOWS = sys.platform == "win32"
 _ATTEMPTS = 40
 
+Stamp = tuple[int, int, int, int]
+
 
 def private_dir(path: Path) -> Path:
     """Only our own folders get a mode. On Windows a mode made as administrator would lock the user out."""
@@ -91,12 +93,12 @@ def read_tail(path: Path, limit: int) -> str:
     return (data.partition(b"\n")[2] if start else data).decode(errors="replace")
 
 
-def change_stamp(path: str | Path) -> tuple[int, int, int] | None:
+def change_stamp(path: str | Path) -> Stamp | None:
     try:
         status = os.stat(path)  # noqa: PTH116 (runs every second; Path.stat costs twice as much)
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+    return status.st_mtime_ns, status.st_size, status.st_ino, status.st_ctime_ns  # a copy may keep the first two
 
 
 def keep_newest(directory: Path, count: int) -> None:

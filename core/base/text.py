@@ -30,6 +30,10 @@ def clip(text: str, limit: int) -> str:
     return units[: 2 * (limit - 1)].decode("utf-16-le", "ignore") + "…"
 
 
+def joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
 def folder_name(directory: str) -> str:
     with_slashes = directory if directory.startswith("/") else directory.replace("\\", "/")
     return with_slashes.rstrip("/").rpartition("/")[2] or directory

@@ -9,11 +9,13 @@ from ..base.threads import later
 from ..opencode.http import ApiError
 from ..state import observations as seen
 from .engine import Engine
+from .pacing import REST_SECONDS
+from .turns import HELD_ABORT_SECONDS
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 300
 _PAUSES_AFTER_A_DOUBT = (0.5, 2.0)
 # The stream may only be behind the lists: it rests during output, and holds an abort back.
-_STREAM_LAG_SECONDS = 0.8
+_STREAM_LAG_SECONDS = REST_SECONDS + HELD_ABORT_SECONDS + 0.2
 
 
 class CrossCheck:

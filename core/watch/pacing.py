@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ..system.host import host
 
 # On Windows, what is unread is lost when its sender ends.
-_REST_SECONDS = 0.35 if host.is_posix else 0
+REST_SECONDS = 0.35 if host.is_posix else 0
 # After this much in one read, more is likely to be waiting.
 _BACKLOG_BYTES = 32 * 1024
 _CATCHING_UP_SECONDS = 0.2
@@ -35,7 +35,7 @@ class Pacer:
 
     def before_a_read(self) -> None:
         if self._was_output and self._bytes < _BACKLOG_BYTES:
-            self._must_hurry.wait(_REST_SECONDS)
+            self._must_hurry.wait(REST_SECONDS)
         self._bytes, self._was_output = 0, False
 
     def read_to_the_end(self) -> None:

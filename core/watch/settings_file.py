@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from ..base import config, paths
-from ..base.files import change_stamp
+from ..base.files import Stamp, change_stamp
 from ..base.settings import Settings
 from ..state import observations as seen
 from .engine import Engine
@@ -15,13 +15,13 @@ class SettingsFile:
         self._engine, self._apply = engine, apply
         self._path = str(paths.config_file())
         self._in_force: Settings | None = None
-        self._stamp: tuple[int, int, int] | None = None
+        self._stamp: Stamp | None = None
 
     def files(self) -> list[str]:
         return [self._path]
 
     def poll(self) -> None:
-        # A change of permissions leaves the stamp as it is, so an unreadable file is tried again.
+        # On Windows a change of permissions leaves the stamp as it is, so an unreadable file is tried again.
         stamp = change_stamp(self._path) if os.access(self._path, os.R_OK) else None
         if self._in_force and stamp == self._stamp:
             return

@@ -22,7 +22,7 @@ _MAX_ANCESTORS = 20
 # A background subagent's result starts its parent again, so the tree may not be done yet.
 _PARENT_WAKE_SECONDS = 2
 # A terminal that is told to stop aborts its turns and closes the stream. Its exit must find them running.
-_SHUTDOWN_SECONDS = 0.3
+HELD_ABORT_SECONDS = 0.3
 # A turn that ended while we were catching up is also in the new stream, and must not finish twice.
 _REPLAY_SECONDS = 1
 
@@ -237,7 +237,7 @@ class Turns:
         if ended.session in self._held_ends or ended.session in self._missed_ends:
             return True
         if ended.aborted:
-            self._held_ends.hold(ended.session, [ended], _SHUTDOWN_SECONDS)
+            self._held_ends.hold(ended.session, [ended], HELD_ABORT_SECONDS)
         elif parent and parent not in self._parents:
             self._held_ends.hold(ended.session, [ended], _PARENT_WAKE_SECONDS)
         else:

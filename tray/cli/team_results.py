@@ -6,7 +6,7 @@ import time
 from argparse import Namespace
 
 from ...core.base.errors import TrayError
-from ...core.base.text import one_line
+from ...core.base.text import joined, one_line
 from ...core.service import client, team_commands
 from ...core.state.outcomes import MergeConflict
 from ...core.state.team_work import Letter, Unreadable
@@ -29,7 +29,7 @@ def _inbox(options: Namespace) -> int:
 def _as_text(letter: Letter) -> str:
     """Indented, so that no message can pass for another's heading."""
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(letter.time)) if letter.time else ""
-    heading = " · ".join(filter(None, (letter.sender, when, one_line(letter.summary), "new" * letter.is_new)))
+    heading = joined(letter.sender, when, one_line(letter.summary), "new" * letter.is_new)
     return "\n".join([heading, *(f"  {line}".rstrip() for line in letter.text.strip().splitlines())])
 
 
@@ -39,9 +39,7 @@ def _tasks(options: Namespace) -> int:
         output.say_json(tasks)
         return 0
     for task in tasks:
-        output.say(
-            one_line(" · ".join(filter(None, (task["id"], task_state(task), task.get("owner"), task["subject"]))))
-        )
+        output.say(one_line(joined(task["id"], task_state(task), task.get("owner"), task["subject"])))
         for line in str(task["description"] or "").strip().splitlines():
             output.say(f"  {line}".rstrip())
     if not tasks:

@@ -1,12 +1,12 @@
 """What the menu says of an instance, living or dead, and what it offers for one."""
 
-from ...core.base.text import clock, count, megabytes
+from ...core.base.text import clock, count, joined, megabytes
 from ...core.service import commands
 from ...core.state import views
 from ...core.state.events import KIND_NAMES, name_of
 from ...core.state.model import OFFER, Ended, Instance, Snapshot
 from . import clicks
-from .rows import NAME_LIMIT, Entry, Rank, Row, Subject, item, joined, note, paragraph, short
+from .rows import NAME_LIMIT, Entry, Rank, Row, Subject, item, note, paragraph, short
 
 _OFFERS_LISTED = 8
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from ...core.base.problems import Problem
-from ...core.base.text import count, megabytes
+from ...core.base.text import count, joined, megabytes
 from ...core.service import commands
 from ...core.state import views
 from ...core.state.model import Snapshot
 from . import instances, sessions, teammates
-from .rows import Entry, Rank, Row, Subject, item, joined, note, paragraph, short, submenu
+from .rows import Entry, Rank, Row, Subject, item, note, paragraph, short, submenu
 
 # On GNOME a row takes 37 pixels, the menu does not scroll, and a submenu unfolds in the height that is left.
 ROOM = 6

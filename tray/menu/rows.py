@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from msgspec import Struct
 
 from ...core.base.problems import Problem
-from ...core.base.text import clip, one_line
+from ...core.base.text import clip, joined, one_line
 from ...core.service.commands import Abort, Answer, CleanUp, Decide, Reopen, Restart, Stop
 from ...core.service.team_commands import KillTeammate, RestartTeammate, ShutDownTeammate
 from ...core.state.model import Ended, Instance, Mail, Member, Request, Result, Teammate, WorktreeInfo
@@ -72,10 +72,6 @@ def separated(*groups: Sequence[Row]) -> tuple[Row, ...]:
             rows.append(Row(f"separator {number}"))
         rows += group
     return tuple(rows)
-
-
-def joined(*parts: str | None) -> str:
-    return " · ".join(filter(None, parts))
 
 
 class Rank(IntEnum):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from ...core.base.text import folder_name, money
+from ...core.base.text import folder_name, joined, money
 from ...core.service import commands
 from ...core.state import views
 from ...core.state.events import name_of
@@ -11,7 +11,7 @@ from ...core.state.model import Instance, Interrupted, Result, Snapshot
 from ...core.state.trees import SessionState, Tree
 from . import instances, work
 from .requests import request_groups, wording
-from .rows import Entry, Rank, Row, Subject, item, joined, note, paragraph, short
+from .rows import Entry, Rank, Row, Subject, item, note, paragraph, short
 
 RANKS: dict[SessionState, Rank] = {
     "needs_permission": Rank.WAITING,

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from ...core.base.text import folder_name
+from ...core.base.text import folder_name, joined
 from ...core.service import commands, team_commands
 from ...core.state import team_views, views
 from ...core.state.model import Ended, Instance, Mail, Member, Snapshot, Teammate, WorktreeInfo
 from . import clicks, instances, sessions, work
 from .requests import request_groups
-from .rows import Entry, Rank, Row, Subject, item, joined, note, paragraph, short
+from .rows import Entry, Rank, Row, Subject, item, note, paragraph, short
 
 _REPORTED = "reported, new"
 _REPORT_LINES = 3

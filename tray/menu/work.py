@@ -2,14 +2,14 @@
 
 import time
 
-from ...core.base.text import clock, duration, folder_name
+from ...core.base.text import clock, duration, folder_name, joined
 from ...core.service import commands
 from ...core.state.events import turn_facts
 from ...core.state.model import SHELLS, Instance, Result
 from ...core.state.trees import Tree
 from ...core.state.work import ToolCall
 from . import clicks
-from .rows import Row, item, joined, note, paragraph, short
+from .rows import Row, item, note, paragraph, short
 
 NEW = "done, new"
 _REPLY_LINES = 3

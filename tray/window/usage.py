@@ -6,11 +6,10 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QShowEvent
 from PySide6.QtWidgets import QStackedWidget
 
-from ...core.base.text import folder_name, money
+from ...core.base.text import folder_name, joined, money
 from ...core.service import commands
 from ...core.service.commands import OpenWindow
 from ...core.state.usage import Grouping, Spent, Usage, UsageRow
-from ..menu.rows import joined
 from ..wording.numbers import briefly, price
 from .link import Link
 from .parts import theme

@@ -1,5 +1,6 @@
 """An event as a line of the history."""
 
+from ...core.base.text import joined
 from ...core.state.events import subject_of, verb_of
 from ...core.state.model import Event
 
@@ -18,4 +19,4 @@ def headline_of(event: Event) -> str:
 
 def detail_of(event: Event) -> str:
     title = event.title if event.title and event.title not in event.text else ""
-    return " · ".join(filter(None, (_DECISIONS.get(event.decision or ""), event.text, title, event.reply)))
+    return joined(_DECISIONS.get(event.decision or ""), event.text, title, event.reply)

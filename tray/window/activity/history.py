@@ -5,10 +5,10 @@ import datetime
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
+from ....core.base.text import joined
 from ....core.state.activity import is_a_death
 from ....core.state.events import moment_of
 from ....core.state.model import Event, EventName
-from ...menu.rows import joined
 from ...wording.events import detail_of, headline_of
 from ..parts import theme
 from ..parts.glyphs import draw_dot

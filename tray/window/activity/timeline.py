@@ -8,9 +8,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from ....core.base.text import clock, count, duration
+from ....core.base.text import clock, count, duration, joined
 from ....core.state.activity import Lane, MarkKind, length_of
-from ...menu.rows import joined
 from ...wording.numbers import price
 from ..parts import theme
 from ..parts.glyphs import draw_dot, draw_glyph, fill

@@ -3,7 +3,8 @@
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
-from ...menu.rows import Entry, Rank, joined
+from ....core.base.text import joined
+from ...menu.rows import Entry, Rank
 from ...wording.numbers import price
 from ..drafts import Drafts
 from ..parts import theme

@@ -6,10 +6,11 @@ from msgspec.structs import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QFrame, QStackedWidget, QWidget
 
+from ....core.base.text import joined
 from ....core.service import commands, team_commands
 from ....core.state.model import Mail, Request
 from ...menu import clicks
-from ...menu.rows import Entry, Row, Subject, joined
+from ...menu.rows import Entry, Row, Subject
 from ..drafts import Drafts
 from ..link import Link
 from ..parts.fields import Tabs

@@ -7,12 +7,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
-from ....core.base.text import count
+from ....core.base.text import count, joined
 from ....core.service import commands
 from ....core.state.model import Decision, Request
 from ....core.state.outcomes import AnyOutcome, NoLongerWaiting
 from ...menu.requests import always_covers, can_be_allowed
-from ...menu.rows import joined
 from ..drafts import Drafts
 from ..parts.buttons import WeightyButton
 from ..parts.code import Code

@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
-from ....core.base.text import clock
+from ....core.base.text import clock, joined
 from ....core.service import commands
 from ....core.state import views
 from ....core.state.details import ContextUse, Details
@@ -15,7 +15,7 @@ from ....core.state.model import OFFER, Result
 from ....core.state.trees import Tree
 from ...menu.instances import facts_row
 from ...menu.listing import LEFTOVERS
-from ...menu.rows import Entry, Row, Subject, joined
+from ...menu.rows import Entry, Row, Subject
 from ...wording.numbers import briefly, price
 from ..link import Link
 from ..parts import theme

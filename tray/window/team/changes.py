@@ -5,12 +5,12 @@ import re
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ....core.base.text import folder_name
+from ....core.base.text import folder_name, joined
 from ....core.service import commands, team_commands
 from ....core.state import outcomes
 from ....core.state.model import Teammate
 from ....core.state.team_work import Changes
-from ...menu.rows import Entry, Subject, joined, short
+from ...menu.rows import Entry, Subject, short
 from ...wording.sentences import sentence
 from ...wording.teams import beyond_a_merge, file_line, size_of, what_would_be_lost
 from ..link import Link

@@ -7,12 +7,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from ....core.base.text import clip, clock
+from ....core.base.text import clip, clock, joined
 from ....core.service import team_commands
 from ....core.state.model import Mail, Teammate
 from ....core.state.team_orders import LEAD
 from ....core.state.team_work import Letter
-from ...menu.rows import Entry, Subject, joined
+from ...menu.rows import Entry, Subject
 from ...wording.teams import text_of
 from ..drafts import Drafts
 from ..link import Link

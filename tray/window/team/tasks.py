@@ -4,10 +4,10 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from ....core.base.text import joined
 from ....core.service import team_commands
 from ....core.state.model import Teammate
 from ....core.state.team_records import Task
-from ...menu.rows import joined
 from ...wording.teams import task_state
 from ..link import Link
 from ..parts import theme
