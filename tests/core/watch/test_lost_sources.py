@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import ssl
 import subprocess
 
@@ -69,6 +70,19 @@ def test_broken_settings_name_their_line_and_leave_the_last_good_ones_even_with_
         assert next(client.snapshots()).settings.sessions.stall_seconds == 7
         paths.config_file().write_text(good)
         running.until(lambda: not running.status()["problems"])
+
+
+@pytest.mark.only_on("linux", "darwin")
+def test_settings_that_are_copied_in_with_the_same_size_and_time_are_read(home, tray):
+    home.configure(sessions={"stall_seconds": 7})
+    running, path = tray(), paths.config_file()
+    before = path.stat()
+    running.until(lambda: next(client.snapshots()).settings.sessions.stall_seconds == 7)
+    running.process.send_signal(signal.SIGSTOP)
+    path.write_text(path.read_text().replace("= 7", "= 8"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    running.process.send_signal(signal.SIGCONT)
+    running.until(lambda: next(client.snapshots()).settings.sessions.stall_seconds == 8)
 
 
 def test_a_team_file_that_cannot_be_read_costs_no_member(home):
