@@ -72,6 +72,9 @@ class Host(ABC):
     # For a system that has no application for .toml or .log by default.
     text_editor: ClassVar[tuple[str, ...]] = ()
 
+    def keep_our_memory_small(self) -> None:  # noqa: B027 (most systems need nothing)
+        """For the process that stays on, before it starts a thread."""
+
     # Processes
 
     @abstractmethod

@@ -33,6 +33,7 @@ class App:
         self, with_icon: bool, print_event: Callable[[Event], None] | None, warn: Callable[[str], None]
     ) -> None:
         claim_only_copy()
+        host.keep_our_memory_small()
         self._is_first_launch = with_icon and claim_the_first_launch()
         logs.start()
         if not any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):

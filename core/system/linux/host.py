@@ -28,11 +28,19 @@ assert sys.platform == "linux"
 
 # On an old kernel the zombie is the monitor's only source for the exit status.
 _ZOMBIE_KEPT_SECONDS = 1
+_M_ARENA_MAX = -8  # <malloc.h>
 
 
 class LinuxHost(shared.PosixHost):
     name = "linux"
     shows_write_positions = True
+
+    def keep_our_memory_small(self) -> None:
+        """glibc gives threads up to eight heaps for each core, and what one has freed is of no use to the others."""
+        with contextlib.suppress(ImportError, AttributeError):  # no ctypes, or another C library
+            import ctypes
+
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
     def identify(self, pid: int) -> ProcessId | None:
         return proc.identify(pid)
