@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..base import markers
 from ..base.errors import TrayError
@@ -39,12 +40,14 @@ class Leftovers:
         self._dead: dict[str, _Dead] = {}
         self._last_ended: Sequence[Ended] = ()
         self._due: float | None = None
+        self._shown: list[Leftover] = []
 
     def poll(self) -> bool:
         """Whether a look is still to come."""
         with self._lock:
             self._take_in_the_dead()
-            if self._due and time.monotonic() >= self._due:
+            are_recalled = self._engine.snapshot.leftovers and not self._shown
+            if are_recalled or (self._due and time.monotonic() >= self._due):
                 self._refresh()
             return self._due is not None
 
@@ -76,11 +79,20 @@ class Leftovers:
     def _refresh(self) -> list[Leftover]:
         found = {key: list(self._left_by(key, dead)) for key, dead in self._dead.items()}
         self._dead = {key: dead for key, dead in self._dead.items() if found[key]}
-        shown = sorted((each for group in found.values() for each in group), key=lambda each: each.process.pid)
+        every = [*self._still_running(), *(each for group in found.values() for each in group)]
+        shown = self._shown = sorted({each.process: each for each in every}.values(), key=lambda each: each.process.pid)
         if tuple(shown) != self._engine.snapshot.leftovers:
             self._engine.post(seen.LeftoversSeen(tuple(shown)))
         self._due = time.monotonic() + _REFRESH_SECONDS if shown else None
         return shown
+
+    def _still_running(self) -> Iterator[Leftover]:
+        """Of those that are listed, which an earlier tray may have found."""
+        state = self._engine.snapshot
+        for each in state.leftovers:
+            with contextlib.suppress(*UNREADABLE):
+                if process.is_running(each.process) and each.process.key not in state.instances:
+                    yield replace(each, rss_bytes=process.handle(each.process).memory_info().rss)
 
     def _left_by(self, key: str, dead: _Dead) -> Iterator[Leftover]:
         own_token = dead.private.environment.get(markers.LAUNCH)

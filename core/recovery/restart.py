@@ -40,14 +40,22 @@ class Restarter:
             self._monitor.scan()
             if successor := self._successor_of(old.key):
                 raise TrayError(f"{name_of(old)} is running again already, as PID {successor.pid}. Use that one.")
-            earlier = set(self._engine.snapshot.instances)
+            earlier, origin = set(self._engine.snapshot.instances), self._engine.private(old.key).origin
             self._engine.post(seen.Restarting(old.key))
             try:
                 self._start_again(old)
             finally:
                 self._monitor.scan()
             new = self._await_newcomer(old, earlier)
-        self._engine.post(seen.Announced(EventName.RESTARTED, new, f"{describe(new)} took the place of PID {old.pid}."))
+        text = f"{describe(new)} took the place of PID {old.pid}."
+        if (
+            origin
+            and origin.is_recalled
+            and not old.teammate
+            and _needs_a_new_password(origin, finding.environment_for(origin.program))
+        ):
+            text += " Its password was not stored, so it has a new one, which only the tray knows."
+        self._engine.post(seen.Announced(EventName.RESTARTED, new, text))
         return new
 
     @contextlib.contextmanager
@@ -138,9 +146,13 @@ class Restarter:
 def _fresh_environment(origin: Origin) -> dict[str, str]:
     """What was locked must not come back open."""
     environment = finding.environment_for(origin.program)
-    if origin.had_a_password and not credentials.passwords_of(0, environment):
+    if _needs_a_new_password(origin, environment):
         environment.update(credentials.as_environment(server.new_password()))
     return environment
+
+
+def _needs_a_new_password(origin: Origin, environment: dict[str, str]) -> bool:
+    return origin.had_a_password and not credentials.passwords_of(0, environment)
 
 
 def _on_port(arguments: tuple[str, ...], port: int | None) -> list[str]:

@@ -13,7 +13,7 @@ from ..recovery.leftovers import Leftovers
 from ..recovery.restart import Restarter
 from ..recovery.resume import Resumer
 from ..state import outcomes
-from ..state.model import Event, Snapshot, Source
+from ..state.model import Event, EventName, Snapshot, Source
 from ..state.reducer import RECENT_EVENTS
 from ..state.status import Status
 from ..state.status_view import status_document
@@ -78,7 +78,7 @@ class Service:
                 each.sight == "pending" and each.health not in ("unresponsive", "suspended")
                 for each in state.instances.values()
             )
-            return state.scanned and self._monitor.has_tried_every_address() and not undecided
+            return state.scanned and self._monitor.has_caught_up() and not undecided
 
         deadline = time.monotonic() + UNRESPONSIVE_SECONDS + 4
         while not has_seen_all(self.engine.settled()) and time.monotonic() < deadline:
@@ -97,7 +97,8 @@ def status_once() -> Status:
 def _record_the_unrepeatable(events: Sequence[Event]) -> None:
     """With no tray there is no history. But an answer must leave a trace, and what is recalled is told only once."""
     for event in events:
-        if event.source in ("command", "agent") or event.unwatched or event.kind == "tray":
+        is_recalled = event.unwatched or event.event in (EventName.SESSION_FINISHED, EventName.REOPEN_OFFERED)
+        if event.source in ("command", "agent") or is_recalled:
             history.append(event)
 
 

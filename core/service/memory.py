@@ -15,6 +15,7 @@ from ..base.problems import Problem
 from ..base.stored import Record
 from ..state import observations as seen
 from ..state.model import Interrupted, ProcessId, Result, Snapshot
+from ..state.reduce_recall import LAST_TRAY
 from ..system import stops
 from ..system.host import host
 from ..system.process import is_running
@@ -113,11 +114,11 @@ class Memory:
         """With no tray, it adds no instance, since nobody would be there to see how that ends."""
         with self._lock:
             before = self._watch.known or WatchRecord()
-            record = record_of(self._engine.settled(), self._engine.private, time.time())
+            record = record_of(state := self._engine.settled(), self._engine.private, time.time())
             known = {each.key for each in before.running}
-            self._write(
-                replace(record, running=tuple(each for each in record.running if each.key in known), last_to_go=())
-            )
+            running = tuple(each for each in record.running if each.key in known)
+            killed = before.tray if LAST_TRAY in state.problems else None  # the next tray has still to tell of it
+            self._write(replace(record, tray=killed, running=running, last_to_go=()))
 
     def _write(self, record: WatchRecord) -> bool:
         if self._state.lacks(saved := _to_save(self._engine.snapshot)):
@@ -155,6 +156,7 @@ class Memory:
                 is_a_new_login=_is_from_an_earlier_login(record),
                 watched_until=record.written or None,
                 was_killed=_was_cut_off(record),
+                leftovers=tuple(each.as_leftover() for each in record.leftovers if is_running(each.process)),
             )
         )
 

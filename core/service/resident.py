@@ -18,6 +18,7 @@ from ..state import outcomes, views
 from ..state.model import Event, EventName, Snapshot, Source
 from ..system import windowing
 from ..system.locks import try_lock
+from ..system.process import is_running
 from ..watch.engine import Subscriber
 from . import on_this_machine, steering
 from .agent_guard import refuse_agents
@@ -65,6 +66,9 @@ class Lookout(Protocol):
 
     def is_watched(self, pid: int, session: str | None) -> bool:
         """It blocks for a moment."""
+
+    def viewer_of(self, instance: str, session: str) -> int | None:
+        """The PID of the one that we opened on that session."""
 
     def mark_seen(self, session: str) -> None: ...
 
@@ -146,6 +150,10 @@ class ResidentService(Service):
             return False
         shown = windowing.title_of(pid)
         return not all(titles.names_another(shown, each) for each in (before, title()))
+
+    def viewer_of(self, instance: str, session: str) -> int | None:
+        viewer = self.engine.private(instance).viewers.get(session)
+        return viewer.pid if viewer and is_running(viewer) else None
 
     def mark_seen(self, session: str) -> None:
         self.engine.post(seen.Seen(session))

@@ -18,7 +18,18 @@ from ..opencode.v1 import database
 from ..opencode.v2 import database as database_of_v2
 from ..state.endings import Ending
 from ..state.masking import secrets_of
-from ..state.model import Ended, Instance, Kind, ProcessId, Session, SessionInfo, Snapshot, Supervisor, Teammate
+from ..state.model import (
+    Ended,
+    Instance,
+    Kind,
+    Leftover,
+    ProcessId,
+    Session,
+    SessionInfo,
+    Snapshot,
+    Supervisor,
+    Teammate,
+)
 from ..state.private import Origin, Private, TmuxPlace
 from ..state.trees import Tree, fold
 from ..state.views import notable_ends, trees_shown_in
@@ -136,12 +147,22 @@ class KnownEnd(Struct, frozen=True):
         )
 
 
+class KnownLeftover(Struct, frozen=True):
+    process: ProcessId
+    name: str
+    project: str
+
+    def as_leftover(self) -> Leftover:
+        return Leftover(self.process, self.name, 0, self.project)
+
+
 class WatchRecord(stored.Stored, frozen=True):
     tray: ProcessId | None = None  # None once it has quit in good order
     running: tuple[KnownInstance, ...] = ()
     ended: tuple[KnownEnd, ...] = ()
     last_to_go: tuple[KnownEnd, ...] = ()
     written: float = 0.0
+    leftovers: tuple[KnownLeftover, ...] = ()
 
 
 def record_of(state: Snapshot, private: Callable[[str], Private], now: float) -> WatchRecord:
@@ -156,6 +177,7 @@ def record_of(state: Snapshot, private: Callable[[str], Private], now: float) ->
         running=tuple(map(known, state.instances.values())),
         ended=tuple(known_end(each) for each in state.ended if each.is_offered or each.instance.key in notable),
         last_to_go=tuple(known_end(each) for each in state.ended if _may_be_part_of_a_logout(each, now)),
+        leftovers=tuple(KnownLeftover(each.process, each.name, each.project) for each in state.leftovers),
     )
 
 

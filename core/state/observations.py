@@ -232,6 +232,7 @@ class Recalled(Observation, frozen=True):
     is_a_new_login: bool = False
     was_killed: bool = False
     watched_until: float | None = None
+    leftovers: tuple[Leftover, ...] = ()
 
 
 class Remembered(Observation, frozen=True):

@@ -11,7 +11,8 @@ from .model import Ended, Event, EventName, Instance, Snapshot
 from .reduce_exits import reduce_exit
 from .views import obstacle_to_restart, offered
 
-_KILLED = "The last tray was killed or crashed, so nothing was watched for a time. Its log may say why."
+LAST_TRAY = "last tray"
+_KILLED = "The last tray was killed or crashed, so nothing was watched for a time. Open log, in the menu, may say why."
 
 
 def reduce_recall(state: Snapshot, recalled: seen.Recalled, now: float) -> tuple[Snapshot, list[Event]]:
@@ -33,10 +34,11 @@ def reduce_recall(state: Snapshot, recalled: seen.Recalled, now: float) -> tuple
         if any(each.instance.key in keys for each in offered(state)):
             events.append(make_tray_event(EventName.REOPEN_OFFERED, now, _offer(state)))
     if recalled.was_killed and not recalled.is_a_new_login:
-        state = replace(state, problems={**state.problems, "last tray": (Problem(_KILLED, remedy="dismiss"),)})
+        state = replace(state, problems={**state.problems, LAST_TRAY: (Problem(_KILLED, remedy="dismiss"),)})
         events.append(make_tray_event(EventName.TRAY_KILLED, now, _KILLED))
     living = {each.key: each.sessions for each in recalled.living}
     state = replace(state, recalled=living, watched_until=recalled.watched_until)
+    state = replace(state, leftovers=(*state.leftovers, *recalled.leftovers))
     for instance in state.instances.values():  # there are some only if the file could not be read at first
         state = with_its_recalled_sessions(state, instance)
     return state, events

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    """Other threads use only `stop`, `silences`, `cross_check` and `pacer`."""
+    """Other threads use only `stop`, `has_caught_up`, `silences`, `cross_check` and `pacer`."""
 
     def __init__(
         self, key: str, access: Access, engine: Engine, active_directories: Callable[[], Iterable[str]]
@@ -57,6 +57,9 @@ class Follower:
     def stop(self) -> None:
         self._stopped.set()
         self._interrupt()
+
+    def has_caught_up(self) -> bool:
+        return self._turns.has_told_of_the_missed_ends()
 
     def _interrupt(self) -> None:
         """Unless it has been stopped, it connects again and catches up."""

@@ -19,6 +19,10 @@ class HeldEnds:
         with self._lock:
             return session in self._held
 
+    def __bool__(self) -> bool:
+        with self._lock:
+            return bool(self._held)
+
     def hold(self, session: str, end: Changes, seconds: float) -> None:
         with self._lock:
             self._held[session] = end

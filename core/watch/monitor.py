@@ -54,9 +54,11 @@ class Monitor:
     def files(self) -> list[str]:
         return self._processes.terminal_logs.files()
 
-    def has_tried_every_address(self) -> bool:
+    def has_caught_up(self) -> bool:
+        """Every address has been tried, and every turn that ended unwatched has been told of."""
         with self._lock:
-            return all(watcher.has_looked.is_set() for watcher in self._remotes.values())
+            remotes = all(each.has_looked.is_set() and each.has_caught_up() for each in self._remotes.values())
+            return remotes and self._processes.have_caught_up()
 
     def close(self) -> None:
         with self._lock:

@@ -59,6 +59,11 @@ class Processes:
         is_polling = self.terminal_logs.needs_polling() or self._unseen_turns.needs_polling()
         return None if is_polling else self._table.quick_check()
 
+    def have_caught_up(self) -> bool:
+        with self._lock:
+            watchers = list(self._watchers.values())
+        return all(each.has_caught_up() for each in watchers)
+
     def stop(self) -> None:
         """Until the next scan."""
         self._table.forget()

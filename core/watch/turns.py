@@ -63,10 +63,22 @@ class Turns:
         cut_off = (Session(each.id, each.info) for each in state.interrupted if each.id not in still_running)
         # 2.x's service takes them up by itself, and may be done before we have connected.
         mended += [seen.Deleted(each.id) for each in cut_off if may_ask(each) and self._has_finished(each)]
-        changes = (*self._sifted(self.with_their_progress(going_on), None), *map(seen.TurnStarted, missed), *mended)
+        recalled = [each for each in sessions if each.activity != "idle" and each.info.tokens is None and may_ask(each)]
+        changes = (
+            *self._described(recalled),
+            *self._sifted(self.with_their_progress(going_on), None),
+            *map(seen.TurnStarted, missed),
+            *mended,
+        )
         self._engine.post(seen.SessionsChanged(self._key, changes, complete=True))
         for session, end in missed.items():
             self._missed_ends.hold(session, end, _REPLAY_SECONDS)
+
+    def _described(self, sessions: Iterable[Session]) -> Iterator[seen.Described]:
+        """An earlier tray's record has their titles, but not their cost."""
+        for each in sessions:
+            with contextlib.suppress(Refused, Unexpected):
+                yield seen.Described(each.id, self._api.describe(each.id, each.info.directory))
 
     def with_their_progress(self, going_on: Sequence[seen.SessionChange]) -> list[seen.SessionChange]:
         """For turns that began before we listened."""
@@ -134,6 +146,10 @@ class Turns:
             progress = self._read_turn(session.id, session.info.directory)
             return [seen.Output(session.id), *progress, seen.TurnEnded(session.id)]  # output clears earlier trouble
         return ()
+
+    def has_told_of_the_missed_ends(self) -> bool:
+        """Any thread may ask."""
+        return not self._missed_ends
 
     def stream_broke(self) -> None:
         self._held_ends.drop_all()

@@ -20,7 +20,7 @@ _SLEPT_SECONDS = 30
 
 
 class Watcher(ABC):
-    """Other threads use only `start`, `hear_its_last_words` and `stop`."""
+    """Other threads use only `start`, `has_caught_up`, `hear_its_last_words` and `stop`."""
 
     def __init__(self, instance: Instance, engine: Engine) -> None:
         self.instance = instance  # as it was found
@@ -33,6 +33,10 @@ class Watcher(ABC):
 
     def start(self) -> None:
         start_thread("watcher", self._run)
+
+    def has_caught_up(self) -> bool:
+        with self._follower_lock:
+            return not self._follower or self._follower.has_caught_up()
 
     def hear_its_last_words(self) -> None:
         with self._follower_lock:

@@ -3,11 +3,11 @@
 import itertools
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ...core.base.text import clip, clock, count, duration, megabytes, money, one_line
 from ...core.service import control
-from ...core.state.status import InstanceStatus, RequestStatus, SessionStatus, Status
+from ...core.state.status import InstanceStatus, InterruptedStatus, RequestStatus, SessionStatus, Status
 from . import output
 
 _REPLY_SHOWN = 200
@@ -50,10 +50,7 @@ def _status_lines(status: Status) -> Iterator[str]:
     for work in status.get("kept_work", ()):
         look = f"opencode-tray team diff {work['team']} {work['name']}"
         yield f"\n{work['name']} has left work for {one_line(work['project'])}: {look}"
-    for ended in status["ended"]:
-        yield "\n" + _joined(ended["name"], ended["text"], _pid(ended["pid"]))
-    for session in status["interrupted"]:
-        yield f"  Interrupted: {one_line(session['title'])}. Carry on with: opencode-tray resume {session['id']}"
+    yield from _ended_lines(status)
     if names := [one_line(each["name"]) for each in status.get("reopenable", ())]:
         yield f"\nRunning when the last tray ended: {', '.join(names)}. Bring them back with: opencode-tray reopen"
         yield from _session_lines([session for each in status["reopenable"] for session in each["sessions"]])
@@ -68,6 +65,21 @@ def _status_lines(status: Status) -> Iterator[str]:
             left["name"], _pid(left["pid"]), megabytes(left["rss_bytes"])
         )
     yield from (f"Problem: {one_line(text)}" for text in status["problems"])
+
+
+def _ended_lines(status: Status) -> Iterator[str]:
+    def cut_off(sessions: Iterable[InterruptedStatus]) -> Iterator[str]:
+        for each in sessions:
+            yield f"  Interrupted: {one_line(each['title'])}. Carry on with: opencode-tray resume {each['id']}"
+
+    for ended in status["ended"]:
+        yield "\n" + _joined(ended["name"], ended["text"], _pid(ended["pid"]))
+        yield from cut_off(each for each in status["interrupted"] if each["pid"] == ended["pid"])
+    listed = {each["pid"] for each in status["ended"]}
+    others = [each for each in status["interrupted"] if each["pid"] not in listed]
+    for directory in dict.fromkeys(each["directory"] for each in others):
+        yield "\n" + _joined(directory or "OpenCode", "ended earlier")
+        yield from cut_off(each for each in others if each["directory"] == directory)
 
 
 def _instance_line(instance: InstanceStatus) -> str:

@@ -19,7 +19,7 @@ def shows_whole(text: str) -> bool:
 
 
 def wording(request: Request) -> str:
-    if request.action is None or request.diff:
+    if request.action is None or request.diff or (request.permission == "edit" and not request.answerable):
         return f"run {request.text}" if request.is_command else request.text
     if not request.is_command:
         return f"{request.tool} {request.action}"

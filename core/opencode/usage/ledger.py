@@ -80,7 +80,7 @@ class Ledger:
     def close(self) -> None:
         self._database.close()
 
-    def charges(self, start: int, end: int) -> Iterator[Charge]:
+    def charges(self, start: int, end: int, with_the_unpaid: bool = False) -> Iterator[Charge]:
         """Each query is a transaction of its own, so a short span holds back no checkpoint of OpenCode's."""
         span = {"start": start, "end": end, "longest_turn": _LONGEST_TURN_MS}
         try:
@@ -91,8 +91,10 @@ class Ledger:
                         raise self._unknown(f"{message} has no role")
                     if data.finish and not data.error and not (data.tokens and data.cost is not None):
                         raise self._unknown(f"{message} has no cost or no tokens")
-                    if data.tokens and (data.cost or any(data.tokens.kinds)):
-                        spent = _model_of(data), data.cost or 0, data.tokens.kinds
+                    tokens = (data.tokens or Tokens()).kinds
+                    # A step that fails or is stopped takes time, but has nothing recorded for it.
+                    if (data.tokens and (data.cost or any(tokens))) or (with_the_unpaid and data.time.completed):
+                        spent = _model_of(data), data.cost or 0, tokens
                         yield Charge(message, session, time, data.time.completed or time, is_a_copy, directory, *spent)
         except sqlite3.Error as error:
             raise self._unreadable(error) from None

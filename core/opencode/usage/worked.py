@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -25,7 +26,8 @@ def worked_in(databases: Iterable[Path], start: float, end: float) -> list[Worke
         steps: defaultdict[tuple[str, SessionInfo], list[Span]] = defaultdict(list)
         costs: defaultdict[str, float] = defaultdict(float)
         for first in range(int(start * 1000), int(end * 1000), _DAY_MS):  # so that no reading is a long one
-            for charge in each_once(each for ledger in ledgers for each in ledger.charges(first, first + _DAY_MS)):
+            days_steps = (ledger.charges(first, first + _DAY_MS, with_the_unpaid=True) for ledger in ledgers)
+            for charge in each_once(itertools.chain.from_iterable(days_steps)):
                 root, info = root_of(charge.session, charge.directory)
                 steps[root, info].append((charge.time / 1000, charge.ended / 1000))
                 costs[root] += charge.cost

@@ -64,6 +64,18 @@ def test_it_equals_what_the_model_was_asked_for_through_forks_summaries_and_an_u
 
 
 @pytest.mark.only_on("linux", "darwin")
+def test_a_stopped_step_counts_as_work_but_not_as_use(home, model, opencode):
+    server, began = opencode.serve(), time.time()
+    session = server.prompt("<<hold it>>")
+    wait_for(lambda: model.turns)
+    stopped = time.time()
+    server.abort(session)
+    (worked,) = wait_for(lambda: spending.work_of_this_user(began, time.time()))
+    assert worked.session == session and began <= worked.steps[0][0] <= stopped <= worked.steps[-1][1]
+    assert usage(home)["rows"] == []
+
+
+@pytest.mark.only_on("linux", "darwin")
 @pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/St_Johns"])
 def test_days_are_local_through_a_change_of_the_clocks(home, zone):
     ledger, today = Ledger(), datetime.datetime.now(zoneinfo.ZoneInfo(zone)).date()

@@ -223,6 +223,14 @@ def test_only_recorded_descendants_are_cleaned_up(home, opencode1, tray):
     left = running.until(lambda: running.status()["leftovers"])
     assert {each["pid"] for each in left} == {child.pid for child in children}
     assert len(left) >= 2 and all(each["rss_bytes"] for each in left)
+    running.quit()
+    running = tray()
+    running.until(
+        lambda: (
+            [each["pid"] for each in running.status()["leftovers"] if each["rss_bytes"]]
+            == [each["pid"] for each in left]
+        )
+    )
     assert f"Ended {len(left)} processes" in home.cli("cleanup").stdout
     running.until(lambda: not running.status()["leftovers"])
     assert not {child.pid for child in children} & {process.pid for process in home.processes()}

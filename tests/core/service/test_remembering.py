@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -14,12 +15,14 @@ from opencode_tray.core.recovery.resume import PROMPT
 from opencode_tray.core.service import client, control, history
 from opencode_tray.core.state import observations as seen
 from opencode_tray.core.state.endings import UNKNOWN
-from opencode_tray.core.state.model import EventName
+from opencode_tray.core.state.model import EventName, SessionInfo
+from opencode_tray.core.state.status_view import status_document
 from opencode_tray.core.system.host import host
+from opencode_tray.tray.cli import status
 from opencode_tray.tray.icon.notify.from_events import notice_for
 from opencode_tray.tray.menu.build import view_of
 from tests.support.home import CLI
-from tests.support.model import run
+from tests.support.model import run, step
 from tests.support.states import KILLED, changed, instance, play
 from tests.support.waiting import wait_for
 
@@ -76,6 +79,38 @@ def test_what_became_of_a_turn_while_the_tray_was_down_is_found(home, model, wat
     assert {each["id"] for each in running.sessions() if each["state"] == "failed"} == {doomed, unseen}
 
 
+def test_with_no_tray_a_command_knows_that_a_turn_has_ended_meanwhile(home, model, watched):
+    server, running = watched
+    done, doomed = server.prompt("<<hold it>><<say Done>>"), server.prompt("<<hold it>><<fail 400>>")
+    running.session("working", id=done), running.session("working", id=doomed)
+    running.quit()
+    model.release("it")
+    wait_for(lambda: not server.busy_sessions())
+    wait_for(lambda: json.loads(home.cli("status", "--json").stdout)["summary"] == "1 failed · 1 new")
+    assert home.cli("abort", done).stdout == "No turn was running.\n"
+    assert running.has_one("SessionFinished", session=done)
+
+
+def test_the_next_tray_knows_what_a_waiting_session_has_cost(watched, tray):
+    server, running = watched
+    session = server.prompt(step("glob", pattern="*") + run("ls"))
+    cost = running.until(lambda: running.session("needs_permission", id=session)["cost"])
+    running.quit()
+    running = tray()
+    running.until(lambda: running.session("needs_permission", id=session)["cost"] >= cost)
+
+
+def test_status_puts_each_interrupted_session_under_its_own_instance():
+    turns = (
+        changed(seen.Described(f"ses_{n}", SessionInfo(title=f"Job {n}")), seen.TurnStarted(f"ses_{n}"), key=n)
+        for n in "12"
+    )
+    deaths = seen.Exited("1", KILLED), seen.Exited("2", KILLED)
+    state, _ = play(instance(1), instance(2, directory="/work/web"), *turns, *deaths)
+    text = "\n".join(status._status_lines(status_document(state)))
+    assert re.findall(r"PID \d|Job \d", text) == ["PID 1", "Job 1", "PID 2", "Job 2"]
+
+
 def test_a_plain_terminals_unwatched_failure_is_shown_once_and_its_unwatched_rejection_is_quiet(home, opencode1, tray):
     pid, running = opencode1.terminal(), tray()
     running.instance(sight="log")
@@ -129,6 +164,7 @@ def test_a_busy_server_that_died_unwatched_is_unknown_and_comes_back_locked(home
     assert "hunter2" not in record().read_text()
     home.cli("resume", session)
     running.event("SessionFinished", session=session)
+    assert "it has a new one" in running.event("OpenCodeRestarted")["text"]
     assert len(model.prompts(PROMPT)) == 1 and running.instance(port=server.port)["health"] == "healthy"
     assert server.http.get("/api/info", auth=None).status_code == 401
     running.quit()
@@ -193,6 +229,7 @@ def test_a_killed_tray_is_named_by_status_doctor_and_the_next_start(home, tray):
     kill_once_it_has_saved(tray(), "pid")
     assert "tray was killed" in home.cli("status").stdout
     assert "It was killed" in subprocess.run([*CLI, "doctor"], capture_output=True, text=True).stdout
+    home.cli("abort", "--all")  # which saves what it has found
     running = tray()
     running.event("TrayKilled")
     assert titles_of_the_notifications() == ["The tray was killed"]

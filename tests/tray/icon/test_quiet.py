@@ -24,7 +24,12 @@ EVERY_FINISH = Settings(notifications=Notifications(finished_after_seconds=0))
 class Scene:
     def __init__(self):
         self.engine, self.shown, self.watched, self.looks = Engine(Snapshot(EVERY_FINISH)), [], set(), 0
-        lookout = types.SimpleNamespace(is_watched=self._look, mark_seen=lambda each: self.post(seen.Seen(each)))
+        self.viewers = {}
+        lookout = types.SimpleNamespace(
+            is_watched=self._look,
+            viewer_of=lambda _key, session: self.viewers.get(session),
+            mark_seen=lambda each: self.post(seen.Seen(each)),
+        )
         self.notifier = notifier.Notifier(self.engine, lookout, lambda: self._show)
         self.engine.subscribe(self.notifier)
         self.engine.start()
@@ -61,6 +66,14 @@ def scene(monkeypatch):
 def test_a_finish_that_was_watched_is_quiet_and_seen(scene):
     scene.watched = {1}
     scene.finish("1"), scene.finish("2")
+    scene.hears("web finished")
+    assert [each.session for each in scene.engine.settled().results] == ["ses_2"]
+
+
+def test_so_is_one_in_a_viewer_that_we_opened_on_a_server(scene):
+    scene.post(seen.Found(instance(3, "serve", "/work/shop")))
+    scene.watched, scene.viewers = {77}, {"ses_3": 77}
+    scene.finish("3"), scene.finish("2")
     scene.hears("web finished")
     assert [each.session for each in scene.engine.settled().results] == ["ses_2"]
 

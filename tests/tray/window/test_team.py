@@ -1,5 +1,7 @@
 """A teammate's messages, plan, tasks and changes. The files are real; what would change them is recorded."""
 
+import time
+
 import pytest
 
 from opencode_tray.core.service import commands, team_commands
@@ -11,6 +13,7 @@ from opencode_tray.core.state.roles import ROLES
 from opencode_tray.core.teams import inbox, landing, models, roster, tasks
 from opencode_tray.core.teams.work import ledger
 from opencode_tray.core.watch.lead_inboxes import LeadInboxes
+from tests.support.states import changed, instance
 from tests.support.teams import kept_worktree, repository, write
 
 IVY, KEY, MARKUP = Teammate("docs", "ivy"), "member docs ivy", "<b>Bold</b> <img src=x> & so"
@@ -38,6 +41,17 @@ def test_a_report_is_shown_whole_and_as_text_and_only_then_counts_as_seen(window
     window.go_to("agents", KEY)
     window.see(whole)
     window.has_sent(commands.MarkMailSeen(IVY, mail.latest))
+
+
+def test_a_reply_is_not_seen_while_only_older_messages_are_shown(window, team, monkeypatch):
+    (mail,) = team("An earlier report")
+    window.play(seen.MailSeen(IVY, mail.latest))
+    monkeypatch.setattr("tests.support.states.NOW", time.time() + 60)
+    turn = changed(seen.TurnStarted("ses_1"), seen.Said("ses_1", "msg_1", "The tests fail"))
+    window.play(instance(teammate=IVY), turn, changed(seen.TurnEnded("ses_1")))
+    window.go_to("agents", KEY)
+    window.see("The tests fail")
+    window.has_sent(commands.MarkSeen("ses_1"))
 
 
 def test_a_plan_is_sent_back_with_a_reason_and_a_newer_one_cannot_take_the_click(window, team):

@@ -50,7 +50,7 @@ class PassedOver:
         state = self._live.snapshot
         if notice and event.request and notice.is_over(state):
             return
-        pid = _pid_in_view(event, state)
+        pid = _pid_in_view(event, state, self._lookout)
         if pid and (event.event == EventName.SESSION_FINISHED or (notice and not is_muted(notice, state))):
             self._looker.submit(lambda: self._look(pid, event, notice))
         else:
@@ -92,8 +92,9 @@ def is_muted(notice: Notice, state: Snapshot) -> bool:
     return views.is_muted(state, notice.project, time.time())
 
 
-def _pid_in_view(event: Event, state: Snapshot) -> int | None:
+def _pid_in_view(event: Event, state: Snapshot, lookout: Lookout) -> int | None:
     if event.event not in _IN_A_TERMINAL or state.settings.notifications.when_focused:
         return None
-    instance = instance_in(event, state)
-    return views.pid_in_view_of(state, instance, event.session) if instance and event.session else None
+    if not (instance := instance_in(event, state)) or not event.session:
+        return None
+    return views.pid_in_view_of(state, instance, event.session) or lookout.viewer_of(instance.key, event.session)

@@ -6,7 +6,7 @@ from ....core.base.text import count, megabytes
 from ....core.service import commands
 from ....core.state import views
 from ....core.state.details import Details
-from ....core.state.events import describe
+from ....core.state.events import describe, name_of
 from ....core.state.model import Ended
 from ....core.state.outcomes import CrashReport
 from ..link import Link
@@ -47,7 +47,8 @@ class Crash(QWidget):
         self._cause.say(" ".join(filter(None, sentences)), "down" if ended.alarm == "down" else "attention")
         size = megabytes(sum(each.rss_bytes for each in state.leftovers))
         self._end.setText(f"End {count(len(state.leftovers), 'leftover')} ({size})")
-        self._end.setVisible(bool(state.leftovers) and self._link.is_live)
+        are_all_its_own = {each.project for each in state.leftovers} == {name_of(instance)}
+        self._end.setVisible(are_all_its_own and self._link.is_live)
         if (shown := (instance.key, ended.time)) != self._shown:
             self._shown = shown
             self._show_the_memory(Details())

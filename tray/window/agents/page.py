@@ -162,7 +162,7 @@ class AgentsPage(Page):
         mail = entry.subject.mail if entry else None
         if not (self.isVisible() and self.isActiveWindow() and self._pane.shows_the_session()):
             return
-        if result and views.unread(self._link.state, result.session):
+        if result and self._pane.shows_the_result() and views.unread(self._link.state, result.session):
             self._link.send(commands.MarkSeen(result.session), lambda _seen: None, lambda _reason: None)
         if mail and mail.unread and self._pane.has_shown(mail):
             self._link.send(commands.MarkMailSeen(mail.teammate, mail.latest), lambda _seen: None, self._note.fail)

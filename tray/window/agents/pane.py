@@ -78,6 +78,11 @@ class Pane(QFrame):
     def shows_the_session(self) -> bool:
         return self._view in (_SESSION, _REQUEST, _MESSAGES)
 
+    def shows_the_result(self) -> bool:
+        """A teammate's messages stand for its reply only if it wrote one in that turn."""
+        has_more_to_show = self.entry is not None and _has_only_replied(self.entry.subject)
+        return self.shows_the_session() and not (self._view == _MESSAGES and has_more_to_show)
+
     def has_the_keyboard(self) -> bool:
         return _holds_the_keyboard(self)
 
@@ -150,7 +155,7 @@ class Pane(QFrame):
             self._composer.address(*_way_to_write_to(self.entry, []))
         self._show_the_body()
         if go_on:
-            self._note.say("Its process has ended, or no longer has it.", "attention", "Show that", go_on)
+            self._note.say("This session no longer runs where it did.", "attention", "Show what happened", go_on)
 
     def _show_the_actions(self, entry: Entry, rows: list[Row]) -> None:
         changes = self._actions.would_change(entry, rows)
@@ -225,8 +230,16 @@ def _first_view_of(subject: Subject) -> str:
         return _SESSION
     if subject.member:
         is_planning = subject.member.plans_from is not None
-        return _MESSAGES if subject.mail or is_planning else _SESSION
+        has_news = subject.mail and (subject.mail.unread or not _has_only_replied(subject))
+        return _MESSAGES if has_news or is_planning else _SESSION
     return _CHANGES if subject.worktree and not (subject.mail and subject.mail.unread) else _MESSAGES
+
+
+def _has_only_replied(subject: Subject) -> bool:
+    if not (subject.member and (result := subject.result)):
+        return False
+    wrote = subject.mail.time if subject.mail else None
+    return not wrote or wrote < result.time - result.seconds - 1
 
 
 def is_the_same_session(one: Entry, other: Entry) -> bool:
