@@ -42,12 +42,13 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        _patiently(lambda: draft.replace(path))
+        patiently(lambda: draft.replace(path))
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _patiently(attempt: Callable[[], Result]) -> Result:
+def patiently(attempt: Callable[[], Result]) -> Result:
+    """Windows refuses to replace or remove a file while another process reads it, and the other way round."""
     for _ in range(_ATTEMPTS if _IS_WINDOWS else 0):
         with contextlib.suppress(PermissionError):
             return attempt()
@@ -55,9 +56,13 @@ def _patiently(attempt: Callable[[], Result]) -> Result:
     return attempt()
 
 
+def remove_file(path: Path) -> None:
+    patiently(lambda: path.unlink(missing_ok=True))
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """One more than the limit, if it is longer."""
-    with _patiently(lambda: path.open("rb")) as file:
+    with patiently(lambda: path.open("rb")) as file:
         # Asking for all that is allowed would reserve as much. A pipe has no size.
         start = file.read(min(os.fstat(file.fileno()).st_size, limit) + 1)
         return start + file.read(limit + 1 - len(start)) if file.peek(1) else start

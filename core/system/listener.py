@@ -8,7 +8,7 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from ..base.files import private_dir, write_atomically
+from ..base.files import private_dir, remove_file, write_atomically
 from . import channel
 from .host import host
 
@@ -21,11 +21,11 @@ class Listener:
         self._token = os.urandom(24).hex()
         self._cleanup = contextlib.ExitStack()
         private_dir(address_file.parent)
-        address_file.unlink(missing_ok=True)  # one left by a crash would send callers here with the wrong token
+        remove_file(address_file)  # one left by a crash would send callers here with the wrong token
         self.socket, address = host.listen(address_file, self._cleanup)
         self._cleanup.callback(self.socket.close)
         write_atomically(address_file, json.dumps({"version": 1, "token": self._token, **address}).encode())
-        self._cleanup.callback(address_file.unlink, missing_ok=True)
+        self._cleanup.callback(remove_file, address_file)
 
     def greet(self, connection: socket.socket) -> Any:
         """The caller's message, once its token is right."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..base.files import remove_file
 from ..state.team_records import Message
 from . import store
 from .names import checked
@@ -81,4 +82,4 @@ def read(
 
 
 def remove(team: str, name: str) -> None:
-    path(team, name).unlink(missing_ok=True)
+    remove_file(path(team, name))

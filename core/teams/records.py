@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..base import stored
+from ..base.files import remove_file
 from ..opencode import generations, service
 from ..opencode.api import Api, Rule
 from ..opencode.probe import api_for
@@ -129,6 +130,6 @@ def lock(team: str, name: str) -> contextlib.AbstractContextManager[None]:
 
 
 def remove(team: str, name: str) -> None:
-    _path(team, name).unlink(missing_ok=True)
+    remove_file(_path(team, name))
     with contextlib.suppress(OSError):  # Windows refuses while it is held, and removes it on release
         _path(team, name).with_suffix(".lock").unlink()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...base import paths, stored
 from ...base.errors import BadInput
+from ...base.files import remove_file
 from ...state.model import Teammate, WorktreeInfo
 from .. import records
 from ..names import checked, is_valid
@@ -74,7 +75,7 @@ def save(tree: Worktree) -> Worktree:
 
 
 def forget(tree: Worktree) -> None:
-    _record_path(tree.team, tree.name).unlink(missing_ok=True)
+    remove_file(_record_path(tree.team, tree.name))
     for folder in tree.path.parents[:2]:
         with contextlib.suppress(OSError):
             folder.rmdir()

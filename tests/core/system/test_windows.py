@@ -15,6 +15,7 @@ from opencode_tray.core.state import outcomes
 from opencode_tray.core.system import process, windowing
 from opencode_tray.core.system.host import host
 from opencode_tray.core.system.interface import Launch
+from opencode_tray.core.system.listener import Listener
 from opencode_tray.core.teams import records
 from tests.support.home import CLI, free_port
 from tests.support.model import run
@@ -177,3 +178,12 @@ def test_doctor_opens_a_console(home, opencode1):
         "ok   Try a terminal: opened"
         in subprocess.run([*CLI, "doctor", "--try"], capture_output=True, text=True).stdout
     )
+
+
+def test_a_tray_can_take_over_an_address_file_that_is_being_read(home):
+    (address := home.path / "control.json").write_text("left by a killed tray")
+    reader = address.open()
+    later(0.2, reader.close)
+    listener = Listener(address)
+    assert "token" in address.read_text()
+    listener.close()
