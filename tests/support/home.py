@@ -29,6 +29,9 @@ _OFFLINE = {
     "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
     "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
     "npm_config_offline": "true",
+    # No switch keeps OpenCode from downloading ripgrep. This sends it to a port on which nothing listens.
+    "HTTPS_PROXY": "http://127.0.0.1:9",
+    "NO_PROXY": "127.0.0.1,localhost,::1",
 }
 
 

@@ -135,7 +135,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         turn = Turn.of(
-            json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.headers["x-opencode-session-id"]
+            json.loads(self.rfile.read(int(self.headers["Content-Length"]))),
+            self.headers["x-opencode-session-id"] or self.headers["x-session-affinity"],
         )
         self._model = turn.model
         try:
