@@ -38,9 +38,10 @@ class SavedState(stored.Stored, frozen=True):
 def _to_save(state: Snapshot) -> SavedState:
     is_private = state.settings.sessions.private
     results = tuple(replace(each, prompt="", reply="") if is_private else each for each in state.results)
+    interrupted = tuple(replace(each, prompt="") if is_private else each for each in state.interrupted)
     return SavedState(
         state.recent_projects,
-        state.interrupted,
+        interrupted,
         state.muted_until,
         results,
         dict(state.muted_projects),

@@ -117,6 +117,8 @@ def _find(engine: Engine, session: str) -> tuple[Instance, Tree]:
         )
     if session.startswith("ses") and (found := _server_that_has(engine, state, session)):
         return found
+    if any(each.id == session for each in views.unhosted(state)):
+        raise BadInput("That session's OpenCode has ended. Restart it first.")
     raise BadInput(
         f"No running OpenCode that the tray can reach has the session {session[:80]!r}. "
         "`opencode-tray status` lists the sessions, and `opencode-tray start DIR` starts a server."

@@ -213,6 +213,7 @@ class Interrupted(Struct, frozen=True):
     version: str | None = None
     teammate: Teammate | None = None
     host_key: str | None = None  # the instance that took the dead one's place
+    prompt: str = ""
 
 
 class Result(Struct, frozen=True):

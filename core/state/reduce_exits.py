@@ -64,6 +64,7 @@ def reduce_exit(
             instance.pid,
             instance.version,
             instance.teammate,
+            prompt=tree.work.prompt,
         )
         for tree in cut_off
     ]
@@ -177,6 +178,25 @@ def reduce_succession(state: Snapshot, new: Instance, now: float) -> tuple[Snaps
         text = f"{describe(new)} was started again by its supervisor."
         return state, [make_event(EventName.RESTARTED, new, now, text=text)]
     return state, []
+
+
+def without_what_it_cannot_run(state: Snapshot, new: Instance) -> Snapshot:
+    """A successor's version is learnt late, and it cannot open the sessions of a later generation."""
+    ended = next((each for each in state.ended if each.successor == new.key), None)
+    if not ended or not 0 < (new.generation.number or 0) < (ended.instance.generation.number or 0):
+        return state
+    old = ended.instance
+    unread = {each.session for each in state.results if each.instance_key == new.key and each.time <= ended.time}
+    sessions = {name: each for name, each in new.sessions.items() if name not in (*old.sessions, *unread)}
+    return replace(
+        state,
+        instances={**state.instances, new.key: replace(new, sessions=sessions)},
+        ended=tuple(replace(each, successor=None) if each is ended else each for each in state.ended),
+        results=tuple(replace(e, instance_key=old.key) if e.session in unread else e for e in state.results),
+        interrupted=tuple(
+            replace(each, host_key=old.key) if each.host_key == new.key else each for each in state.interrupted
+        ),
+    )
 
 
 def _same_place(old: Instance, new: Instance) -> bool:

@@ -9,7 +9,7 @@ from .events import describe, make_event, make_tray_event
 from .masking import masked, masked_progress, secrets_of
 from .model import OFFER, Event, EventName, Instance, Session, Snapshot
 from .private import Private, State
-from .reduce_exits import reduce_exit, reduce_succession
+from .reduce_exits import reduce_exit, reduce_succession, without_what_it_cannot_run
 from .reduce_private import reduce_private
 from .reduce_recall import reduce_recall, with_its_recalled_sessions
 from .reduce_results import with_its_results, without_result
@@ -197,7 +197,7 @@ def _probed(state: Snapshot, instance: Instance, probe: seen.Probed, now: float)
             else (EventName.HEALTH_RECOVERED, "is back")
         )
         events.append(make_event(name, instance, now, text=f"{describe(instance)} {text}."))
-    return _with(state, instance), events
+    return without_what_it_cannot_run(_with(state, instance), instance), events
 
 
 def _measured(state: Snapshot, instance: Instance, size: int, now: float) -> Step:

@@ -11,10 +11,11 @@ from .model import SCRIPTED_KINDS, Ended, Instance, Interrupted, Member, Request
 from .reduce_results import session_of
 from .status import IconState, MemberHealth
 from .trees import Tree, fold, fold_one, root_of
+from .work import Work
 
 
 def interrupted_tree(session: Interrupted) -> Tree:
-    return Tree(session.id, session.info, "interrupted", since=session.time)
+    return Tree(session.id, session.info, "interrupted", since=session.time, work=Work(session.prompt))
 
 
 def trees_of(state: Snapshot, instance: Instance) -> list[Tree]:

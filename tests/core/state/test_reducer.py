@@ -197,3 +197,19 @@ def test_recent_projects_are_where_the_user_worked():
         instance(4, directory="/tree", teammate=Teammate("docs", "alice")),
     )
     assert play(instance(), *not_projects, elsewhere)[0].recent_projects == ("/session", "/work/api")
+
+
+@pytest.mark.parametrize(("old", "new", "inherited"), [(2, 1, []), (2, 2, ["ses_2", "ses_1"])])
+def test_a_successor_keeps_only_the_sessions_that_its_generation_can_open(old, new, inherited):
+    state, _ = play(
+        instance(1, generation=Generation(old)),
+        changed(seen.TurnStarted("ses_1"), seen.TurnStarted("ses_2")),
+        changed(seen.TurnEnded("ses_1")),
+        seen.Exited("1", KILLED),
+        instance(2),
+        seen.Probed("2", "healthy", generation=Generation(new)),
+    )
+    assert [tree.id for tree in views.trees_of(state, state.instances["2"])] == inherited
+    left = [each.id for end in views.notable_ends(state) for each in views.interrupted_by(state, end)]
+    left += [each.session for each in views.unhosted_results(state)]
+    assert left == ([] if inherited else ["ses_2", "ses_1"])

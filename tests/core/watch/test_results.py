@@ -135,10 +135,16 @@ def test_private_keeps_prompts_and_replies_out_of_all_that_is_stored_or_passed_o
     server.prompt("My diagnosis <<say The prognosis>>")
     assert running.session("idle", unread=True)["last_reply"] == "The prognosis"
     wait_for(lambda: hooked.exists() and "SessionFinished" in hooked.read_text())
+    cut_off = server.prompt("Another diagnosis <<hold it>>")
+    running.session("working", last_prompt="Another diagnosis <<hold it>>")
+    server.process.kill()
+    memory = paths.state_dir() / "memory.json"
+    wait_for(lambda: memory.exists() and json.loads(memory.read_text())["interrupted"])
+    assert "Restart it first" in home.cli("prompt", cut_off, "Go on", code=2).stderr
     running.quit()
     kept = "".join(path.read_text() for path in (hooked, *paths.state_dir().iterdir()) if path.is_file())
     assert "gnosis" not in kept + running.printed()
-    assert len(json.loads((paths.state_dir() / "memory.json").read_text())["results"]) == 1
+    assert len(json.loads(memory.read_text())["results"]) == 1
 
 
 def test_a_compaction_leaves_a_result_alone_and_a_turn_behind_the_trays_back_replaces_it(opencode, tray):

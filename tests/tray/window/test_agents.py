@@ -77,6 +77,22 @@ def test_a_result_is_whole_is_marked_as_seen_and_stays_while_it_is_read(window):
     window.see("Long. Long.")
 
 
+def test_an_interrupted_session_shows_what_it_was_asked(window):
+    window.play(instance(), changed(seen.TurnStarted("ses_1"), seen.Prompted("ses_1", "Rename the cart")))
+    window.play(seen.Exited("1", KILLED), instance(2))
+    window.go_to("agents", "ses_1")
+    window.see("in the middle of this turn")
+    window.see("Rename the cart")
+
+
+def test_a_reply_is_not_taken_for_that_of_a_later_turn_that_failed_at_once(window):
+    window.play(instance(), *finished())
+    window.go_to()
+    window.see("All done")
+    window.play(changed(seen.TurnStarted("ses_1"), seen.Errored("ses_1", "No credit"), seen.TurnEnded("ses_1")))
+    window.see("Reply to an earlier prompt")
+
+
 def test_a_reply_outlasts_a_request_a_failure_a_death_and_the_window(window):
     def refuse(_command):
         raise TrayError("OpenCode did not take the prompt.")

@@ -83,8 +83,8 @@ class Work(QWidget):
             self._pause.stop()
             self._area.verticalScrollBar().setValue(0)
         subject = self._subject = entry.subject
-        is_at_work = any(tree.is_active for tree in subject.trees)
-        self._result = subject.result or (None if is_at_work else self._result)
+        has_moved_on = any(tree.state != "idle" for tree in subject.trees)
+        self._result = subject.result or (None if has_moved_on else self._result)
         self._trouble.say(*_trouble_of(subject))
         about = subject.problem.text if subject.problem else "" if subject.trees else _in_words(entry, rows)
         self._about.show_text(about)
