@@ -67,7 +67,7 @@ def _work(server, tray, done):
 def _open_and_close_the_window(home, desktop, tray):
     def windows():
         with contextlib.suppress(psutil.Error):  # one has just ended
-            return [each for each in home.processes() if "_window" in each.cmdline()]
+            return home.processes(lambda each: "_window" in each.cmdline())
 
     number = desktop.row("Open window")[2]
     bus.call(desktop.owner(), "/Menu", "com.canonical.dbusmenu", "Event", "isvu", (number, "clicked", ("i", 0), 0))

@@ -59,7 +59,7 @@ def start_and_rest(home):
             start()
             wait_for(is_painted, interval=0.02)
             seconds.append(time.monotonic() - began)
-            (process,) = (each for each in home.processes() if {"_window", _EMPTY} & set(each.cmdline()))
+            (process,) = home.processes(lambda each: {"_window", _EMPTY} & set(each.cmdline()))
             if run == _RUNS - 1:
                 time.sleep(3)
                 before = cpu_seconds(process.pid)

@@ -91,12 +91,15 @@ class Home:
         os.environ.update(self.outer_environment)
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def processes(self):
-        """Everything that was started from this home, known by the token that it inherited."""
+    def processes(self, where=lambda process: True):
+        """Everything that was started from this home, known by the token that it inherited.
+
+        Choose among them with `where`, since one may end before its name or its arguments are read.
+        """
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                if process.pid != os.getpid() and process.environ().get(markers.SCOPE) == self.scope:
+                if process.pid != os.getpid() and process.environ().get(markers.SCOPE) == self.scope and where(process):
                     found.append(process)
         return found
 

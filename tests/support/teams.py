@@ -4,8 +4,6 @@ import json
 import subprocess
 from pathlib import Path
 
-import psutil
-
 from opencode_tray.core.teams.work import worktrees
 from tests.support import needs
 from tests.support.model import step
@@ -56,11 +54,4 @@ def report(text, team="docs"):
 
 
 def servers(home):
-    return [each for each in home.processes() if "serve" in _arguments(each) and each.name().startswith("opencode")]
-
-
-def _arguments(process):
-    try:
-        return process.cmdline()
-    except psutil.Error:
-        return []
+    return home.processes(lambda each: "serve" in each.cmdline() and each.name().startswith("opencode"))

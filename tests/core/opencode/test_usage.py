@@ -143,6 +143,8 @@ def test_the_budget_is_told_once_a_day(home, model, opencode, tray):
         running.event("SessionFinished", session=server.prompt("Hello"))
     reached = running.event("BudgetReached")
     assert (reached["cost"], reached["budget"]) == (0.0126, 0.01)
+    memory, today = paths.state_dir() / "memory.json", datetime.date.today().isoformat()
+    wait_for(lambda: memory.exists() and today in memory.read_text(), "the day to be saved, since Windows's quit kills")
     running.quit()
 
     running = tray()
@@ -150,8 +152,7 @@ def test_the_budget_is_told_once_a_day(home, model, opencode, tray):
     running.event("SessionFinished", session=server.prompt("Hello"))
     running.quit()
     assert running.has_one("BudgetReached")
-    memory = paths.state_dir() / "memory.json"
-    memory.write_text(memory.read_text().replace(datetime.date.today().isoformat(), "2020-01-01"))
+    memory.write_text(memory.read_text().replace(today, "2020-01-01"))
     assert tray().event("BudgetReached", cost=0.0168)
 
 

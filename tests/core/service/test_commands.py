@@ -97,7 +97,7 @@ def test_a_server_gets_a_viewer(home, watched):
     home.wait_for_pane("opencode", "The model has spoken.")
     home.cli("focus", server.pid)
     assert len(home.tmux("list-windows", "-a").splitlines()) == 1
-    assert not any("hunter2" in " ".join(process.cmdline()) for process in home.processes())
+    assert not home.processes(lambda each: "hunter2" in " ".join(each.cmdline()))
     assert len(running.status()["instances"]) == 1
 
 

@@ -329,7 +329,7 @@ def test_a_hook_that_times_out_leaves_no_orphan(home, standins, tray):
     standins.mortal()
     running = tray()
     running.until(lambda: "took over 1 s" in "".join(running.status()["problems"]))
-    wait_for(lambda: not [each for each in home.processes() if each.name() == "sleep"])
+    wait_for(lambda: not home.processes(lambda each: each.name() == "sleep"))
 
 
 def test_a_headless_tray_whose_reader_has_stalled_ends_when_it_is_told_to(home, standins, tray):

@@ -109,7 +109,7 @@ def test_a_desktop_teammates_plan_keeps_its_agent_file_and_2x_has_it_on_the_serv
         running.event("TeammateMessage", name="ivy", text="Still me")
         home.cli("team", "kill", "docs", "ivy")
         assert len(servers(home)) == 1 and not agent_file.exists() and git(project, "branch") == "* main"
-        wait_for(lambda: not any("mcp" in each.cmdline() for each in home.processes()))
+        wait_for(lambda: not home.processes(lambda each: "mcp" in each.cmdline()))
 
 
 def test_a_conflict_is_handed_back_also_to_one_that_has_left(home, model, opencode1, spawn):

@@ -54,7 +54,7 @@ def test_a_large_prompt_reaches_a_teammate_in_tmux_from_a_short_path(home, model
     running.until(lambda: [each["state"] for each in running.status()["teammates"]] == ["idle"])
     assert running.status()["instances"] == [] and running.has_one("TeammateSpawned")
     password = records.load("docs", "alice").password
-    assert not any(password in " ".join(process.cmdline()) for process in home.processes())
+    assert not home.processes(lambda each: password in " ".join(each.cmdline()))
     assert (records.folder("docs") / "alice.json").stat().st_mode & 0o777 == 0o600
 
     home.cli("team", "kill", "docs", "alice")
@@ -174,7 +174,7 @@ def test_the_terminal_back_end_opens_a_window_and_closing_it_only_detaches(home,
     assert spawn(backend="windows_terminal")["backend"] == "terminal"
 
     def terminals():
-        return [process for process in home.processes() if process.name() == "xterm"]
+        return home.processes(lambda each: each.name() == "xterm")
 
     desktop.window("OC . alice")
     desktop.screenshot("terminal")
@@ -191,7 +191,7 @@ def test_a_strangers_pane_with_our_old_id_is_left_alone(home, opencode1, spawn):
     needs.need("tmux")
     pane = spawn(backend="tmux")["pane"]
     home.tmux("kill-server")
-    wait_for(lambda: not any(process.name().startswith("tmux") for process in home.processes()))
+    wait_for(lambda: not home.processes(lambda each: each.name().startswith("tmux")))
     assert home.tmux("new-session", "-d", "-P", "-F", "#{pane_id}", "-s", "theirs", "cat") == pane
     assert health(home) == {"alice": "alive"}
     home.cli("team", "open", "docs", "alice")

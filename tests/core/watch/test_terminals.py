@@ -56,7 +56,7 @@ def test_a_plain_terminal_is_checked_against_the_database(home, model, opencode1
     running.instance(pid=pid, sight="log")
 
     def sleepers():
-        return [each for each in home.processes() if each.name() == "sleep"]
+        return home.processes(lambda each: each.name() == "sleep")
 
     def approve(words):
         home.wait_for_pane("work", "Allow once")

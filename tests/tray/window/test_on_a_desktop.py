@@ -21,7 +21,7 @@ pytestmark = pytest.mark.only_on("linux")
 
 
 def windows_in(home):
-    return [each for each in home.processes() if "_window" in each.cmdline()]
+    return home.processes(lambda each: "_window" in each.cmdline())
 
 
 def test_an_edit_a_reason_a_question_and_a_reply_all_go_through_it(home, desktop, model, opencode, tray):
