@@ -309,6 +309,10 @@ class MembersRead(Observation, frozen=True):
     worktrees: tuple[WorktreeInfo, ...] = ()
 
 
+class FirstMembersRead(MembersRead, frozen=True):
+    """Whoever is not among them has left while no tray ran."""
+
+
 class Wrote(Observation, frozen=True):
     """A teammate has, to its lead."""
 

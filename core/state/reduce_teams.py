@@ -7,14 +7,15 @@ from msgspec.structs import replace
 from . import observations as seen
 from .endings import UNKNOWN
 from .events import make_team_event
-from .model import Event, EventName, Instance, Snapshot
+from .model import Event, EventName, Instance, Snapshot, Teammate
 from .reduce_exits import reduce_exit
 from .team_views import member_named, on_the_service
 from .views import instance_of
 
 
 def reduce_members(state: Snapshot, read: seen.MembersRead, now: float) -> tuple[Snapshot, list[Event]]:
-    gone = {each.teammate for each in state.members} - {each.teammate for each in read.members}
+    known = _remembered(state) if isinstance(read, seen.FirstMembersRead) else {each.teammate for each in state.members}
+    gone = known - {each.teammate for each in read.members}
     state = replace(
         state,
         members=read.members,
@@ -25,6 +26,15 @@ def reduce_members(state: Snapshot, read: seen.MembersRead, now: float) -> tuple
         results=tuple(each for each in state.results if each.teammate not in gone),
     )
     return _with_the_unseen_deaths(credited(state, [])[0], now)
+
+
+def _remembered(state: Snapshot) -> set[Teammate]:
+    named = (
+        *(each.instance.teammate for each in state.ended),
+        *(each.teammate for each in state.interrupted),
+        *(each.teammate for each in state.results),
+    )
+    return set(filter(None, named))
 
 
 def _with_the_unseen_deaths(state: Snapshot, now: float) -> tuple[Snapshot, list[Event]]:

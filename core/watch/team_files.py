@@ -86,7 +86,7 @@ class TeamFiles:
         self._watched = [str(store.teams_dir())]
         self._stamps: object = None
         self._running: object = None  # a teammate can end without touching a file
-        self._shown: object = (seen.MembersRead(()), [])
+        self._shown: object = None
 
     def files(self) -> list[str]:
         return self._watched
@@ -105,7 +105,9 @@ class TeamFiles:
         problems = list(dict.fromkeys([*problems, *of_worktrees, *of_mail]))
         is_fresh = any(stamp and abs(time.time_ns() - stamp[0]) < _SETTLE_NANOSECONDS for stamp in stamps)
         self._stamps = None if is_fresh or problems or any(each.phase == "starting" for each in members) else stamps
-        found = seen.MembersRead(tuple(members), tuple(mail), tuple(worktrees))
+        # A team that cannot be read has no known members yet, but they have not left.
+        kind = seen.FirstMembersRead if is_the_first_look and not problems else seen.MembersRead
+        found = kind(tuple(members), tuple(mail), tuple(worktrees))
         if (found, problems) != self._shown:
             self._shown = found, problems
             self._engine.post(found)
