@@ -58,6 +58,15 @@ def on_disk(path):
     return json.loads(path.read_bytes())
 
 
+def cut_to(new, old):
+    """Without the keys that have been added since, at any depth."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: cut_to(value, old[key]) for key, value in new.items() if key in old}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return list(map(cut_to, new, old))
+    return new
+
+
 def test_the_settings_the_history_and_the_report_open_whole(home, old_files):
     settings = json.loads(home.cli("config", "--json").stdout)
     assert (settings["sessions"]["stall_seconds"], settings["notifications"]["finished"]) == (120, False)
@@ -79,7 +88,7 @@ def test_our_own_records_open_whole(old_files):
         **{records.folder("docs") / f"{name}.json": records.load("docs", name) for name in ("alice", "bob")},
     }
     for path, record in loaded.items():
-        assert as_json(record).items() >= on_disk(path).items()
+        assert cut_to(as_json(record), on_disk(path)) == on_disk(path)
     assert records.load("docs", "alice").generation.number == 1
 
 
@@ -103,7 +112,8 @@ def test_the_tray_starts_on_them_and_changes_none(old_files, tray):
     before, remembered, status = contents(), on_disk(memory), (running := tray()).status()
     running.quit()
     kept = on_disk(memory)
-    assert set(kept["recent_projects"]) >= set(remembered.pop("recent_projects")) and kept.items() >= remembered.items()
+    assert set(kept["recent_projects"]) >= set(remembered.pop("recent_projects"))
+    assert cut_to(kept, remembered) == remembered
     assert [each["title"] for each in status["interrupted"]] == ["Naïve ✓ login"]
     assert [(each["name"], each["health"]) for each in status["teammates"]] == [("alice", "dead"), ("bob", "dead")]
     assert (status["problems"], status["muted_until"], contents()) == ([], FOREVER, before)

@@ -20,7 +20,8 @@ from tests.support.waiting import wait_for
 def heard(monkeypatch):
     monkeypatch.setattr(notifier, "BURST_SECONDS", 0.05)
     engine, shown = Engine(Snapshot()), []
-    engine.subscribe(notifier.Notifier(engine, None, lambda: lambda notice, _on_gone: shown.append(notice) or list))
+    lookout = types.SimpleNamespace(viewer_of=lambda _key, _session: None)
+    engine.subscribe(notifier.Notifier(engine, lookout, lambda: lambda notice, _on_gone: shown.append(notice) or list))
 
     def hear(*observations, until):
         for observation in observations:
