@@ -1,5 +1,6 @@
 """A believable afternoon, made up, for looking at the window and for its benchmark."""
 
+import datetime
 import random
 import time
 
@@ -157,6 +158,7 @@ def _spend(now, state):
                 folder=f"/home/me/{name}",
                 model=dice.choice(["main", "mini"]),
             )
+    today = time.mktime(datetime.date.today().timetuple()) + 1  # on Windows a test runs at the real time of day
     for pid, minutes_ago, cost in (
         (4101, 329, 0.42),
         (4102, 149, 1.74),
@@ -166,5 +168,5 @@ def _spend(now, state):
         (4106, 389, 0.31),
         (4107, 25, 0.08),
     ):
-        ledger.reply(now - 60 * minutes_ago, session=f"ses_{pid}", folder="/home/me/api", cost=cost)
+        ledger.reply(max(now - 60 * minutes_ago, today), session=f"ses_{pid}", folder="/home/me/api", cost=cost)
     ledger.sql.close()

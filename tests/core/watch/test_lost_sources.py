@@ -141,10 +141,12 @@ def test_a_log_that_was_cut_before_the_tray_started_is_never_green_while_a_reque
 
 
 def test_a_list_of_requests_that_1x_refuses_to_give_hides_none_of_them(home, opencode1, tray):
-    opencode1.configure(permission={"grep": "ask", "bash": "ask"})
+    opencode1.configure(permission={"webfetch": "ask", "bash": "ask"})
     server, first = opencode1.serve(), tray()
     first.instance(sight="stream")
-    session = server.prompt(step("grep", pattern="needle") + run("touch later"))
+    session = server.prompt(
+        step("webfetch", url=f"http://127.0.0.1:{server.port}/needle", format="text") + run("touch later")
+    )
     real_id = first.request()["id"]
     assert server.http.get("/permission").status_code == 400
     first.quit()
