@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -26,6 +27,9 @@ with contextlib.suppress(ImportError):
     import PySide6.QtWidgets  # noqa: F401
 
     pytest_plugins = ["pytestqt.plugin"]
+if psutil.POSIX:
+    # psutil lists the terminals once. That is enough for the product's helpers, but a worker sees many come and go.
+    psutil._psposix.get_terminal_map = psutil._psposix.get_terminal_map.__wrapped__
 
 
 def pytest_addoption(parser):

@@ -60,6 +60,7 @@ class PosixHost(Host):
         return login_shell.variables().get("PATH", "").split(os.pathsep)
 
     def tty_of(self, process: psutil.Process) -> str:
+        """For helpers only: psutil knows no terminal that was opened after its first look."""
         with contextlib.suppress(psutil.Error):
             return process.terminal() or ""
         return ""

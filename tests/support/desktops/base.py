@@ -177,6 +177,7 @@ class Desktop:
             self.click_at(*wait_for(lambda: next(filter(None, map(self._icon_at, COLOURS)), None), "the icon"))
             with contextlib.suppress(AssertionError):
                 return self.see("Open OpenCode Desktop", timeout=8)
+            return self.shows("Open OpenCode Desktop")  # another click would close one that opened late
 
         wait_for(opens, "the menu to open")
 
