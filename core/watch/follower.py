@@ -93,13 +93,13 @@ class Follower:
             with opening as stream, self._interruptible(stream):
                 self._api.note_a_gap(self._last_heard)
                 self._catch_up()
-                if self._garbled < _GARBLED_UNTIL_LOST:
-                    self._engine.post(seen.SightChanged(self._key, "stream"))
-                self._has_seen = True
-                self._guard.clear()
-                self._seeing_since = time.monotonic()
-                if not self._stopped.is_set():
-                    with self.pacer.reading():
+                with self.pacer.reading():
+                    if self._garbled < _GARBLED_UNTIL_LOST:
+                        self._engine.post(seen.SightChanged(self._key, "stream"))
+                    self._has_seen = True
+                    self._guard.clear()
+                    self._seeing_since = time.monotonic()
+                    if not self._stopped.is_set():
                         self._read(stream)
         except http.Unexpected as error:
             self._complain("%s", error)

@@ -10,7 +10,7 @@ from ..system.host import host
 REST_SECONDS = 0.35 if host.is_posix else 0
 # After this much in one read, more is likely to be waiting.
 _BACKLOG_BYTES = 32 * 1024
-_CATCHING_UP_SECONDS = 0.2
+_CATCHING_UP_SECONDS = 1  # the stream ends with its process, so only a starved machine needs it all
 
 
 class Pacer:
