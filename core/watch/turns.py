@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..opencode.api import Api
 from ..opencode.http import ApiError, Refused, Unexpected
 from ..state import observations as seen
-from ..state.model import Session, SessionInfo
+from ..state.model import Instance, Interrupted, Session, SessionInfo
 from ..state.reduce_sessions import MAX_SESSIONS
 from ..state.views import unread
 from .engine import Engine
@@ -60,12 +60,20 @@ class Turns:
         self._parents = {}
         failed = (each for each in sessions if each.activity == "failed" and each.id not in still_running)
         mended = [seen.Deleted(each.id) for each in failed if may_ask(each) and self._has_been_mended(each)]
-        cut_off = (Session(each.id, each.info) for each in state.interrupted if each.id not in still_running)
-        # 2.x's service takes them up by itself, and may be done before we have connected.
-        mended += [seen.Deleted(each.id) for each in cut_off if may_ask(each) and self._has_finished(each)]
         recalled = [each for each in sessions if each.activity != "idle" and each.info.tokens is None and may_ask(each)]
+        taken_up = []
+        for cut_off in state.interrupted:
+            if cut_off.id in still_running or not may_ask(resumed := Session(cut_off.id, cut_off.info)):
+                continue
+            # 2.x's service takes them up by itself, and may be done before we have connected.
+            if instance and self._has_run_here(cut_off, instance) and (end := self._missed_end(resumed)):
+                missed[resumed.id] = end
+                taken_up.append(resumed)
+            elif self._has_finished(resumed):
+                mended.append(seen.Deleted(resumed.id))
         changes = (
-            *self._described(recalled),
+            *(seen.Described(each.id, each.info) for each in taken_up),
+            *self._described([*recalled, *taken_up]),
             *self._sifted(self.with_their_progress(going_on), None),
             *map(seen.TurnStarted, missed),
             *mended,
@@ -127,6 +135,14 @@ class Turns:
         with contextlib.suppress(Refused, Unexpected):
             last = self._api.last_message(failed.id, failed.info.directory)
             return last is not None and last.created > failed.failed_at and last.failure is None
+        return False
+
+    def _has_run_here(self, cut_off: Interrupted, instance: Instance) -> bool:
+        if cut_off.host_key != self._key:
+            return False
+        with contextlib.suppress(Refused, Unexpected):
+            last = self._api.last_message(cut_off.id, cut_off.info.directory)
+            return last is not None and last.created > instance.started
         return False
 
     def _has_finished(self, session: Session) -> bool:

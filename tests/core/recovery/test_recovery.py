@@ -114,22 +114,52 @@ def test_a_restarted_terminal_returns_to_its_tmux_session_and_leaves_that_open(h
     wait_for(lambda: home.tmux("list-windows", "-a", "-F", "#{session_name}") == "my work")
 
 
-def test_the_2x_service_comes_back_by_itself_and_is_left_to_it(home, model, opencode2, tray):
-    home.configure(recovery={"auto_restart": True, "auto_resume": True})
+def kill_the_service_in_mid_turn(opencode2, running, model, then=""):
+    """The service carries on with a prompt of its own, which is held too."""
+    model.brain = lambda turn: f"<<hold it>>{then}"
     opencode2.use_a_free_service_port()
-    running = tray()
     opencode2.terminal()
-    opencode2.type("<<hold it>>")
+    opencode2.type("Fix login")
     session = running.session("working")["id"]
     wait_for(lambda: model.turns)
-    old = running.instance(kind="serve")["pid"]
-    os.kill(old, signal.SIGKILL)
+    os.kill(running.instance(kind="serve")["pid"], signal.SIGKILL)
+    running.event("SessionInterrupted", session=session)
+    return session
+
+
+def test_the_2x_service_comes_back_by_itself_and_is_left_to_it(home, model, opencode2, tray):
+    home.configure(recovery={"auto_restart": True, "auto_resume": True})
+    running = tray()
+    session = kill_the_service_in_mid_turn(opencode2, running, model)
     assert "supervisor" in running.event("OpenCodeRestarted")["text"]
     running.session("working", id=session)
     model.release("it")
     running.event("SessionFinished", session=session)
     assert not model.prompts(PROMPT)
     assert [each["kind"] for each in running.status()["instances"]].count("serve") == 1
+
+
+@pytest.mark.parametrize(
+    ("step", "on_screen", "event", "state"),
+    [
+        ("<<say All mended>>", "All mended", "SessionFinished", "idle"),
+        ("<<fail 400>>", "The provider says no", "SessionFailed", "failed"),
+    ],
+    ids=["finished", "failed"],
+)
+def test_a_turn_that_the_2x_service_took_up_and_ended_before_we_connected_is_told_of(
+    home, model, opencode2, tray, step, on_screen, event, state
+):
+    home.configure(recovery={"auto_resume": True})
+    running = tray()
+    session = kill_the_service_in_mid_turn(opencode2, running, model, then=step)
+    running.process.send_signal(signal.SIGSTOP)
+    model.release("it")
+    home.wait_for_pane("work", on_screen)
+    running.process.send_signal(signal.SIGCONT)
+    assert running.has_one(event, session=session)
+    assert running.session(state, id=session)["directory"] == str(home.project())
+    assert not running.status()["interrupted"] and not model.prompts(PROMPT)
 
 
 def test_a_2x_terminal_reopens_on_its_session_and_its_service_restarts_by_its_own_command(home, opencode2, tray):
