@@ -87,6 +87,7 @@ class TeamFiles:
         self._stamps: object = None
         self._running: object = None  # a teammate can end without touching a file
         self._shown: object = None
+        self._has_read_them_all = False
 
     def files(self) -> list[str]:
         return self._watched
@@ -105,12 +106,13 @@ class TeamFiles:
         problems = list(dict.fromkeys([*problems, *of_worktrees, *of_mail]))
         is_fresh = any(stamp and abs(time.time_ns() - stamp[0]) < _SETTLE_NANOSECONDS for stamp in stamps)
         self._stamps = None if is_fresh or problems or any(each.phase == "starting" for each in members) else stamps
-        # A team that cannot be read has no known members yet, but they have not left.
-        kind = seen.FirstMembersRead if is_the_first_look and not problems else seen.MembersRead
-        found = kind(tuple(members), tuple(mail), tuple(worktrees))
+        found = tuple(members), tuple(mail), tuple(worktrees)
         if (found, problems) != self._shown:
             self._shown = found, problems
-            self._engine.post(found)
+            # A team that cannot be read has no known members yet, but they have not left.
+            is_the_first_in_full = not problems and not self._has_read_them_all
+            self._has_read_them_all |= is_the_first_in_full
+            self._engine.post(seen.FirstMembersRead(*found) if is_the_first_in_full else seen.MembersRead(*found))
             self._engine.report("teams", *problems)
         for each in () if is_the_first_look else written:
             self._engine.post(each)

@@ -40,8 +40,9 @@ def test_a_report_stays_unread_until_the_user_reads_it_and_an_agent_lead_still_g
     assert str(home.project()) in next(client.snapshots()).recent_projects
     assert home.cli("team", "tasks", "docs").stdout == "1 · pending · Mend it\n"
 
-    running.quit()
     home.cli("team", "kill", "docs", "rita")
+    running.until(lambda: labels() == ["rita · has left · reported, new"])
+    running.quit()
     running = tray()
     assert labels() == ["rita · has left · reported, new"] and FINDING in home.cli("status").stdout
     assert [each["new"] for each in json.loads(home.cli("team", "inbox", "docs", "--json").stdout)] == [True]

@@ -24,3 +24,15 @@ def test_only_a_teammate_that_has_left_while_no_tray_ran_is_forgotten(home, team
         roster.config_path("docs").write_text(team_file)
     status = json.loads(home.cli("status", "--json").stdout)
     assert sorted(each["id"] for each in status["interrupted"] + status["unhosted_results"]) == kept
+
+
+def test_a_teammate_that_has_left_is_forgotten_once_its_team_can_be_read(home, tray):
+    interrupted = (Interrupted("ses_cut", SessionInfo(), 1, "1", teammate=RITA),)
+    stored.save(paths.state_dir() / "memory.json", SavedState(interrupted=interrupted))
+    roster.config_path("docs").parent.mkdir(parents=True)
+    roster.config_path("docs").write_text("{")
+    running = tray()
+    running.until(lambda: running.status()["problems"])
+    assert running.status()["interrupted"]
+    roster.config_path("docs").write_text(json.dumps({"name": "docs", "members": []}))
+    running.until(lambda: not running.status()["interrupted"] and not running.status()["problems"])
