@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ..opencode.api import Api
+from ..opencode.api import Api, LastMessage
 from ..opencode.http import ApiError, Refused, Unexpected
 from ..state import observations as seen
-from ..state.model import Instance, Interrupted, Session, SessionInfo
+from ..state.model import Session, SessionInfo
 from ..state.reduce_sessions import MAX_SESSIONS
 from ..state.views import unread
 from .engine import Engine
@@ -53,8 +53,8 @@ class Turns:
         state = self._engine.settled()
         instance = state.instances.get(self._key)
         sessions = instance.sessions.values() if instance else ()
-        over = [each for each in sessions if each.is_active and each.id not in still_running]
-        missed = {each.id: end for each in over if may_ask(each) and (end := self._missed_end(each))}
+        over = (each for each in sessions if each.is_active and each.id not in still_running and may_ask(each))
+        missed = {each.id: end for each in over if (end := self._missed_end(each, self._last_message(each)))}
         for session in self._parents.keys() - still_running:
             self._end(session)
         self._parents = {}
@@ -65,11 +65,14 @@ class Turns:
         for cut_off in state.interrupted:
             if cut_off.id in still_running or not may_ask(resumed := Session(cut_off.id, cut_off.info)):
                 continue
+            if not (last := self._last_message(resumed)):
+                continue
             # 2.x's service takes them up by itself, and may be done before we have connected.
-            if instance and self._has_run_here(cut_off, instance) and (end := self._missed_end(resumed)):
+            has_run_here = instance and cut_off.host_key == self._key and last.created > instance.started
+            if has_run_here and (end := self._missed_end(resumed, last)):
                 missed[resumed.id] = end
                 taken_up.append(resumed)
-            elif self._has_finished(resumed):
+            elif last.finished_its_turn:
                 mended.append(seen.Deleted(resumed.id))
         changes = (
             *(seen.Described(each.id, each.info) for each in taken_up),
@@ -126,36 +129,22 @@ class Turns:
                 if last and last.failure is not None and last.created > since:
                     self._post([seen.Described(session, info), seen.Errored(session, last.failure)])
                 elif last and (result := unread(state, session)) and last.created > max(since, result.time):
-                    end = self._missed_end(Session(session, info)) or [seen.TurnEnded(session, aborted=True)]
+                    end = self._missed_end(Session(session, info), last) or [seen.TurnEnded(session, aborted=True)]
                     self._post([seen.TurnStarted(session)])
                     self._post(end)
 
+    def _last_message(self, session: Session) -> LastMessage | None:
+        with contextlib.suppress(Refused, Unexpected):
+            return self._api.last_message(session.id, session.info.directory)
+        return None
+
     def _has_been_mended(self, failed: Session) -> bool:
         """By a turn that we did not see."""
-        with contextlib.suppress(Refused, Unexpected):
-            last = self._api.last_message(failed.id, failed.info.directory)
-            return last is not None and last.created > failed.failed_at and last.failure is None
-        return False
+        last = self._last_message(failed)
+        return last is not None and last.created > failed.failed_at and last.failure is None
 
-    def _has_run_here(self, cut_off: Interrupted, instance: Instance) -> bool:
-        if cut_off.host_key != self._key:
-            return False
-        with contextlib.suppress(Refused, Unexpected):
-            last = self._api.last_message(cut_off.id, cut_off.info.directory)
-            return last is not None and last.created > instance.started
-        return False
-
-    def _has_finished(self, session: Session) -> bool:
-        with contextlib.suppress(Refused, Unexpected):
-            last = self._api.last_message(session.id, session.info.directory)
-            return last is not None and last.finished_its_turn
-        return False
-
-    def _missed_end(self, session: Session) -> Sequence[seen.SessionChange]:
+    def _missed_end(self, session: Session, last: LastMessage | None) -> Sequence[seen.SessionChange]:
         """How its turn ended while the stream was broken, as after a sleep. Nothing, unless that is news."""
-        last = None
-        with contextlib.suppress(Refused, Unexpected):
-            last = self._api.last_message(session.id, session.info.directory)
         if last and last.failure is not None:
             return [seen.Errored(session.id, last.failure), seen.TurnEnded(session.id)]
         if last and last.finished_its_turn:
