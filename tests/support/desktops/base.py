@@ -148,7 +148,7 @@ class Desktop:
             lines = reading.lines_of(self.screenshot("failure"))
             return f"{text!r} among {[' '.join(word for word, _, _ in line) for line in lines]}"
 
-        return wait_for(lambda: self.shows(text), instead, timeout)[0]
+        return wait_for(lambda: reading.find(text, self.screenshot()), instead, timeout)[0]
 
     def see_banner(self, text):
         """A brief one may come and go during one reading, so the pictures are taken first."""

@@ -14,6 +14,7 @@ from tests.support.needs import need
 _ZOOM = 2
 _GAP = 60  # words that are further apart are in different columns
 _LIKENESS = 0.86
+_SCATTERED, _ONE_BLOCK = "11", "6"  # tesseract's page layouts
 
 
 def _letters(text):
@@ -28,7 +29,7 @@ def _ink(image):
     return ImageOps.invert(zoomed.point(lambda value: min(255, max(0, value - 12) * 2)))
 
 
-def lines_of(image):
+def lines_of(image, layout=_SCATTERED):
     """Each a list of (word, x, y)."""
     _ink(image).save(picture := io.BytesIO(), "ppm")
     command = [
@@ -36,7 +37,7 @@ def lines_of(image):
         "stdin",
         "stdout",
         "--psm",
-        "11",
+        layout,
         "-c",
         "tessedit_do_invert=0",
         "tsv",
@@ -57,6 +58,11 @@ def lines_of(image):
         lines[at].append((word["text"], left + width // 2, y))
         right_ends[at] = left + width
     return lines
+
+
+def find(text, image):
+    """Read as scattered words, a label beside a filled button is passed over."""
+    return places_of(text, lines_of(image)) or places_of(text, lines_of(image, _ONE_BLOCK))
 
 
 def places_of(text, lines):
