@@ -1,6 +1,5 @@
 """What every desktop can do for a test."""
 
-import contextlib
 import itertools
 import math
 import os
@@ -172,14 +171,12 @@ class Desktop:
         """By the pixels on the panel."""
         return wait_for(lambda: self._icon_at(state), lambda: (self.screenshot("failure"), state)[1], interval=0.1)
 
-    def open_menu(self):
-        def opens():
-            self.click_at(*wait_for(lambda: next(filter(None, map(self._icon_at, COLOURS)), None), "the icon"))
-            with contextlib.suppress(AssertionError):
-                return self.see("Open OpenCode Desktop", timeout=8)
-            return self.shows("Open OpenCode Desktop")  # another click would close one that opened late
+    def click_the_icon(self):
+        self.click_at(*wait_for(lambda: next(filter(None, map(self._icon_at, COLOURS)), None), "the icon"))
 
-        wait_for(opens, "the menu to open")
+    def open_menu(self):
+        self.click_the_icon()
+        self.see("Open OpenCode Desktop")
 
     def point_at(self, *path):
         """Opens the real menu, and goes to the row with the mouse."""

@@ -1,4 +1,4 @@
-"""A private session bus, and a record of the notifications that cross it."""
+"""A private session bus, and a record of the notifications and opened menus that cross it."""
 
 import contextlib
 import os
@@ -58,6 +58,7 @@ class SessionBus:
 
     def __init__(self, home, folder, services=()):
         self.home, self.folder, self.notifications = home, folder, []
+        self.menus_opened = 0
         (folder / "services").mkdir(parents=True)
         for name in services:
             (folder / f"services/{name}.service").symlink_to(f"/usr/share/dbus-1/services/{name}.service")
@@ -82,6 +83,7 @@ class SessionBus:
         listener = open_dbus_connection()
         rules = [
             f"destination={NOTIFICATIONS}",
+            "interface=com.canonical.dbusmenu,member=Event",
             *(f"type={kind},sender={NOTIFICATIONS}" for kind in ("signal", "method_return")),
         ]
         listener.send_and_get_reply(new_method_call(Monitoring(), "BecomeMonitor", "asu", (rules, 0)))
@@ -99,6 +101,8 @@ class SessionBus:
                 if member == "Notify":
                     self.notifications.append(_notification(*message.body))
                     unanswered[fields[Field.sender], message.header.serial] = self.notifications[-1]
+                elif member == "Event":
+                    self.menus_opened += message.body[:2] == (0, "opened")
                 elif member == "NotificationClosed":
                     for each in self.notifications:
                         if each.number == message.body[0] and not each.closed_because:

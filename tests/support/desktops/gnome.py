@@ -1,5 +1,6 @@
 """GNOME Shell on Wayland, nested in the screen, with its AppIndicator extension."""
 
+import contextlib
 import os
 import re
 from pathlib import Path
@@ -59,6 +60,17 @@ class Gnome(Desktop):
     def stop_panel(self):
         bus.call(*_SHELL, "org.gnome.Shell.Extensions", "DisableExtension", "s", (_EXTENSION,))
         wait_for(lambda: not bus.is_owned(WATCHER), "the extension to go")
+
+    def click_the_icon(self):
+        """It can lose a click. The bus tells whether it did: one more after a misread screen would close the menu."""
+        click, before = super().click_the_icon, self.bus.menus_opened
+
+        def opens():
+            click()
+            with contextlib.suppress(AssertionError):
+                return wait_for(lambda: self.bus.menus_opened > before, timeout=8)
+
+        wait_for(opens, "the menu to open")
 
     def see_banner(self, text):
         """It shows one at a time, and keeps that up for as long as the user seems to be away."""
