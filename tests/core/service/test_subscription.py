@@ -31,6 +31,7 @@ def test_a_subscriber_gets_the_snapshot_then_each_change_until_the_tray_ends(hom
     server.ask("ses_1", "per_1", "git push é😀")
     ((_, _, request),) = open_requests(first(snapshots, open_requests))
     assert request.text == "git push é😀"
+    running.status()  # lets its send return: Wine 10 never closes the socket of a process that is killed within one
     running.process.kill()
     assert all(state.scanned for state in snapshots)  # it ends, and with no error
     running.process.wait()

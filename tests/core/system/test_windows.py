@@ -162,12 +162,15 @@ def test_a_read_waits_for_another_program_to_let_go(home):
 
 
 def test_go_to_terminal_finds_a_consoles_window_and_stop_ends_what_is_in_it(home):
+    def is_watched_after_a_move():
+        ctypes.windll.user32.mouse_event(1, 3, 3, 0, 0)
+        return windowing.is_watched(typist.pid)
+
     typist = Typist(home, "agent")
     windowing.open_terminal(Launch(typist.command, None, dict(os.environ)))
     assert windowing.bring_up(typist.pid) == outcomes.WindowShown("raised")
     assert windowing.is_focused(typist.pid) is True
-    ctypes.windll.user32.mouse_event(1, 3, 3, 0, 0)  # a move
-    assert windowing.is_watched(typist.pid)
+    wait_for(is_watched_after_a_move)  # on a busy machine the answer may come too late, which counts as no
     running = host.identify(typist.pid)
     home.cli("_end", running.pid, running.birth)
     assert not process.is_running(running)
