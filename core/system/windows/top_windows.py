@@ -10,6 +10,8 @@ _user = ctypes.WinDLL("user32")
 _user.GetForegroundWindow.restype = _user.GetAncestor.restype = wintypes.HWND
 _GA_ROOTOWNER, _SW_RESTORE = 3, 9
 _ANY_PROCESS = wintypes.DWORD(-1)
+# Input that a program sends brings its own time, which may be ahead of the clock and would read as 49 days ago.
+_MOST_MILLISECONDS_AHEAD = 60_000
 
 
 def declare_dpi_awareness() -> None:
@@ -74,4 +76,5 @@ def seconds_since_input() -> float | None:
     last_input_info = (wintypes.DWORD * 2)(8, 0)  # its own size, and a tick count that wraps every 49 days
     if not _user.GetLastInputInfo(last_input_info):
         return None
-    return int((ctypes.windll.kernel32.GetTickCount() - last_input_info[1]) % 2**32) / 1000
+    milliseconds = int((ctypes.windll.kernel32.GetTickCount() - last_input_info[1]) % 2**32)
+    return 0 if milliseconds > 2**32 - _MOST_MILLISECONDS_AHEAD else milliseconds / 1000

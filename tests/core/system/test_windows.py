@@ -176,6 +176,23 @@ def test_go_to_terminal_finds_a_consoles_window_and_stop_ends_what_is_in_it(home
     assert not process.is_running(running)
 
 
+@pytest.mark.parametrize(
+    ("last_input", "now", "seconds"),
+    [(1000, 41_000, 40), (2**32 - 1000, 1000, 2), (2300, 1000, 0), (500, -500, 0), (0, -(2**31), 2**31 / 1000)],
+    ids=["earlier", "before the wrap", "ahead", "ahead and past the wrap", "25 days ago"],
+)
+def test_the_time_since_the_last_input_with_a_fake_clock(monkeypatch, last_input, now, seconds):
+    from opencode_tray.core.system.windows import top_windows
+
+    def get_last_input_info(info):
+        info[1] = last_input
+        return True
+
+    monkeypatch.setattr(top_windows._user, "GetLastInputInfo", get_last_input_info)
+    monkeypatch.setattr(ctypes.windll.kernel32, "GetTickCount", lambda: now)
+    assert top_windows.seconds_since_input() == seconds
+
+
 def test_doctor_opens_a_console(home, opencode1):
     assert (
         "ok   Try a terminal: opened"
