@@ -135,7 +135,7 @@ def test_kitty_shows_the_right_tab_or_says_what_to_set(home, any_desktop, agent,
     control = ["-o", "allow_remote_control=yes", f"--listen-on=unix:{home.path}/kitty"] * is_remote_controlled
     home.start([needs.need("kitty"), "-o", "update_check_interval=0", *control, "--session", tabs])
     assert agent.pid and neighbour.pid
-    any_desktop.see("This is")
+    neighbour.has_the_keyboard(any_desktop)
     opened(any_desktop, other)
     if is_remote_controlled:
         windowing.bring_up(neighbour.pid)
