@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import re
 from collections.abc import Sequence
 
 import psutil
@@ -129,9 +130,14 @@ def _likeliest(windows: list[Window], seat: Seat, more_titles: Sequence[str]) ->
         [each for each in windows if each.id == seat.environment.get("WINDOWID")],
         # A terminal that asks to be raised, and is not allowed to, has its window marked so.
         [each for each in windows if each.wants_attention],
-        *([each for each in windows if title in each.title] for title in titles),
+        *([each for each in windows if _has_whole(title, each.title)] for title in titles),
     )
     return next((narrowed for narrowed in narrowings if len(narrowed) == 1), windows)
+
+
+def _has_whole(name: str, window_title: str) -> bool:
+    """The project "api" is not that of a window called "rapid", "api-gateway" or "api.py"."""
+    return bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)", window_title))
 
 
 def _go_to_window(seat: Seat, has_switched: bool) -> Arrival:

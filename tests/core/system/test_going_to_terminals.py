@@ -152,7 +152,7 @@ def test_one_process_with_two_windows_is_told_apart_by_title(home, any_desktop, 
     home.start(["foot", f"--server={home.path}/foot"])
     wait_for((home.path / "foot").exists)
     for typist in (agent, other):
-        home.start(["footclient", f"--server-socket={home.path}/foot", *typist.command])
+        home.start(["footclient", f"--server-socket={home.path}/foot", *typist.command], cwd=home.project("age"))
         typist.has_the_keyboard(any_desktop)
     arrives(any_desktop, agent)
     assert windowing.bring_up(other.pid, "unheard of").reached == "window"
@@ -191,6 +191,19 @@ def test_hyprland_is_told_in_the_form_that_it_takes(scripted, has_lua):
     ran = scripted("alacritty", {"HYPRLAND_INSTANCE_SIGNATURE": "x"}, "hyprctl", answers)
     assert (reaching.go_to(1, ""), ran()[-1]) == (RAISED, orders[has_lua])
     assert reaching.is_focused(1) is False
+
+
+@pytest.mark.parametrize("unrelated", ["rapid", "~/api-gateway", "~/old_api", "~/old.api", "vim api.py", "~/apié"])
+def test_a_window_whose_title_has_the_name_within_a_longer_one_is_not_taken(scripted, unrelated):
+    def go_among(*titles):
+        windows = [{"address": f"0x{n}", "pid": 4_000_000, "title": title} for n, title in enumerate(titles)]
+        answers = {"-j clients": json.dumps(windows), "-j activewindow": "{}"}
+        answers |= {f"dispatch focuswindow address:0x{n}": "ok" for n in range(len(titles))}
+        ran = scripted("foot", {"HYPRLAND_INSTANCE_SIGNATURE": "x"}, "hyprctl", answers)
+        return reaching.go_to(1, ""), ran()[-1]
+
+    assert go_among(unrelated, "me@box: /work/api") == (RAISED, "dispatch focuswindow address:0x1")
+    assert go_among(unrelated, "OpenCode")[0].reached == "window"
 
 
 def test_wezterm_activates_the_pane(scripted):
