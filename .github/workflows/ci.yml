@@ -38,6 +38,19 @@ jobs:
       - if: runner.os != 'Linux'
         run: python -m pytest
 
+  long:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: .ci/run long
+
   package:
     strategy:
       fail-fast: false
