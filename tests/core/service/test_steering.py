@@ -26,7 +26,9 @@ def kept_text(error):
 
 def test_abort_stops_one_turn_with_its_subagent_and_a_reason_reaches_the_model(home, model, watched):
     server, running = watched
-    first, second, third = (server.prompt(each) for each in (delegate("<<hold child>>"), "<<hold 2>>", run("ls")))
+    # 1.x stops the subagent first, and the parent runs on meanwhile. A model that answered at once could finish it.
+    with_a_subagent = delegate("<<hold child>>") + "<<hold parent>>"
+    first, second, third = (server.prompt(each) for each in (with_a_subagent, "<<hold 2>>", run("ls")))
     wait_for(lambda: len(server.busy_sessions()) == 4)
     running.request()
     assert home.cli("abort", first).stdout == "Stopped 1 turn: Fix login.\n"

@@ -119,7 +119,8 @@ def test_a_failure_behind_a_queued_prompt_is_shown_and_an_abort_in_a_subagents_c
     model.release("it")
     running.session("failed", id=session)
 
-    session = server.prompt(delegate(run("sleep 600")))
+    # 1.x stops the subagent first, and the parent runs on meanwhile. A model that answered at once could finish it.
+    session = server.prompt(delegate(run("sleep 600")) + "<<hold parent>>")
     running.session("working", tool="bash: sleep 600")
     server.abort(session)
     running.session("idle", id=session)
