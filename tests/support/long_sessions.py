@@ -11,7 +11,7 @@ import time
 from opencode_tray.core.opencode import database
 
 _SESSION = """(id text PRIMARY KEY, parent_id text, directory text, title text, agent text, revert text,
-    project_id text DEFAULT 'one',
+    project_id text DEFAULT 'one', path text,
     permission text, time_created integer, time_updated integer, time_viewed integer)"""
 _TIMES = "time_created integer, time_updated integer, data text"
 _SCHEMAS = {

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ...state.model.work import NO_FINISH_REASON, Work
 from .shapes import Call, Message, SessionRow
 from .turns import Turn
+from .worth_a_look import absolute
 
 _MAX_CALLS = 50
 _MAX_FILES = 2000
@@ -22,8 +23,7 @@ def work_of(turn: Turn, earlier: Sequence[Turn], head: SessionRow, loop_repeats:
     prompt = next((each for each in latest_first if each.kind == "prompt"), None)
     task = next((each for each in latest_first if each.is_a_task), None)
     reply = next((each for each in latest_first if each.kind == "reply" and each.text), None)
-    calls = turn.calls
-    done = [call.about for call in calls if call.status == "done"]
+    folder = head.info.directory or "/"
     lists = (
         call.about.todos
         for message in latest_first
@@ -31,9 +31,20 @@ def work_of(turn: Turn, earlier: Sequence[Turn], head: SessionRow, loop_repeats:
         if call.about.tool == "todowrite" and call.status == "done"
     )
     open_calls = turn.last.calls if turn.last and turn.last.completed is None else ()
-    # A snapshot also has what others changed meanwhile, which is all of it in a step that could change nothing.
-    acting = (step for step in turn.steps if any(call.about.tool not in _HARMLESS_TOOLS for call in step.calls))
-    changed = (file for step in acting for file in step.files)
+    # A snapshot also has what others changed meanwhile, so it counts only where nothing else says what a step did.
+    in_snapshots = (
+        absolute(absolute(folder, head.way_to_the_top), file)
+        for step in turn.steps
+        if any(map(_may_change_any_file, step.calls))
+        for file in step.files
+    )
+    edited = (
+        absolute(step.folder or folder, path)
+        for step in turn.steps
+        for call in step.calls
+        if call.status == "done" and call.about.is_an_edit
+        for path in call.about.paths
+    )
     return Work(
         prompt=task.text if task else "",
         prompted_at=prompt.created if prompt else 0.0,
@@ -42,14 +53,19 @@ def work_of(turn: Turn, earlier: Sequence[Turn], head: SessionRow, loop_repeats:
         todos=next(lists, head.todos),
         began=turn.began,
         calls=tuple(call.about for call in open_calls if call.status in ("writing", "running"))[-_MAX_CALLS:],
-        snapshot_files=frozenset(itertools.islice(changed, _MAX_FILES)),
-        edited_files=frozenset([path for call in done if call.is_an_edit for path in call.paths][:_MAX_FILES]),
+        snapshot_files=frozenset(itertools.islice(in_snapshots, _MAX_FILES)),
+        edited_files=frozenset(itertools.islice(edited, _MAX_FILES)),
         loop=loop_in(turn.messages, loop_repeats) if loop_repeats else "",
         is_housekeeping=turn.is_housekeeping,
         provider=turn.last_reply.model.partition("/")[0] if turn.last_reply else "",
         is_carried_on=bool(prompt and prompt is not task),
         has_had_an_answer=any(map(_is_an_answer, turn.steps)),
     )
+
+
+def _may_change_any_file(call: Call) -> bool:
+    """Whether a call is a command or the like. An edit names its files, and a subagent has steps of its own."""
+    return not (call.about.tool in _HARMLESS_TOOLS or call.about.is_an_edit or call.subagent)
 
 
 def _is_an_answer(step: Message) -> bool:

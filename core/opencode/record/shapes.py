@@ -83,6 +83,7 @@ class SessionRow(Struct, frozen=True):
     is_from_a_script: bool = False  # `opencode run` made it, as far as the row says
     queued: tuple[Message, ...] = ()  # prompts that are not among its messages yet
     todos: Todos | None = None
+    way_to_the_top: str = ""  # such as "../", from its folder to where 2.x's snapshots name their files from
 
 
 class Record(Struct, frozen=True):

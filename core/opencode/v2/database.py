@@ -12,7 +12,7 @@ from .messages import Content, Info, StoredMessage, queued_prompt
 _SESSION = """
 SELECT json_object(
     'parentID', parent_id, 'title', title, 'agent', agent, 'location', json_object('directory', directory),
-    'time', json_object('created', time_created, 'viewed', time_viewed), 'revert', json(revert)
+    'time', json_object('created', time_created, 'viewed', time_viewed), 'revert', json(revert), 'subpath', path
 ) FROM session_v2 WHERE id = ?
 """
 _QUEUED = """

@@ -1,5 +1,6 @@
 """2.x's sessions and messages, which its API and its database give in one shape. 1.x's second engine has them too."""
 
+from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -28,6 +29,7 @@ class Info(Struct):
     cost: float | None = None
     tokens: Tokens | None = None
     location: Location | None = None
+    subpath: str | None = None  # its folder, from the top of its checkout
     time: dict[str, float | None] = {}
     revert: Undo | None = None
 
@@ -39,6 +41,7 @@ class Info(Struct):
             has_marks=True,
             undone_from=self.revert.messageID if self.revert else "",
             viewed=(self.time.get("viewed") or 0) / 1000,
+            way_to_the_top="../" * len(PureWindowsPath(self.subpath or "").parts),  # with either kind of slash
         )
 
 

@@ -40,8 +40,7 @@ class SessionTree(Struct, frozen=True):
     def files_changed(self) -> int:
         """The number of files changed in the latest turn."""
         works = [each.work for each in self.family if each.work.began >= self.work.began]
-        by_snapshots = {file for work in works for file in work.snapshot_files}
-        return max(len(by_snapshots), len({file for work in works for file in work.edited_files}))
+        return len({file for work in works for file in (*work.snapshot_files, *work.edited_files)})
 
     @property
     def risky(self) -> tuple[RiskyCall, ...]:

@@ -65,6 +65,7 @@ class Work(Struct, frozen=True):
     ended: float | None = None
     calls: tuple[ToolCall, ...] = ()
     # OpenCode's snapshots see any change, but only in a git repository. Its edit tools name their own files.
+    # Both are absolute paths.
     snapshot_files: frozenset[str] = frozenset()
     edited_files: frozenset[str] = frozenset()
     edits: Mapping[str, float] = {}  # when it last edited each file, by real path; also in recent turns

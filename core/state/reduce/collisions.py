@@ -1,11 +1,11 @@
-"""The reducer for files that two live sessions have changed."""
+"""The reducer for sessions that change files side by side: those that both have changed, and whose a change is."""
 
 import zlib
 from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from ..model import Instance, Snapshot, events
+from ..model import Instance, Session, Snapshot, events
 from ..model.events import Event, about
 from ..model.session_trees import SessionTree, build_tree, families, root_of
 from ..model.worth_a_look import COLLISION_SECONDS, MAX_EDITS, Collision
@@ -39,6 +39,16 @@ def without_collisions(state: Snapshot, session: str | None) -> Snapshot:
         return state
     state = replace(state, collisions=tuple(each for each in state.collisions if each not in gone))
     return with_notes(state, {_key(each.sessions, file): _DISMISSED for each in gone for file in each.files})
+
+
+def without_others_edits(session: Session, state: Snapshot, instance: Instance) -> Session:
+    """Take from a turn's snapshots the files that another session edited meanwhile, since those show any change."""
+    if not (work := session.work).snapshot_files:
+        return session
+    others = (other for host in on_machine(state, instance.machine) for other in host.sessions.values())
+    edits = (edit for other in others if other.id != session.id for edit in other.work.edits.items())
+    theirs = {file for file, time in edits if work.began <= time <= (work.ended or time)}
+    return replace(session, work=replace(work, snapshot_files=work.snapshot_files - theirs))
 
 
 def _shared_files(state: Snapshot, instance: Instance, tree: SessionTree, now: float) -> dict[str, dict[str, float]]:

@@ -10,7 +10,7 @@ from ..model import NOT_KNOWN, SCRIPTED_KINDS, Cursor, Instance, Interrupted, Se
 from ..model.events import Event, about
 from ..model.session_trees import SessionTree, build_tree, build_trees, families, root_of
 from ..model.worth_a_look import RiskyCall
-from .collisions import reduce_collisions, without_collisions
+from .collisions import reduce_collisions, without_collisions, without_others_edits
 from .notes import is_a_note
 from .requests import with_past_requests
 from .results import result_of, with_result, with_result_updated, without_result
@@ -27,6 +27,7 @@ def reduce_turns(
     state: Snapshot, instance: Instance, report: observations.SessionsRead, now: float
 ) -> tuple[Snapshot, list[Event]]:
     before = dict(instance.sessions)
+    report = replace(report, sessions=tuple(without_others_edits(each, state, instance) for each in report.sessions))
     for root in {each.id for each in report.sessions if not each.info.parent and each.id not in before}:
         if not report.ran_here and any(root in each.sessions for each in state.instances.values()):
             return state, []

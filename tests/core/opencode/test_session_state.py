@@ -123,9 +123,14 @@ def test_a_failed_compaction_is_a_failure_though_2x_marks_it_as_a_success(error,
     assert last([prompt(1), reply(2, 3, ending=None), mark(4), compaction, *after], has_marks=True) == expected
 
 
-def test_files_that_changed_during_a_step_that_could_change_none_are_not_the_turns():
-    steps = [reply(2, 3, "tool-calls", call(), files=("a",)), reply(4, 5, "tool-calls", call("read"), files=("b",))]
-    assert states([prompt(1), *steps, reply(6, 7, files=("c",))])[-1].work.snapshot_files == {"a"}
+def test_files_that_changed_during_a_step_that_could_not_change_them_are_not_the_turns():
+    steps = [
+        reply(2, 3, "tool-calls", call(), files=("a",)),
+        reply(4, 5, "tool-calls", call("read"), files=("b",)),
+        reply(6, 7, "tool-calls", call("edit", filePath="c"), files=("c", "saved by the user")),
+    ]
+    work = states([prompt(1), *steps, reply(8, 9, files=("d",))])[-1].work
+    assert (work.snapshot_files, work.edited_files) == ({"/a"}, {"/c"})
 
 
 def test_a_turn_is_still_its_processs_own_after_a_shell_command_of_the_users():

@@ -66,6 +66,24 @@ def check_a_whole_turn(home, tray, running, send):
     return running, session["id"]
 
 
+@pytest.mark.long_for("v1")
+def test_a_turn_counts_its_own_files_once_and_not_those_of_a_session_beside_it(home, opencode, tray):
+    def write(name):
+        return step("write", **{"filePath" if opencode.generation == 1 else "path": name}, content=name)
+
+    allow_everything(opencode)
+    server, running, folder = opencode.serve(), tray(), home.project("api/src")
+    running.instance(sight="stream")
+    first = server.prompt(
+        write("both") + write("by_tool") + run(f"date >>both; touch by_command; {WAIT}"), None, folder
+    )
+    wait_for((folder / "by_command").exists)
+    second = server.prompt(write("theirs"), None, folder)
+    assert running.event("SessionFinished", session=second)["files_changed"] == 1
+    (home.project() / "go").touch()
+    assert running.event("SessionFinished", session=first)["files_changed"] == 3
+
+
 @pytest.mark.long_for("v2")
 def test_a_server_shows_a_turn_and_its_result_across_restarts_of_the_tray(home, opencode, tray):
     allow_everything(opencode)
