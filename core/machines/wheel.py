@@ -17,7 +17,7 @@ NAME = f"{PACKAGE}-{__version__}-py3-none-any.whl"
 # For the monitor, the teams, transcripts, usage, the settings, the phone and completion.
 LIBRARIES = (
     "filelock",
-    "httpcore",
+    "h11",
     "httpx",
     "inotify_simple",
     "jeepney",

@@ -3,20 +3,22 @@
 import contextlib
 import functools
 import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import TrayError
 from ..base.files import Stamp, change_stamp
-from ..base.threads import later
+from ..base.threads import start_thread
 from .folders import opencode_dir
 
 if TYPE_CHECKING:
     import sqlite3
 
 # Opening costs more than a session's whole read. But while we hold it open, OpenCode cannot tidy its log away.
-_OPEN_SECONDS = 2
+_UNUSED_SECONDS = 2
+_LONGEST_OPEN_SECONDS = 30  # the file may have been replaced
 _BUSY_SECONDS = 0.1
 
 
@@ -63,6 +65,7 @@ class Database:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._tables: set[str] = set()
+        self._last_used = 0.0
 
     def has_table(self, name: str) -> bool:
         if name not in self._tables and self.rows("SELECT 1 FROM sqlite_master WHERE name = ?", name):
@@ -74,7 +77,7 @@ class Database:
 
         with self._lock:
             try:
-                connection = self._connection
+                connection, self._last_used = self._connection, time.monotonic()
                 if not connection:
                     uri = uri_of(self.file)
                     connection = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, check_same_thread=False)
@@ -83,11 +86,17 @@ class Database:
                         with contextlib.closing(connection):
                             return connection.execute(query, keys).fetchall()
                     self._connection = connection
-                    later(_OPEN_SECONDS, self.close)
+                    start_thread("database", self._close_when_unused)
                     connection.execute("PRAGMA cache_size = -256")
                 return connection.execute(query, keys).fetchall()
             except (sqlite3.Error, ValueError) as error:
                 raise Unreadable(self.file, error) from None
+
+    def _close_when_unused(self) -> None:
+        latest = time.monotonic() + _LONGEST_OPEN_SECONDS
+        while (left := min(self._last_used + _UNUSED_SECONDS, latest) - time.monotonic()) > 0:
+            time.sleep(left)
+        self.close()
 
     def close(self) -> None:
         with self._lock:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from .database import Database, Unreadable
 from .record.reading import Store
-from .record.shapes import Message, SessionRow
+from .record.shapes import Message, Record, SessionRow
 
 _SUBAGENTS = 200
 # By their order in the table, since neither generation has an index of the sessions by time.
@@ -38,6 +38,7 @@ class StoredSessions(Store):
     messages_table: ClassVar[str]
     # The columns of a session's row whose change we must hear of, when no message comes with it.
     watched_columns: ClassVar[str] = "title, directory, revert IS NULL"
+    stamps_cover_the_parts: ClassVar[bool] = False
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -73,6 +74,11 @@ class StoredSessions(Store):
             elif message := self._decoded(name):
                 found.append(replace(message, stamp=stamp))
         return found
+
+    def has_other_stamps_than(self, record: Record) -> bool:
+        """Whether a session's last messages have changed since a reading. It costs far less than another."""
+        stamps = [stamp for _, stamp in reversed(self._stamps(record.id, self.limits[0]))]
+        return stamps != [each.stamp for each in record.messages[-self.limits[0] :]]
 
     def _decoded(self, name: str) -> Message | None:
         try:

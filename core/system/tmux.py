@@ -173,16 +173,26 @@ def pane_running(socket: str | None, pids: Collection[int]) -> Pane | None:
 
 def client_on(pane: Pane) -> tuple[int | None, bool | None]:
     """The PID of the last used client whose keys go to the pane, and whether its terminal has the focus."""
-    fields = "#{client_activity} #{client_pid} #{pane_id} #{focus-events} #{client_flags}"
-    clients = [row for row in _rows(pane.socket, "list-clients", "-F", fields) if row[2] == pane.id]
+    return _client_where(pane.socket, "#{pane_id}", [pane.id])
+
+
+def client_typing_to(socket: str | None, pids: Collection[int]) -> tuple[int | None, bool | None]:
+    """As `client_on`, for the pane that runs one of these processes."""
+    return _client_where(socket, "#{pane_pid}", list(map(str, pids)))
+
+
+def _client_where(socket: str | None, fact: str, values: Collection[str]) -> tuple[int | None, bool | None]:
+    fields = f"#{{client_activity}} #{{client_pid}} {fact} #{{focus-events}} #{{client_flags}}"
+    clients = [row for row in _rows(socket, "list-clients", "-F", fields) if row[2] in values]
     if not clients:
         return None, None
     _, pid, _, is_told, flags = max(clients, key=lambda client: int(client[0]))
     return int(pid), "focused" in flags.split(",") if is_told == "1" else None
 
 
-def title_of(pane: Pane) -> str:
-    return _run(pane.socket, "display-message", "-p", "-t", pane.id, "#{pane_title}")
+def title_of_the_pane_running(socket: str | None, pids: Collection[int]) -> str:
+    rows = _rows(socket, "list-panes", "-a", "-F", "#{pane_pid} #{pane_title}")
+    return next((" ".join(words) for pid, *words in rows if pid in map(str, pids)), "")
 
 
 def show(pane: Pane, may_switch: Callable[[int], bool] | None = None) -> int | None:

@@ -99,6 +99,6 @@ def _sends_events(record: Record) -> bool:
     ):
         later(_LISTEN_SECONDS, stream.interrupt)
         return any(
-            data is None or record.api.hint_in(data) for data in server_events(stream.chunks) if data != HEARTBEAT
+            data is None or record.api.hint_in(data) for data in server_events(stream.chunks()) if data != HEARTBEAT
         )
     return False

@@ -100,7 +100,7 @@ class Databases:
             name: host
             for host, instance in instances
             for name, session in (instance.sessions.items() if instance else ())
-            if not session.is_active and not session.info.parent
+            if not (session.is_active and host.api) and not session.info.parent
         }
         written: dict[str, float] = {}
         rows: dict[str, object] = {}
@@ -116,8 +116,9 @@ class Databases:
                 host.schedule_read([name])
         watched.rows = {name: rows.get(name) for name in holders}
         for host in watched.hosts:
-            if (now - host.facts.last_heard > _EVENT_SECONDS or not host.api) and (active := host.active()):
-                host.schedule_read(active)
+            active = host.active() if now - host.facts.last_heard > _EVENT_SECONDS or not host.api else []
+            if behind := [name for name in active if host.records.may_be_behind(name, has_events=bool(host.api))]:
+                host.schedule_read(behind)
 
     def _find_the_owners(self, path: Path, watched: _Watched, leaving: Sessions | None) -> None:
         now, state = time.time(), self._engine.snapshot

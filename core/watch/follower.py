@@ -6,6 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from ..base.problems import Guard
 from ..base.threads import start_thread
@@ -16,6 +17,9 @@ from ..state.messages import observations
 from ..system.host import host
 from .engine import Engine
 from .sessions import Sessions
+
+if TYPE_CHECKING:
+    from ..opencode.connection import Connection
 
 _LOST_AFTER_SECONDS = 10
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5.0
@@ -44,7 +48,7 @@ class Follower:
         self._last_warned: dict[str, float] = {}
         self._stopped = threading.Event()
         self._stream_lock = threading.Lock()
-        self._stream: http.Stream | None = None
+        self._stream: Connection | None = None
         start_thread("stream", self._run)
 
     def stop(self) -> None:
@@ -95,7 +99,7 @@ class Follower:
         return True
 
     @contextlib.contextmanager
-    def _interruptible(self, stream: http.Stream) -> Iterator[None]:
+    def _interruptible(self, stream: "Connection") -> Iterator[None]:
         with self._stream_lock:
             self._stream = stream
         try:
@@ -108,9 +112,9 @@ class Follower:
         self._sessions.look()
         self.pacer.rest()
 
-    def _read(self, stream: http.Stream) -> None:
+    def _read(self, stream: "Connection") -> None:
         """Pass on each event's hint. One that cannot be read may be about any session, so the lists are asked for."""
-        for number, data in enumerate(server_events(stream.chunks)):
+        for number, data in enumerate(server_events(stream.chunks())):
             self.last_heard = time.monotonic()
             if data is None:  # it is too large to keep, as with a picture
                 self._sessions.schedule_read(with_the_lists=True)

@@ -12,6 +12,7 @@ from ..opencode.database import Unreadable
 from ..opencode.record import reading
 from ..opencode.record.reading import Store
 from ..opencode.record.shapes import Record
+from ..opencode.stored_sessions import StoredSessions
 from ..state.model import Session
 
 _IDLE_FAMILIES_KEPT = 8
@@ -78,6 +79,13 @@ class Records:
             old.changed, old.is_first = min(now, record.written) if is_by_our_clock else now, False
         old.record, old.store, old.at = record, store, now
         return old
+
+    def may_be_behind(self, session: str, has_events: bool) -> bool:
+        """Whether a write to the database may have been to this session. Any thread may ask. Raises Unreadable."""
+        read = self.read.get(session)
+        if read and isinstance(store := read.store, StoredSessions) and (has_events or store.stamps_cover_the_parts):
+            return store.has_other_stamps_than(read.record)
+        return True
 
     def _stores(self, session: str, old: Read | None, api: Api | None) -> Iterator[Store]:
         if old and old.record.messages and not isinstance(old.store, Api):

@@ -31,8 +31,9 @@ from .records import Read, Records
 
 # An event may have been lost. So while a turn runs we look anyway, and ever more rarely while nothing changes.
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
+_THINKING_PAUSE_SECONDS = 15.0  # while models only think, and any write to their database is noticed anyway
 _FRESH_SECONDS = 5
-_LISTS_SECONDS = 20  # they take up to ten requests, and say little while a model only thinks
+_LISTS_SECONDS = 30  # they take up to ten requests, and say little while a model only thinks
 _FAULT_SECONDS = 3  # a database may be busy for a moment
 
 
@@ -319,7 +320,9 @@ class Sessions:
         dues = [backing_off(since, SETTLING_SECONDS, 1.5) for since in urgent if since]
         if active or self._standalone_requests:
             last_news = max([self.facts.last_heard, *(each.changed for each in active)])
-            dues += [backing_off(last_news, _FIRST_PAUSE_SECONDS, 3), self._checked + _LONGEST_PAUSE_SECONDS]
+            only_think = self.api and not (self._may_wait() or any(isinstance(each.store, Api) for each in active))
+            first = _THINKING_PAUSE_SECONDS if only_think else _FIRST_PAUSE_SECONDS
+            dues += [backing_off(last_news, first, 3), self._checked + _LONGEST_PAUSE_SECONDS]
         earlier, self.due = self.due, min(dues, default=math.inf)
         if self.due < earlier:
             self._wake()

@@ -35,7 +35,7 @@ from .notify import routes
 from .notify.links import Links
 
 _REFRESH_SECONDS = 20
-_SHARE_FOR_PROGRESS = 0.001  # of a core, for showing the steps of turns
+_SHARE_FOR_PROGRESS = 0.0004  # of a core, for showing the steps of turns
 
 
 class App:

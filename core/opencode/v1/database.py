@@ -33,6 +33,7 @@ _part = msgspec.json.Decoder(Part).decode
 
 class StoredV1(StoredSessions):
     sessions_table, messages_table = "session", "message"
+    stamps_cover_the_parts = True
 
     def _head(self, session: str) -> SessionRow | None:
         for row, todos in self.database.rows(SESSION, session):

@@ -92,4 +92,4 @@ class Recorder:
         cpu_seconds = time.thread_time() - began
         rest_after(cpu_seconds, share=0.05)
         # An event cuts the longer rest short, or a tray that is killed now would have the next one tell of it again.
-        self._has_told.wait(min(cpu_seconds / 0.001, 5))
+        self._has_told.wait(min(cpu_seconds / 0.0003, 5))

@@ -11,6 +11,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+import psutil
+
 from ...base.checks import Check, require
 from ...base.errors import TrayError
 from ...base.files import change_stamp, write_atomically
@@ -45,6 +47,12 @@ class LinuxHost(shared.PosixHost):
 
     def identify(self, pid: int) -> ProcessId | None:
         return proc.identify(pid)
+
+    def tty_of(self, process: psutil.Process) -> str:
+        with contextlib.suppress(OSError, IndexError):
+            if proc.Stat(process.pid).has_a_terminal:  # or psutil would look through every terminal device
+                return super().tty_of(process)
+        return ""
 
     def limits_on(self, pid: int) -> Iterable[str]:
         return confinement.limits_on(pid)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Set
 from pathlib import Path
 
-from inotify_simple import INotify, flags
+from inotify_simple import Event, INotify, flags
 
 from ..interface import FileChanges
 
@@ -24,7 +24,7 @@ class Inotify(FileChanges):
         self._poller = select.poll()
         self._poller.register(self._inotify, select.POLLIN)
         self._paths: Set[str] = frozenset()
-        self._watches: set[int] = set()
+        self._watches: dict[int, set[str]] = {}  # the names that matter in each; "" for all
         self._is_outdated = self._has_gaps = False
 
     def watch(self, paths: Set[str]) -> None:
@@ -32,27 +32,36 @@ class Inotify(FileChanges):
         self._paths = paths
 
     def may_have_changed(self) -> bool:
-        has_events = bool(self._poller.poll(0))
-        if has_events:
-            self._is_outdated |= any(each.mask != flags.MODIFY for each in self._inotify.read(timeout=0))
+        events = list(filter(self._matters, self._inotify.read(timeout=0))) if self._poller.poll(0) else ()
+        if events:
+            self._is_outdated |= any(each.mask != flags.MODIFY for each in events)
         if not self._is_outdated:
-            return has_events or self._has_gaps
+            return bool(events) or self._has_gaps
         self._renew()
         return True
+
+    def _matters(self, event: Event) -> bool:
+        """Whether an event is about one of the paths, and not about another file in a folder above it."""
+        return not event.name or not self._watches.get(event.wd, {""}).isdisjoint(("", event.name))
 
     def _renew(self) -> None:
         """Set all watches again. A watch follows a file and not its name, which may now be another file's."""
         self._is_outdated = self._has_gaps = False
-        earlier, self._watches = self._watches, {watch for path in self._paths for watch in self._add(Path(path))}
-        for watch in earlier - self._watches:
+        earlier, self._watches = self._watches, {}
+        for watch, name in (pair for path in self._paths for pair in self._add(Path(path))):
+            self._watches.setdefault(watch, set()).add(name)
+        for watch in earlier.keys() - self._watches:
             with contextlib.suppress(OSError):  # it went with its file
                 self._inotify.rm_watch(watch)
 
-    def _add(self, path: Path) -> Iterator[int]:
+    def _add(self, path: Path) -> Iterator[tuple[int, str]]:
         """Watch a path and the nearest folder above it, which tells when the path appears or is replaced."""
-        yield next(filter(None, map(self._add_one, path.parents)), 0)
+        for below in (path, *path.parents):
+            if watch := self._add_one(below.parent):
+                yield watch, below.name
+                break
         if watch := self._add_one(path):
-            yield watch
+            yield watch, ""
         elif os.path.islink(path):  # noqa: PTH114 (never raises)
             self._has_gaps = True
 

@@ -55,6 +55,10 @@ class Stat:
         return self._number(4)
 
     @property
+    def has_a_terminal(self) -> bool:
+        return self._number(7) != 0
+
+    @property
     def has_run_a_program(self) -> bool:
         return not self._number(9) & self._FORKED_WITHOUT_EXEC
 

@@ -36,12 +36,12 @@ def select_in_tmux(context: TerminalContext) -> Client | NoTmuxClient:
 
 
 def look_in_tmux(context: TerminalContext) -> Client:
-    pid, has_focus = tmux.client_on(tmux_pane_of(context))
+    pid, has_focus = tmux.client_typing_to(_tmux_socket(context), context.inside)
     return Client(pid, pid is not None, has_focus)
 
 
 def title_in_tmux(context: TerminalContext) -> str:
-    return tmux.title_of(tmux_pane_of(context))
+    return tmux.title_of_the_pane_running(_tmux_socket(context), context.inside)
 
 
 def _zellij(context: TerminalContext, *action: str) -> str:

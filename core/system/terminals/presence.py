@@ -77,11 +77,19 @@ def _at_the_terminal(context: TerminalContext) -> float | None:
 
 
 def _is_locked(context: TerminalContext) -> bool:
-    for name in _SCREEN_SAVERS:
-        with contextlib.suppress(TrayError), session_bus.connect(context) as bus:
-            path = "/" + name.replace(".", "/")
-            if session_bus.is_owned(bus, name) and session_bus.call(bus, name, path, f"{name}.GetActive"):
+    with contextlib.suppress(TrayError), session_bus.connect(context) as bus:
+        # Only those that run, since a call to another would start its program.
+        for name in session_bus.owned_names(bus).intersection(_SCREEN_SAVERS):
+            if _says_it_is_active(bus, name):
                 return True
+    return False
+
+
+def _says_it_is_active(bus: object, name: str) -> bool:
+    from jeepney import DBusErrorResponse
+
+    with contextlib.suppress(DBusErrorResponse, TimeoutError):  # GNOME has the freedesktop name, but not this call
+        return bool(session_bus.call(bus, name, "/" + name.replace(".", "/"), f"{name}.GetActive"))
     return False
 
 

@@ -50,3 +50,7 @@ def is_owned(bus: Any, name: str) -> bool:
     return bool(
         call(bus, "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus.NameHasOwner", "s", name)
     )
+
+
+def owned_names(bus: Any) -> set[str]:
+    return set(call(bus, "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus.ListNames"))

@@ -81,5 +81,5 @@ def test_a_reply_that_trickles_in_for_ever_meets_a_deadline(serving, start):
 def test_a_fault_of_the_streams_reader_is_not_blamed_on_the_server(serving):
     reply = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n:\n"
     with pytest.raises(FileNotFoundError), http.stream(serving(lambda each: each.sendall(reply))[0], "/") as stream:
-        assert next(stream.chunks) == b":\n"
+        assert next(stream.chunks()) == b":\n"
         raise FileNotFoundError
