@@ -25,7 +25,7 @@ _STARTUP_SECONDS = 30
 _SUSPENDED_PAUSE, _TYPING_PAUSE, _TITLE_PAUSE = 2.0, 1.0, 7.0
 _FINAL_LOG_READ_SECONDS = 0.5
 # Its size is told when it has changed by this share, and otherwise this often.
-_SIZE_STEP, _SIZE_SECONDS = 0.02, 120
+_SIZE_STEP, _SIZE_SECONDS = 0.05, 600
 _TYPING_SECONDS = 10  # Linux moves a terminal's time of last input in steps of 8
 
 
