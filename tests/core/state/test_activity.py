@@ -1,9 +1,10 @@
 """From the history and OpenCode's records to when the user left, the most pressing news, and lanes."""
 
 import pytest
+from msgspec.structs import replace
 
 from opencode_tray.core.state.messages import observations
-from opencode_tray.core.state.model import SessionInfo, Snapshot, events
+from opencode_tray.core.state.model import Bookmark, Mail, Member, Result, SessionInfo, Snapshot, Teammate, events
 from opencode_tray.core.state.model.activity import Activity, Worked
 from opencode_tray.tray.window.activity.happenings import happenings_of, most_pressing
 from opencode_tray.tray.window.activity.lanes import lanes_of
@@ -13,6 +14,7 @@ from tests.support import turns
 from tests.support.states import KILLED, asked, changed, instance, play
 
 NOW = 100_000
+IVY = {"team": "shop", "name": "ivy", "title": "ivy@shop"}
 
 
 def event(name, moment, /, **fields):
@@ -60,6 +62,30 @@ def test_work_that_no_tray_saw_has_a_lane_and_a_stop_that_was_asked_for_is_no_de
 def test_a_turn_that_is_cut_off_is_a_death_only_if_its_process_died(how, marks):
     found = lanes(event(events.OpenCodeKilled, 1500, session=None, **how), event(events.SessionInterrupted, 1500))
     assert [kind for _, _, each in found for _, kind in each] == marks
+
+
+@pytest.mark.parametrize("unwatched", [False, True])
+def test_a_bar_reaches_the_crash_that_cut_its_step_off_if_that_was_seen(monkeypatch, unwatched):
+    state, _ = play(instance(), changed(turns.started("ses_1")))
+    began = state.instances["1"].sessions["ses_1"].work.began
+    monkeypatch.setattr("tests.support.states.NOW", began + 300)
+    state, history = play(observations.Exited("1", KILLED, unwatched=unwatched), state=state)
+    activity = Activity(began - 10, began + 900, [Worked("ses_1", SessionInfo(), [(began, began + 20)])])
+    (lane,) = lanes_of(activity, happenings_of(history, state), state)
+    assert lane.work == [pytest.approx((began, began + 20 if unwatched else history[-1].moment), abs=0.01)]
+
+
+def test_a_teammate_goes_by_its_name_and_its_task():
+    state = Snapshot(members=(Member(Teammate("shop", "bob"), "tmux", "/w", "sleeping", session="ses_2", task="Test"),))
+    worked = [
+        Worked(key, SessionInfo(title=f"{name}@shop"), [(1100, 1200)])
+        for key, name in (("ses_1", "ivy"), ("ses_2", "bob"))
+    ]
+    collision = event(events.FilesCollide, 1600, session="ses_3", sessions=("ses_1", "ses_3"), files=("a.py",))
+    history = happenings_of([event(events.SessionFinished, 1500, **IVY), collision], state)
+    found = lanes_of(Activity(1000, 2000, worked), history, state)
+    assert [(each.name, each.title) for each in found] == [("ivy", ""), ("bob", "Test")]
+    assert history[-1].others == ("ivy",)
 
 
 def answered(moment, source, **fields):
@@ -119,6 +145,22 @@ def test_the_most_pressing_comes_first_and_what_waits_is_shown_however_old():
     waiting = [("asks", "request"), ("dies", "down"), ("fails", "failed"), ("new", "new")]
     assert news(state, history) == [*waiting, ("seen", "idle")]
     assert news(state, history, since=history[-1].moment + 1) == waiting
+
+
+@pytest.mark.parametrize(
+    ("reported", "unread", "shown"),
+    [
+        (1490, "", ["Reports"]),
+        (1501, "report finish", ["Reports"]),
+        (1490, "finish", ["Finished"]),
+        pytest.param(1300, "", ["Finished", "Reports"], id="the report of an earlier turn"),
+    ],
+)
+def test_a_teammates_report_and_its_finish_are_one_piece_of_news(reported, unread, shown):
+    state = Snapshot(mail=(Mail(Teammate("shop", "ivy"), Bookmark(0, 0), "Done", unread="report" in unread),))
+    state = replace(state, results=(Result("ses_1", SessionInfo(), 1500, "1"),) * ("finish" in unread))
+    history = event(events.TeammateMessage, reported, session=None, **IVY), finished(1500, 100, **IVY)
+    assert [news_of(each)[0] for each in most_pressing(happenings_of(history, state), 0)] == shown
 
 
 def test_what_is_outdated_answered_or_asked_for_is_no_news():

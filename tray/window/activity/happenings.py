@@ -8,6 +8,8 @@ from ....core.state import views
 from ....core.state.model import Result, SessionInfo, Snapshot, Teammate, events
 from ....core.state.model.events import Event
 from ....core.state.model.session_trees import SessionTree
+from ....core.wording.events import subject_of
+from ....core.wording.names import teammate_name
 from ...notices import claims
 
 # The states that an event can stand for, the most pressing first.
@@ -76,6 +78,7 @@ class Happening(Struct):
     failure: events.SessionFailed | None = None  # the one that a session was carried on after
     others: tuple[str, ...] = ()  # of a collision, the titles of the other sessions
     task: str = ""  # of the worktree that it is about
+    began: float | None = None  # the turn that it ends, if it is known to have worked until then
 
     @property
     def state(self) -> str:
@@ -133,8 +136,10 @@ def happenings_of(history: Iterable[Event], state: Snapshot) -> list[Happening]:
     _tie_interruptions_to_exits(found)
     titles = {each.event.session: each.event.title for each in found if each.event.title}
     titles |= {key: tree.title for key, tree in trees.items()}
+    titles |= teammates_by_session(found, state)
     tasks = {each.teammate: each.task for each in state.worktrees}
     for each in reversed(found):
+        each.began = _start_of_the_turn(each, state)
         if isinstance(it := each.event, OF_A_WORKTREE):
             who = Teammate(it.team or "", it.name or "")
             each.task = it.title or tasks.get(who, "")
@@ -152,6 +157,12 @@ def happenings_of(history: Iterable[Event], state: Snapshot) -> list[Happening]:
     return found
 
 
+def teammates_by_session(history: Iterable[Happening], state: Snapshot) -> dict[str, str]:
+    """The name of each session's teammate. It goes by that, and not by its session's title, such as "ivy@shop"."""
+    names = {it.session: subject_of(it) for each in history if (it := each.event).session and it.name}
+    return names | {each.session: teammate_name(each.teammate) for each in state.members if each.session}
+
+
 def most_pressing(happenings: Sequence[Happening], since: float) -> list[Happening]:
     """What still waits, however old, and what else is news since a moment. The most pressing comes first."""
 
@@ -166,7 +177,29 @@ def most_pressing(happenings: Sequence[Happening], since: float) -> list[Happeni
 
     latest = [each for each in happenings if each.is_latest]
     deaths = {each.event for each in latest if isinstance(each.event, events.Exit) and each.is_open}
-    return sorted(filter(is_news, latest), key=urgency)
+    return sorted(_with_each_report_once(list(filter(is_news, latest))), key=urgency)
+
+
+def _with_each_report_once(news: Sequence[Happening]) -> list[Happening]:
+    """A teammate's report and the finish of its turn are one piece: the report, unless only the finish still waits."""
+    reports = {(it.team, it.name): each for each in news if isinstance(it := each.event, events.TeammateMessage)}
+    repeated = set[Event]()
+    for finish in (each for each in news if isinstance(each.event, events.SessionFinished)):
+        report = reports.get((finish.event.team, finish.event.name))
+        if report and report.moment >= (finish.began or finish.moment):
+            repeated.add((report if finish.is_open and not report.is_open else finish).event)
+    return [each for each in news if each.event not in repeated]
+
+
+def _start_of_the_turn(happening: Happening, state: Snapshot) -> float | None:
+    match it := happening.event:
+        case events.SessionFinished() if it.seconds:
+            return happening.moment - it.seconds
+        case events.SessionInterrupted(unwatched=False):  # of an unwatched one, we know only when we found it
+            for each in state.interrupted:
+                if each.id == it.session and abs(each.time - happening.moment) <= _SAME_EXIT_SECONDS:
+                    return each.turn_began or None
+    return None
 
 
 def _tie_interruptions_to_exits(happenings: Iterable[Happening]) -> None:

@@ -14,7 +14,7 @@ from ....core.state.model.session_trees import SessionTree
 from ....core.state.views import all_trees
 from ....core.wording.events import subject_of
 from ....core.wording.names import name_of, project_name
-from .happenings import Happening, instance_in
+from .happenings import Happening, instance_in, teammates_by_session
 
 MarkKind = Literal["finished", "failed", "cut off", "died"]
 # Between two steps of one turn.
@@ -40,7 +40,7 @@ class Lane(Struct, frozen=True):
         return max([*(end for _, end in (*self.work, *self.waits)), *(moment for moment, _ in self.marks)], default=0)
 
 
-def lanes_of(activity: Activity, history: Iterable[Happening], state: Snapshot) -> list[Lane]:
+def lanes_of(activity: Activity, history: Sequence[Happening], state: Snapshot) -> list[Lane]:
     """Build the timeline's lanes, the latest first."""
     parts: defaultdict[str, list[Lane]] = defaultdict(list)
     for part in (
@@ -49,7 +49,12 @@ def lanes_of(activity: Activity, history: Iterable[Happening], state: Snapshot) 
         *_from_active_sessions(state, activity.end),
     ):
         parts[part.about].append(part)
-    lanes = (_joined(each, activity.start, activity.end) for each in parts.values())
+    names, tasks = teammates_by_session(history, state), {each.session: each.task for each in state.members}
+    lanes = [_joined(each, activity.start, activity.end) for each in parts.values()]
+    lanes = [
+        replace(each, name=names[each.about], title=tasks.get(each.about, "")) if each.about in names else each
+        for each in lanes
+    ]
     return sorted((lane for lane in lanes if lane.latest), key=lambda lane: -lane.latest)
 
 
@@ -78,13 +83,10 @@ def _from_the_history(history: Iterable[Happening], start: float) -> Iterator[La
             requests.setdefault(event.request, event)
         elif moment < start:
             continue
-        elif kind := _mark_of_a_turn(happening):
-            work = (
-                [(moment - event.seconds, moment)]
-                if isinstance(event, events.SessionFinished) and event.seconds
-                else []
-            )
-            yield replace(_lane_for(event), work=work, marks=[(moment, kind)])
+        elif (kind := _mark_of_a_turn(happening)) or happening.began:
+            # OpenCode's database has no end for a step that was cut off.
+            work = [(happening.began, moment)] if happening.began else []
+            yield replace(_lane_for(event), work=work, marks=[(moment, kind)] if kind else [])
         elif isinstance(event, events.Exit) and event.is_a_death and not happening.cut_off:
             yield replace(_lane_for(event), marks=[(moment, "died")], death=None if event.session else happening)
 

@@ -84,7 +84,7 @@ class Timeline(Rows[Lane]):
 
     def draw(self, painter: QPainter, place: QRectF, item: Lane) -> None:
         names = QRectF(place.left(), place.top(), self.viewport().width() * _NAME_SHARE - 6, place.height())
-        name = item.name if item.title and not item.title.startswith(f"{item.name}@") else ""
+        name = item.name if item.title else ""
         room_for_it = min(self.fontMetrics().horizontalAdvance(name) + 8, names.width() / 3)
         taken = draw_line(painter, names.adjusted(0, 0, -room_for_it, 0), item.title or item.name)
         draw_hint(painter, names.adjusted(taken + 8, 1, 0, 0), name)
