@@ -1,4 +1,4 @@
-"""Drafts: text that was typed and not sent. They outlast a change of page, closing the window and a crash."""
+"""Drafts: text that was typed and not sent. Each is kept until it is sent or erased, also through a crash."""
 
 from pathlib import Path
 
@@ -8,8 +8,8 @@ from ...core.base import config, paths, stored
 from ...core.base.errors import TrayError, explain
 from ...core.state.model.small_files import SavedDrafts
 
-# Room for the longest prompt. Even as JSON's longest escapes, these characters stay under a stored file's limit.
-_KEPT, _CHARACTERS = 50, 1_200_000
+# Even as JSON's longest escapes, this many characters stay under a stored file's limit.
+_SURELY_FITS = 1_200_000
 _SAVE_WITHIN_MS, _TRY_AGAIN_MS = 1000, 5000
 
 
@@ -58,24 +58,16 @@ class Drafts(QObject):
             reading = config.read()
             if reading.is_in_doubt:  # `private` may be meant, or not: so nothing is added, and nothing erased
                 raise TrayError("The settings cannot be read in full. Correct them.")
-            stored.save_or_put_aside(_path(), SavedDrafts({} if reading.settings.sessions.private else self._newest()))
+            stored.save_or_put_aside(_path(), SavedDrafts({} if reading.settings.sessions.private else self._texts))
         except (TrayError, OSError) as error:
             self._fail(error)
         else:
-            is_too_long = any(len(text) > _CHARACTERS for text in self._texts.values())
-            self._tell("A draft is too long to be saved. Shorten it." if is_too_long else "")
-
-    def _newest(self) -> dict[str, str]:
-        kept, room = list[tuple[str, str]](), _CHARACTERS
-        for key, text in reversed(self._texts.items()):
-            if len(text) <= room and len(kept) < _KEPT:
-                kept.append((key, text))
-                room -= len(text)
-        return dict(reversed(kept))
+            self._tell("")
 
     def _fail(self, error: Exception) -> None:
         self._timer.start(_TRY_AGAIN_MS)
-        self._tell(f"Your drafts are not being saved. {explain(error)}")
+        remedy = " Send or shorten the longest." * (sum(map(len, self._texts.values())) > _SURELY_FITS)
+        self._tell(f"Your drafts are not being saved. {explain(error)}{remedy}")
 
     def _tell(self, trouble: str) -> None:
         if trouble != self.trouble:

@@ -96,7 +96,10 @@ class Frame(QWidget):
         self._drafts.save_now()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        was_warned = bool(self._drafts.trouble)
         self.save()
+        if self._drafts.trouble and not was_warned:  # the window stays once, so that the warning is seen
+            event.ignore()
         self._saver.save_now()
         for name, page in self._pages.items():
             if not page.may_close():

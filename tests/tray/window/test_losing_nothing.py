@@ -1,5 +1,6 @@
 """Drafts that are typed without a pause or cannot be saved, and results that nobody was there to see."""
 
+import json
 import time
 import types
 
@@ -32,6 +33,25 @@ def test_a_draft_as_long_as_the_longest_prompt_is_kept(window):
     kept.put("key", text := "\U0001f600" * 2**20)
     kept.save_now()
     assert drafts.Drafts(window.frame).get("key") == text
+
+
+def test_no_draft_makes_way_for_newer_ones(window):
+    kept, texts = drafts.Drafts(window.frame), {f"ses_{number}": f"{number} " * 5000 for number in range(200)}
+    for key, text in texts.items():
+        kept.put(key, text)
+    kept.save_now()
+    assert json.loads(saved()) == {"texts": texts, "version": 1} and not kept.trouble
+
+
+def test_drafts_that_do_not_fit_cost_no_saved_one_and_are_told_of_before_the_window_closes(window):
+    window.go_to("usage")
+    kept = window.frame.findChild(drafts.Drafts)
+    kept.put("old", "Unsent")
+    kept.save_now()
+    kept.put("new", "\U0001f600" * 2**21)
+    assert not window.frame.close()
+    window.see("Send or shorten the longest.")
+    assert "Unsent" in saved() and window.frame.close()
 
 
 @pytest.mark.parametrize("is_there_at_first", [False, True])
