@@ -17,6 +17,7 @@ from opencode_tray.core.state.model.work_review import LineComment
 from opencode_tray.core.teams import inbox, review
 from opencode_tray.core.teams.work import last_review, ledger, project
 from opencode_tray.tray.window import left_behind
+from opencode_tray.tray.window.agents import listing
 from opencode_tray.tray.window.team import last_look
 from tests.support.teams import commit, git, script, write
 from tests.tray.window.work import Work
@@ -65,9 +66,27 @@ def test_comments_outlast_the_window_a_failure_and_a_moved_line_and_go_as_one_me
     window.answer = answer
     window.click("Send 2 comments")
     window.until(lambda: main_button(window) == ["Merge…"])
-    comments = LineComment("app.py", 2, "Keep this", "two", True), LineComment("app.py", 2, "Spell it out", "2")
+    comments = LineComment("app.py", 2, "Keep this", "two", True), LineComment("app.py", 3, "Spell it out", "2")
     seen = review.read_changes("docs", "ivy", False).review
     assert window.sent == [commands.SendComments("docs", "ivy", comments, seen)] * 2
+
+
+def test_a_comment_follows_its_line_while_it_is_written_and_takes_no_others_place(window, work):
+    ivy = work.add("ivy", {"new.py": "same\nsame\nlast\n"})
+    work.show()
+    window.see("+last")
+    for number in (1, 2):
+        window.named("The changes").comment_asked.emit(LineComment("new.py", number, "", "same"))
+        window.type(f"On {number}")
+    window.click_the_number_of("+last")
+    window.type("Why")
+    write(ivy, {"new.py": "same\nlast\n"})
+    work.tell()
+    window.see("new.py:2 · last")
+    window.type(" this?")
+    window.click("Done")
+    shown = [(each.line, each.text) for each in window.named("Comments").items]
+    assert shown == [(1, "On 1"), (2, "On 2"), (2, "Why this?")]
 
 
 def test_a_look_counts_once_the_end_was_shown_and_the_next_has_a_baseline_that_holds_still(window, work, monkeypatch):
@@ -188,6 +207,24 @@ def test_conflicts_are_named_and_the_target_can_be_another(window, work):
     window.press("Return")
     window.named("into release")
     window.until(lambda: main_button(window) == ["Merge…"])
+
+
+@pytest.mark.parametrize("width", [640, 1120])
+def test_a_row_has_room_for_whom_it_conflicts_with(window, work, monkeypatch, width):
+    def draw_line(painter, place, text, *how):
+        taken = really_draw(painter, place, text, *how)
+        whole.append(text if taken >= painter.fontMetrics().horizontalAdvance(text) else "")
+        return taken
+
+    whole, really_draw = [], listing.draw_line
+    monkeypatch.setattr(listing, "draw_line", draw_line)
+    window.frame.setFixedSize(width, 540)
+    for name in ("implementer", "tester-2"):
+        work.add(name, {"notes.txt": f"{name}\n"})
+    work.show("implementer")
+    window.see("It conflicts with tester-2")
+    window.frame.grab()
+    assert any(each.endswith(" tester-2") for each in whole)
 
 
 @pytest.mark.only_on("linux", "darwin")

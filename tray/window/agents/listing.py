@@ -82,11 +82,16 @@ class Listing(Rows[Entry]):
                 draw_glyph(painter, "branch", QPointF(first.right() - taken - 7, first.center().y()), "muted", 0.65)
         if mark := self._mark_for(item):
             second.setRight(second.right() - draw_line(painter, second, mark, "attention_ink", small, RIGHT) - 8)
-        if project := project_of(item):
-            room = second.adjusted(0, 0, -second.width() / 2, 0)
+        project, doing, for_doing = project_of(item), doing_of(item), second.width() / 2
+        width_of = QFontMetrics(small).horizontalAdvance
+        if item.stage == "conflicts" and width_of(f"{project}   {doing}") > second.width():  # with whom matters most
+            doing = doing.replace("conflicts with", "vs", 1)
+            for_doing = min(width_of(doing.partition(" · ")[0] + "…") + 7, second.width() * 0.8)
+        if project:
+            room = second.adjusted(0, 0, -for_doing, 0)
             second.setLeft(second.left() + draw_line(painter, room, project, "muted", small) + 7)
         ink = f"{STATES[state][1]}_ink" if item.rank <= Rank.NEW else "muted"
-        draw_line(painter, second, doing_of(item), ink, small)
+        draw_line(painter, second, doing, ink, small)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QCursor, QHideEvent, QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
-from ....core.base.text import folder_name
+from ....core.base.text import escape_invisible, folder_name
 from ....core.service import commands
 from ....core.state.messages import outcomes
 from ....core.state.model import Teammate, far_machine_of
@@ -22,13 +22,15 @@ from ..drafts import Drafts
 from ..link import Link
 from ..parts.addresses import offer_address
 from ..parts.code import Code
+from ..parts.file_changes import MAX_SHOWN
 from ..parts.layout import column
 from ..parts.notes import Empty, Note
+from ..parts.patch import parse
 from ..performer import Performer
 from ..presence import Presence
 from ..reading import Reading
 from .aftermath import Aftermath
-from .comments import CommentDrafts, CommentForm, CommentList
+from .comments import CommentDrafts, CommentForm, CommentList, moves_of
 from .job_progress import JobProgress
 from .landing import Landing, LandingForm
 from .next_steps import Situation, Step, verdict_on
@@ -125,7 +127,16 @@ class ChangesView(QWidget):
                 self._turn_to(self._steps)
                 aftermath.news = "Its work has just changed, so look again."
         self._changes, self._trouble = changes, trouble
+        if changes:
+            self._renumber_the_comments(changes.patch)
         self._show()
+
+    def _renumber_the_comments(self, patch: str) -> None:
+        in_the_form = [self._comment.comment] if self._form is self._comment else []
+        if comments := [*self._comments.all(), *in_the_form]:
+            moves = moves_of(comments, parse(escape_invisible(patch[:MAX_SHOWN])))
+            self._comments.move(moves)
+            self._comment.follow(moves)
 
     def _situation(self) -> Situation:
         subject, changes, tree = self._subject, self._changes, self._subject.worktree

@@ -1,6 +1,5 @@
 """A diff whose lines take comments: by a click on a number, from the context menu, or with Enter."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, QRectF, Qt, Signal
@@ -10,9 +9,8 @@ from ....core.state.model.work_review import LineComment
 from ..parts import theme
 from ..parts.diff import Diff
 from ..parts.glyphs import draw_glyph, fill
-from ..parts.patch import PatchLine
 from ..parts.timing import after
-from .comments import line_of
+from .comments import comment_on, line_of, places_of
 
 
 class CommentedDiff(Diff):
@@ -31,24 +29,12 @@ class CommentedDiff(Diff):
         self.cursorPositionChanged.connect(self.viewport().update)
 
     def mark(self, comments: Sequence[LineComment]) -> None:
-        """Mark the comments' lines. One that has moved is found by its code, if no other line of its file has that."""
+        """Mark the comments' lines."""
         if (marked := (self._text, *map(line_of, comments))) != self._marked:
-            self._marked, self._comments = marked, self._places_of(comments)
+            self._marked, self._comments = marked, places_of(comments, self.lines)
         by_line = {line_of(each): each for each in comments}
         self._comments = {at: by_line[line_of(each)] for at, each in self._comments.items()}
         self.viewport().update()
-
-    def _places_of(self, comments: Sequence[LineComment]) -> dict[int, LineComment]:
-        paths, alike = {each.path for each in comments}, defaultdict[object, dict[int, int]](dict)
-        for at, line in enumerate(self.lines if paths else ()):
-            if line.path in paths and (on := _comment_on(line)):
-                alike[on.path, on.code, on.is_removed][on.line] = at
-        places = {}
-        for comment in comments:
-            found = alike[comment.path, comment.code, comment.is_removed]
-            if comment.line in found or len(found) == 1:
-                places[found.get(comment.line, next(iter(found.values())))] = comment
-        return places
 
     def go_to(self, comment: LineComment) -> None:
         """Put the cursor on a comment's line, if this diff has that."""
@@ -62,10 +48,10 @@ class CommentedDiff(Diff):
     def _ask(self, at: int) -> None:
         if self._takes_a_comment(at):
             self._put_the_cursor_on(at)
-            self.comment_asked.emit(self._comments.get(at) or _comment_on(self.lines[at]))
+            self.comment_asked.emit(self._comments.get(at) or comment_on(self.lines[at]))
 
     def _takes_a_comment(self, at: int) -> bool:
-        return 0 <= at < len(self.lines) and _comment_on(self.lines[at]) is not None
+        return 0 <= at < len(self.lines) and comment_on(self.lines[at]) is not None
 
     def _line_at(self, y: float) -> int:
         return next((block.blockNumber() for block, at in self._blocks_in_view() if at.top() <= y < at.bottom()), -1)
@@ -126,9 +112,3 @@ class CommentedDiff(Diff):
                 fill(painter, badge, "news" if at in self._comments else "accent", 4)
                 glyph, ink = ("comment", "card") if at in self._comments else ("plus", "on_accent")
                 draw_glyph(painter, glyph, QPointF(badge.center()), ink, height / 19)
-
-
-def _comment_on(line: PatchLine) -> LineComment | None:
-    """An empty comment on a line, if that is a line of a file."""
-    number = line.old if line.kind == "removed" else line.new
-    return LineComment(line.path, number, "", line.text[1:], line.kind == "removed") if number else None

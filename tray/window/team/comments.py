@@ -1,6 +1,7 @@
 """A review's comments until they are sent: their draft, their list, and the field in which one is written."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +16,7 @@ from ..parts import theme
 from ..parts.buttons import Button
 from ..parts.fields import SEND_KEYS, TextField
 from ..parts.layout import column, row
+from ..parts.patch import PatchLine
 from ..parts.rows import Rows
 from ..parts.text import Line, draw_line
 
@@ -26,6 +28,37 @@ def line_of(comment: LineComment) -> LineComment:
 
 def place_of(comment: LineComment) -> str:
     return f"{comment.path}:{comment.line}{' (removed)' * comment.is_removed}"
+
+
+def comment_on(line: PatchLine) -> LineComment | None:
+    """An empty comment on a line, if that is a line of a file."""
+    number = line.old if line.kind == "removed" else line.new
+    return LineComment(line.path, number, "", line.text[1:], line.kind == "removed") if number else None
+
+
+def places_of(comments: Sequence[LineComment], lines: Sequence[PatchLine]) -> dict[int, LineComment]:
+    """The comments by the index of their line. One that has moved is found by its code, if no other line has that."""
+    paths, alike = {each.path for each in comments}, defaultdict[object, dict[int, int]](dict)
+    for at, line in enumerate(lines if paths else ()):
+        if line.path in paths and (on := comment_on(line)):
+            alike[on.path, on.code, on.is_removed][on.line] = at
+    places = {}
+    for comment in comments:
+        found = alike[comment.path, comment.code, comment.is_removed]
+        if comment.line in found:
+            places[found[comment.line]] = comment
+        elif len(found) == 1:
+            places.setdefault(next(iter(found.values())), comment)  # a line has one comment
+    return places
+
+
+def moves_of(comments: Sequence[LineComment], lines: Sequence[PatchLine]) -> dict[LineComment, int]:
+    """The number that each comment's line has now, by `line_of`."""
+    return {line_of(each): on.line for at, each in places_of(comments, lines).items() if (on := comment_on(lines[at]))}
+
+
+def _moved(comment: LineComment, moves: Mapping[LineComment, int]) -> LineComment:
+    return replace(comment, line=moves.get(line_of(comment), comment.line))
 
 
 class CommentDrafts:
@@ -46,8 +79,12 @@ class CommentDrafts:
         self._save([*others, comment] if comment.text.strip() else others)
 
     def remove(self, sent: Sequence[LineComment]) -> None:
-        """Remove these, but not what has been written or changed since."""
-        self._save([each for each in self.all() if each not in sent])
+        """Remove these, though their lines may have moved, but not what has been written or changed since."""
+        gone = [replace(each, line=0) for each in sent]
+        self._save([each for each in self.all() if replace(each, line=0) not in gone])
+
+    def move(self, moves: Mapping[LineComment, int]) -> None:
+        self._save([_moved(each, moves) for each in self.all()])
 
     def _save(self, comments: list[LineComment]) -> None:
         comments.sort(key=lambda each: (each.path, each.line, not each.is_removed))
@@ -80,21 +117,25 @@ class CommentForm(QFrame):
 
     def __init__(self, close: Callable[[], object]) -> None:
         super().__init__()
-        self._comment, self._close = LineComment("", 0, ""), close
+        self.comment, self._close = LineComment("", 0, ""), close
         self._place, self._field = Line(look="caption"), TextField("Comment", f"Your comment…  {SEND_KEYS}", 2, close)
         self._field.grow_up_to(5)
-        self._field.textChanged.connect(
-            lambda: self.edited.emit(replace(self._comment, text=self._field.toPlainText()))
-        )
+        self._field.textChanged.connect(lambda: self.edited.emit(replace(self.comment, text=self._field.toPlainText())))
         buttons = row((self._place, 1), Button("Remove", self._remove), Button("Done", close, "primary"))
         self.setLayout(column(self._field, buttons, gap=6))
 
     def edit(self, comment: LineComment) -> None:
-        self._comment = comment
-        self._place.setText(joined(place_of(comment), (comment.code or "").strip()))
+        self._turn_to(comment)
         self._field.setPlainText(comment.text)
         self._field.moveCursor(QTextCursor.MoveOperation.End)
         self._field.setFocus()
+
+    def follow(self, moves: Mapping[LineComment, int]) -> None:
+        self._turn_to(_moved(self.comment, moves))
+
+    def _turn_to(self, comment: LineComment) -> None:
+        self.comment = comment
+        self._place.setText(joined(place_of(comment), (comment.code or "").strip()))
 
     def _remove(self) -> None:
         self._field.clear()
