@@ -79,7 +79,8 @@ class StartingPage(Page):
         project = labelled("Project", row((self._project, 1), self._browsing))
         form = card(labelled("Prompt", self._prompt), row(machine, (project, 1), gap=16), *further)
         footer = row(None, Label(SEND_KEYS, "hint"), Button(button, self._start, "primary"), gap=12)
-        self.lay_out(title, (), hugged(column(form)), self._note, *progress, footer, None)
+        self._form = hugged(column(form))
+        self.lay_out(title, (), self._form, self._note, *progress, footer, None)
         self._machine.offered.connect(machine.setVisible)
         self._machine.offer_the_machines()
 

@@ -32,6 +32,7 @@ from .parts.code import Code
 from .parts.fields import Choice, LineField, Switch
 from .parts.layout import row
 from .parts.text import Line
+from .parts.timing import after
 from .settings.editors import Setting
 from .starting import PROMPT_PLACEHOLDER, USUAL_MODEL, StartingPage, labelled
 from .team.job_progress import JobProgress, OwnJob
@@ -275,6 +276,8 @@ class TeammatePage(StartingPage):
             self._output.show_text(outcome.run.output)
             self._output.show()
             self._output.scroll_to_the_end()
+        if not was_cancelled:  # the note and the output take room from the form, perhaps that of the command
+            after(self, 0, lambda: self._form.ensureWidgetVisible(self._worktree, 0, 8))
 
     def _started(self, spawned: Spawned, choices: Choices, typed: str) -> None:
         self._name.clear()

@@ -1,6 +1,7 @@
 """The New teammate form's worktree: its switch, the project's commands, and a set-up that fails."""
 
 import pytest
+from msgspec.structs import replace
 
 from opencode_tray.core.service import commands
 from opencode_tray.core.state.messages import outcomes
@@ -82,3 +83,14 @@ def test_a_set_up_shows_its_progress_and_is_cancelled_before_any_turn(window, ap
     window.click("Cancel")
     window.see("was cancelled")
     assert window.named("Prompt").toPlainText().count("Fix it") and not model.turns and "Cancel" not in window.buttons()
+
+
+@pytest.mark.parametrize("size", [(640, 540), (1120, 700)])
+def test_the_command_of_a_failed_set_up_is_in_view_above_its_output(window, api, size):
+    window.answer = lambda _command: replace(FAILURE, run=replace(FAILURE.run, output=f"{FAILURE.run.output}\n" * 20))
+    window.frame.setFixedSize(*size)
+    window.go_to("teammate", api, role="implementer")
+    window.click("Use these")
+    start(window)
+    field = window.named("Set-up")
+    window.until(lambda: not window.link.unfinished and field.visibleRegion().boundingRect().size() == field.size())
