@@ -109,13 +109,18 @@ def service_rows(state: Snapshot) -> list[Row]:
     ]
 
 
+def go_label(instance: Instance) -> str:
+    """An editor's agent has no terminal. Going to it raises the editor that started it."""
+    return "Go to editor" if instance.kind == "acp" else "Go to terminal"
+
+
 def instance_entry(instance: Instance) -> Entry:
     """The entry of an instance that no session's entry stands for."""
     is_service = instance.supervisor == "service"
     doing = trouble_of(instance) or (
         "idle" if instance.sight in ("stream", "log", "database") and not is_service else "running"
     )
-    go = item("Show Desktop" if instance.kind == "desktop" else "Go to terminal", commands.Focus(instance.key))
+    go = item("Show Desktop" if instance.kind == "desktop" else go_label(instance), commands.Focus(instance.key))
     return Entry(
         key=instance.key,
         rank=rank_of(instance, Rank.BACKGROUND if is_service else Rank.IDLE),

@@ -98,7 +98,7 @@ def _entry(state: Snapshot, installed: Installed, host: Instance, seen_in: Insta
         yield work.loop_rows(tree)
         yield [
             *([] if is_resuming else trouble_rows(state, tree, host)),
-            item("Go to terminal", commands.Focus(host.key, tree.id)),
+            item(instances.go_label(host), commands.Focus(host.key, tree.id)),
             *work.changes_rows(tree, result),
             *work.steering_rows(host, tree),
             *work.unread_rows(result),

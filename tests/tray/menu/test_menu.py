@@ -329,3 +329,9 @@ def test_a_tall_screen_has_room_for_more_on_gnome(size, scale, turns, room):
 
 def test_money_has_one_form():
     assert list(map(money, (0, 0.0012, 0.0412, 1234.5))) == ["$0.00", "<$0.01", "$0.04", "$1,234.50"]
+
+
+@pytest.mark.parametrize("sessions", [(), (session(1, "Port it"),)])
+def test_an_editors_agent_leads_to_the_editor(sessions):
+    (rows,) = listed(instance(kind="acp"), *sessions).values()
+    assert [each for each in rows if each.startswith("Go to")] == ["Go to editor"]
