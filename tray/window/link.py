@@ -21,6 +21,7 @@ from ...core.system.host import host
 from ..menu.listing import listed
 from ..menu.rows import Entry, Installed
 from .left_behind import with_its_failure_told
+from .quoting import with_quotes
 
 Result = TypeVar("Result")
 _RETRY_SECONDS = 1
@@ -98,7 +99,7 @@ class Link(QObject):
             except Exception as error:
                 if not isinstance(error, TrayError | OSError):
                     log.exception("a command failed")
-                reason = explain(error)
+                reason = with_quotes(explain(error))
                 self._posted.emit(lambda: failed(reason))
             else:
                 self._posted.emit(lambda: done(result))

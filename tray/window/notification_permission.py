@@ -8,6 +8,7 @@ from ...core.system.macos import notification_permission
 from .parts.buttons import Button
 from .parts.layout import box, column, row
 from .performer import Performer
+from .quoting import with_quotes
 from .settings.checks import command_for
 from .settings.editors import Setting
 from .settings.set_up import done_mark
@@ -39,7 +40,7 @@ class NotificationPermission(Setting):
         try:
             self._check.run()
         except TrayError as error:
-            obstacle = str(error)
+            obstacle = with_quotes(str(error))
         self.meaning.setText(obstacle or "So that you hear when an agent needs you, or has ended.")
         self._mark.setVisible(not obstacle)
         self._button.setVisible(bool(obstacle))

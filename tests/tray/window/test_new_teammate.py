@@ -42,7 +42,7 @@ def test_the_switch_follows_the_role_and_the_project_and_is_in_view_in_the_small
 def test_the_lock_files_commands_are_saved_only_once_accepted_and_only_for_that_project(home, window, api):
     window.go_to("teammate", api, role="implementer")
     window.type("Fix it", into="Prompt")
-    window.see("suggests `npm ci` to set up")
+    window.see("suggests “npm ci” to set up")
     saved, order = start(window)
     assert not saved and order.worktree and window.named("Prompt").toPlainText() == "Fix it"
     window.click("Use these")

@@ -134,7 +134,7 @@ def happenings_of(history: Iterable[Event], state: Snapshot) -> list[Happening]:
     trees = {tree.id: tree for _, tree in views.all_trees(state)}
     found = [Happening(each, each.moment, tree=trees.get(each.session or "")) for each in history]
     _tie_interruptions_to_exits(found)
-    titles = {each.event.session: each.event.title for each in found if each.event.title}
+    titles = {each.event.session or "": each.event.title for each in found if each.event.title}
     titles |= {key: tree.title for key, tree in trees.items()}
     titles |= teammates_by_session(found, state)
     tasks = {each.teammate: each.task for each in state.worktrees}

@@ -10,6 +10,7 @@ from ....core.wording.moments import carries_on_text
 from ....core.wording.names import ending_in_full
 from ....core.wording.sessions import turn_facts
 from ....core.wording.waits import KINDS
+from ..quoting import with_quotes
 from .happenings import Happening
 
 # A first line that is shorter, such as "Summary", says too little, and the next is added.
@@ -80,7 +81,8 @@ def news_of(happening: Happening) -> tuple[str, str]:
             memory = f"last used {megabytes(it.rss_bytes)}" if it.rss_bytes else ""
             return _as_a_heading(ending_in_full(it.ending)), joined(memory, f"PID {it.pid}" if it.pid else "")
     after_the_names = headline_of(it).removeprefix(joined(task_of(it), subject_of(it)))
-    return _as_a_heading(after_the_names.lstrip(" ·")), text_of(it)
+    is_the_agents = isinstance(it, events.RequestEvent | events.SessionLooping)
+    return _as_a_heading(after_the_names.lstrip(" ·")), text_of(it) if is_the_agents else with_quotes(text_of(it))
 
 
 def searched_text(happening: Happening) -> str:

@@ -23,6 +23,7 @@ from ..parts.charts import MemoryChart
 from ..parts.layout import box, column, row, scrolled
 from ..parts.notes import Figure
 from ..parts.text import Prose
+from ..quoting import with_quotes
 from ..reading import Reading
 from .entries import folder_of
 
@@ -52,7 +53,7 @@ class DetailsView(QWidget):
         subject = self._subject = entry.subject
         host, tree = subject.host, next(iter(subject.trees), None)
         about = subject.problem.text if subject.problem else _subagents_of(tree) if tree else _describe(entry, rows)
-        self._about.show_text(about)
+        self._about.show_text(about if tree else with_quotes(about))
         self._about.setVisible(bool(about))
         facts = [
             folder_of(entry),
@@ -103,7 +104,7 @@ def trouble_with(subject: Subject, is_waiting: bool) -> tuple[str, theme.Tone]:
         return trouble_of(tree) or f"It keeps calling {tree.loop}", tone
     if tree and tree.state == "interrupted":
         return "Its process ended, or was reloaded, in the middle of this turn.", "attention"
-    return what_is_hidden(subject.host) if subject.host else "", "off"
+    return with_quotes(what_is_hidden(subject.host)) if subject.host else "", "off"
 
 
 def _describe(entry: Entry, rows: Sequence[Row]) -> str:

@@ -27,6 +27,7 @@ from ..parts.reflow import Reflow
 from ..parts.tab_order import set_tab_order
 from ..parts.text import Line
 from ..presence import Presence
+from ..quoting import with_quotes
 from ..session.another_model import AnotherModel
 from ..session.changes import SessionChangesView
 from ..session.conversation import Conversation
@@ -69,7 +70,8 @@ class Pane(QFrame):
         perform = self._notes.perform
         self._glyph, self._heading, self._facts = StateGlyph(), Line(look="heading"), Line(look="muted")
         self._actions, self._composer = Actions(self._act), Composer(drafts, perform)
-        self._tabs, self._trouble = Tabs("View", (), lambda: self._choose(self._tabs.chosen())), Note(self)
+        self._tabs = Tabs("View", (), lambda: self._choose(self._tabs.chosen()))
+        self._trouble = Note(self, is_verbatim=True)
         self._hints = WorthALook(lambda: self._choose(_RESCUE), lambda session: go_to(clicks.show(session)))
         self._requests, self._crash = (
             Requests(drafts, perform),
@@ -214,7 +216,7 @@ class Pane(QFrame):
         self._show_the_facts(entry)
         self._show_the_actions(entry, rows)
         if lost:
-            self._trouble.say(f"{stale_text(lost)}. Nothing can be sent until it is back.", "attention")
+            self._trouble.say(f"{with_quotes(stale_text(lost))}. Nothing can be sent until it is back.", "attention")
         else:
             self._trouble.say(*trouble_with(subject, is_waiting=state_of(entry) == "waiting"))
         self._details.show_entry(entry, rows)

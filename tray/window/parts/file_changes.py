@@ -51,7 +51,7 @@ class FileChanges(QWidget):
     def show_changes(self, files: Sequence[FileChange], patch: str, command: str) -> None:
         """Show the files and their patch. `command` prints all of one that is too long for the window."""
         if len(patch) > MAX_SHOWN:
-            patch = f"{patch[:MAX_SHOWN]}\nThe rest is too long for this window. `{command}` prints all of it."
+            patch = f"{patch[:MAX_SHOWN]}\nThe rest is too long for this window. “{command}” prints all of it."
         bar, is_the_same_work = self.diff.verticalScrollBar(), bool(set(files) & set(self._files.items))
         scrolled = bar.value() if is_the_same_work else 0
         self._files.show_items(files)

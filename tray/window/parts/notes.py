@@ -7,6 +7,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QWidget
 
 from ....core.base.text import clip
+from ..quoting import with_quotes
 from .buttons import Button
 from .glyphs import draw_dot, draw_glyph, draw_state
 from .layout import Part, column, restyle, row
@@ -23,9 +24,11 @@ class Note(QFrame):
 
     changed = Signal()
 
-    def __init__(self, parent: QWidget | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None, is_verbatim: bool = False) -> None:
+        """One that quotes an agent's command `is_verbatim`, since backticks mean something there."""
         # A note that is shown before it is laid out needs a parent, or it would be a window.
         super().__init__(parent)
+        self._is_verbatim = is_verbatim
         self._text, self._bar = Prose("Note"), QProgressBar(textVisible=False, minimum=0, maximum=0)
         self._remedy: Callable[[], object] = self.clear
         self._button = Button("", lambda: self._remedy())
@@ -42,7 +45,7 @@ class Note(QFrame):
 
     def say(self, text: str, tone: Tone = "off", button: str = "", remedy: Callable[[], object] | None = None) -> None:
         self._timer.stop()
-        self._text.show_text(clip(text, _LONGEST))
+        self._text.show_text(clip(text if self._is_verbatim else with_quotes(text), _LONGEST))
         self._bar.hide()
         self._button.setText(without_shortcuts(button))
         self._button.setVisible(bool(button))

@@ -16,6 +16,7 @@ from ..parts.fold import FoldLine
 from ..parts.layout import Part, box, column, row
 from ..parts.markdown import Markdown
 from ..parts.text import Line, Prose
+from ..quoting import with_quotes
 from .blocks import Block, Fold, Held, OpenStep, Remark, StepLine, Words, when
 
 _PROMPT_LINES, _PROMPT_LENGTH = 8, 700  # shown until it is unfolded
@@ -58,7 +59,7 @@ class BlockWidgets:
                 withdraw = Button("Take it back", lambda: self._withdraw(prompt.id))
                 words = column(Line("You · to be sent after this turn", "caption"), _prompt_text(prompt.text), gap=3)
                 if prompt.trouble:
-                    words.addWidget(_for_reading(Prose("Remark", prompt.trouble, "error")))
+                    words.addWidget(_for_reading(Prose("Remark", with_quotes(prompt.trouble), "error")))
                 return _spaced(box(row((words, 1), column(withdraw, None), margin=10), "prompt"))
         assert_never(block)
 

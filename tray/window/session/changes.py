@@ -16,6 +16,7 @@ from ..parts.file_changes import FileChanges
 from ..parts.layout import column, row
 from ..parts.notes import Empty
 from ..parts.text import Line, Prose
+from ..quoting import with_quotes
 from ..reading import Reading
 
 
@@ -71,5 +72,5 @@ class SessionChangesView(QWidget):
         )
         self._empty.say(heading, self._trouble)
         self._empty.setVisible(not changes.files)
-        self._remark.show_text(changes.remark)
+        self._remark.show_text(with_quotes(changes.remark))
         self._remark.setVisible(bool(changes.remark))

@@ -15,6 +15,7 @@ from ..parts.layout import box, column, row
 from ..parts.notes import Note
 from ..parts.rows import Rows
 from ..parts.text import RIGHT, Label, Line, draw_hint, draw_line
+from ..quoting import with_quotes
 from ..reading import Reading
 
 
@@ -61,7 +62,7 @@ class RescueView(QWidget):
     def _show(self, found: Rescuable) -> None:
         place = on("a new folder", far_machine_of(self._session))
         promise = f"You get copies in {place}. Nothing in the project changes." if found.files else ""
-        self._remark.setText(" ".join(filter(None, (promise, found.remark))))
+        self._remark.setText(" ".join(filter(None, (promise, with_quotes(found.remark)))))
         self._files.show_items(found.versions or tuple(map(EarlierFile, found.files)))
         self._buttons.setVisible(bool(found.files))
         if found.files and not self._files.current():

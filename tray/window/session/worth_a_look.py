@@ -19,7 +19,7 @@ class WorthALook(QWidget):
     def __init__(self, rescue: Callable[[], object], show_session: Callable[[str], object]) -> None:
         super().__init__()
         self._rescue, self._show_session = rescue, show_session
-        self._risky, self._collision = Note(self), Note(self)
+        self._risky, self._collision = Note(self, is_verbatim=True), Note(self)
         self.setLayout(column(self._risky, self._collision, gap=6))
 
     def show_hints(self, state: Snapshot, session: str, risky: Sequence[RiskyCall]) -> None:

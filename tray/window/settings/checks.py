@@ -15,6 +15,7 @@ from ..parts.notes import Note, StateGlyph
 from ..parts.tab_order import set_tab_order
 from ..parts.text import Label, Prose
 from ..performer import Performer
+from ..quoting import with_quotes
 
 
 def command_for(remedy: Remedy) -> commands.Command[AnyOutcome]:
@@ -53,7 +54,7 @@ class _Result(QFrame):
 
     def _show(self, text: str, state: str) -> None:
         self._verdict.show_state(state)
-        self._text.show_text(text)
+        self._text.show_text(with_quotes(text))
         self._text.setAccessibleName(f"{self._check.name}, {'in order' if state == 'idle' else 'not in order'}")
         if self._button:
             self._button.setVisible(state in ("down", "warning"))

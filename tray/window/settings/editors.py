@@ -15,6 +15,7 @@ from ....core.wording.settings import Described
 from ..parts.fields import Choice, LineField, Switch, TextField
 from ..parts.layout import column, row
 from ..parts.text import Label
+from ..quoting import with_quotes
 
 _NUMBER_WIDTH, _WORD_WIDTH = 110, 220
 
@@ -92,7 +93,7 @@ class Editor(Setting):
                 raise BadInput(f"It has {MASK} in it. Type what that stands for.")
             value = config.checked(*self.place, typed)
         except BadInput as error:
-            self.error.set_text_or_hide(str(error).replace(".".join(self.place), "It"))
+            self.error.set_text_or_hide(with_quotes(str(error)).replace(".".join(self.place), "It"))
             raise
         self.error.hide()
         return value

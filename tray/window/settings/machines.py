@@ -21,6 +21,7 @@ from ..parts.notes import Note, StateGlyph
 from ..parts.tab_order import set_tab_order
 from ..parts.text import Label, Line, Prose
 from ..parts.timing import after
+from ..quoting import with_quotes
 from .editors import Setting
 
 _FIELD_WIDTH = 260
@@ -48,7 +49,7 @@ class _Row(QFrame):
     def show_machine(self, listed: ListedMachine) -> None:
         self._glyph.show_state(_GLYPHS.get(listed.state, "off"))
         self._way.setText(words.way_of(listed.machine) if listed.machine else "")
-        self._text.show_text(listed.text)
+        self._text.show_text(with_quotes(listed.text))
         self._test.setVisible(bool(listed.machine))
 
 

@@ -18,6 +18,7 @@ from ..parts.fields import LineField
 from ..parts.layout import MARGIN, box, column, row
 from ..parts.notes import Note
 from ..parts.text import Label, Prose
+from ..quoting import with_quotes
 from .editors import Setting
 
 _SQUARE = 4  # in pixels
@@ -122,7 +123,7 @@ class PhoneSetUp(QFrame):
         try:
             self._who_sees.setText(words.who_sees_the_text(self._chosen_server(), is_private))
         except BadInput as error:
-            self._who_sees.setText(str(error))
+            self._who_sees.setText(with_quotes(str(error)))
 
     def _may_begin(self, what: str) -> bool:
         if self._is_busy:
