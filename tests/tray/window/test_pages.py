@@ -5,6 +5,8 @@ from tests.support import window as _needs_qt  # noqa: F401
 # isort: split
 import threading
 
+from PySide6.QtWidgets import QWidget
+
 from opencode_tray.core.base import config, paths
 from opencode_tray.core.base.checks import Check, Remedy, require
 from opencode_tray.core.base.errors import TrayError
@@ -218,3 +220,16 @@ def test_the_welcome_says_what_to_install_and_sets_up_in_a_click(window):
     assert not plugin.is_installed()
     window.click("Get the extension")
     window.has_sent(commands.OpenPlace("https://example.invalid"))
+
+
+def test_start_at_login_is_read_again_when_the_window_gets_the_focus(window):
+    window.readings[commands.ReadSetUp()] = True, False
+    window.go_to("settings")
+    window.named("Start at login: Turn off")
+    window.bot.addWidget(another := QWidget())
+    another.show()
+    another.activateWindow()
+    window.until(another.isActiveWindow)
+    window.readings[commands.ReadSetUp()] = False, False
+    window.frame.activateWindow()
+    window.named("Start at login: Turn on")
