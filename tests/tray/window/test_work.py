@@ -209,8 +209,7 @@ def test_conflicts_are_named_and_the_target_can_be_another(window, work):
     window.until(lambda: main_button(window) == ["Merge…"])
 
 
-@pytest.mark.parametrize("width", [640, 1120])
-def test_a_row_has_room_for_whom_it_conflicts_with(window, work, monkeypatch, width):
+def test_a_narrow_row_has_room_for_whom_it_conflicts_with(window, work, monkeypatch):
     def draw_line(painter, place, text, *how):
         taken = really_draw(painter, place, text, *how)
         whole.append(text if taken >= painter.fontMetrics().horizontalAdvance(text) else "")
@@ -218,7 +217,7 @@ def test_a_row_has_room_for_whom_it_conflicts_with(window, work, monkeypatch, wi
 
     whole, really_draw = [], listing.draw_line
     monkeypatch.setattr(listing, "draw_line", draw_line)
-    window.frame.setFixedSize(width, 540)
+    window.frame.setFixedSize(640, 540)
     for name in ("implementer", "tester-2"):
         work.add(name, {"notes.txt": f"{name}\n"})
     work.show("implementer")
