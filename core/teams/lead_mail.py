@@ -107,4 +107,13 @@ def conversation(who: Teammate) -> list[Letter]:
     new = set(unseen(who, messages, positions))
     written = [letter(messages[each], each in new) for each in positions[-max(_LETTERS_SHOWN, len(new)) :]]
     got = [letter(each) for each in inbox.everything(who.team, who.name) if each.get("from") == LEAD]
-    return sorted([*got[-_LETTERS_SHOWN:], *written], key=lambda each: each.time or 0)
+    joined = _when_it_joined(who)  # what is older is a namesake's, and is shown only until it has been seen
+    its_own = (each for each in (*got[-_LETTERS_SHOWN:], *written) if each.is_new or (each.time or joined) >= joined)
+    return sorted(its_own, key=lambda each: each.time or 0)
+
+
+def _when_it_joined(who: Teammate) -> float:
+    with contextlib.suppress(TrayError):  # it has left
+        if isinstance(moment := roster.member(who.team, who.name).get("joinedAt"), int):
+            return moment / 1000
+    return 0

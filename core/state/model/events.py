@@ -218,6 +218,7 @@ class FilesCollide(BaseEvent, frozen=True):
 class SessionInterrupted(BaseEvent, frozen=True):
     spec = EventSpec(lambda on: on.interrupted, "attention", brief=False)
     unwatched: bool = False
+    seconds: float | None = None  # how long its turn had run, if we saw the end
 
 
 class TeammateSpawned(BaseEvent, frozen=True):

@@ -12,7 +12,7 @@ from ..model.events import Event, about
 from ..model.session_trees import SessionTree, build_trees
 from ..views import failed_in
 from .hosted import judged
-from .turns import with_session_interrupted, with_turn_reported
+from .turns import interruption, with_session_interrupted, with_turn_reported
 from .waits import with_waits_after_exit, with_waits_moved
 
 _ENDED_KEPT = 50
@@ -57,7 +57,7 @@ def reduce_exit(
     if terminal and intent == "stop":
         for tree in in_a_turn:
             state, _ = with_session_interrupted(state, instance, tree, now, host_key=terminal.key)
-            raised.append(events.SessionInterrupted(False, **about(terminal, now, tree)))
+            raised.append(interruption(terminal, tree, now, exited.unwatched))
     state = replace(with_waits_after_exit(state, ended), ended=_trimmed([*state.ended, ended]))
     if is_spare:  # it may have been taken for the successor
         winner = next(each for each in views.on_machine(state, instance.machine) if each.supervisor == "service")

@@ -144,8 +144,12 @@ def with_session_interrupted(
         turn_began=tree.work.began,
     )
     kept = (*_without_interrupted(state, tree.id).interrupted, new)[-_INTERRUPTED_KEPT:]
-    event = events.SessionInterrupted(unwatched, **about(instance, moment, tree))
-    return replace(state, interrupted=kept), event
+    return replace(state, interrupted=kept), interruption(instance, tree, moment, unwatched)
+
+
+def interruption(instance: Instance, tree: SessionTree, moment: float, unwatched: bool) -> Event:
+    seconds = round(moment - tree.work.began, 1) if 0 < tree.work.began < moment and not unwatched else None
+    return events.SessionInterrupted(unwatched, seconds, **about(instance, moment, tree))
 
 
 def _without_interrupted(state: Snapshot, session: str) -> Snapshot:

@@ -71,8 +71,8 @@ def test_a_bar_reaches_the_crash_that_cut_its_step_off_if_that_was_seen(monkeypa
     monkeypatch.setattr("tests.support.states.NOW", began + 300)
     state, history = play(observations.Exited("1", KILLED, unwatched=unwatched), state=state)
     activity = Activity(began - 10, began + 900, [Worked("ses_1", SessionInfo(), [(began, began + 20)])])
-    (lane,) = lanes_of(activity, happenings_of(history, state), state)
-    assert lane.work == [pytest.approx((began, began + 20 if unwatched else history[-1].moment), abs=0.01)]
+    (lane,) = lanes_of(activity, happenings_of(history, Snapshot()), Snapshot())  # also once it is resumed
+    assert lane.work == [pytest.approx((began, began + 20 if unwatched else history[-1].moment), abs=0.1)]
 
 
 def test_a_teammate_goes_by_its_name_and_its_task():

@@ -44,6 +44,19 @@ def test_a_report_is_shown_whole_and_as_text_and_only_then_counts_as_seen(window
     window.has_sent(commands.MarkMailSeen(IVY, mail.latest))
 
 
+def test_messages_leave_out_what_an_earlier_teammate_of_that_name_wrote_and_was_told(window, team):
+    earlier = {"timestamp": "2020-01-01T00:00:00.000Z"}
+    inbox.append("docs", "ivy", inbox.new_message("team-lead", "An old task") | earlier)
+    for text, is_read in (("An old report", True), ("Never read", False)):
+        inbox.append("docs", "team-lead", inbox.new_message("ivy", text, read=is_read) | earlier)
+    roster.add("docs", "ivy", "A new task", "/work", "tmux", plan_required=False)
+    inbox.append("docs", "ivy", inbox.new_message("team-lead", "A new task"))
+    team("A new report")
+    window.go_to("agents", KEY)
+    window.see("A new report")
+    assert "A new task" in window.text() and "Never read" in window.text() and "An old" not in window.text()
+
+
 def test_a_reply_is_not_seen_while_only_older_messages_are_shown(window, team, monkeypatch):
     (mail,) = team("An earlier report")
     window.play(observations.MailSeen(IVY, mail.latest))

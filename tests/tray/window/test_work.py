@@ -147,6 +147,10 @@ def test_a_check_is_cancelled_or_stops_the_merge_and_is_skipped_only_by_a_second
     window.click("Back")
     window.choose("More steps", "Merge without the check…")
     window.click("Squash")
+    window.close()
+    window.open()
+    work.show()
+    window.choose("More steps", "Merge without the check…")
     window.click("Merge")
     work.see("Everything is merged")
     assert git(work.project, "log", "--format=%s") == "My own words\nA change" and window.sent[-1].squashes

@@ -78,7 +78,6 @@ class Happening(Struct):
     failure: events.SessionFailed | None = None  # the one that a session was carried on after
     others: tuple[str, ...] = ()  # of a collision, the titles of the other sessions
     task: str = ""  # of the worktree that it is about
-    began: float | None = None  # the turn that it ends, if it is known to have worked until then
 
     @property
     def state(self) -> str:
@@ -92,6 +91,12 @@ class Happening(Struct):
     @property
     def session(self) -> str | None:
         return self.event.session or next((each.session for each in self.cut_off), None)
+
+    @property
+    def began(self) -> float | None:
+        """When the turn that it ends began, if that is known."""
+        seconds = it.seconds if isinstance(it := self.event, events.SessionFinished | events.SessionInterrupted) else 0
+        return self.moment - seconds if seconds else None
 
     @property
     def has_a_report(self) -> bool:
@@ -139,7 +144,6 @@ def happenings_of(history: Iterable[Event], state: Snapshot) -> list[Happening]:
     titles |= teammates_by_session(found, state)
     tasks = {each.teammate: each.task for each in state.worktrees}
     for each in reversed(found):
-        each.began = _start_of_the_turn(each, state)
         if isinstance(it := each.event, OF_A_WORKTREE):
             who = Teammate(it.team or "", it.name or "")
             each.task = it.title or tasks.get(who, "")
@@ -189,17 +193,6 @@ def _with_each_report_once(news: Sequence[Happening]) -> list[Happening]:
         if report and report.moment >= (finish.began or finish.moment):
             repeated.add((report if finish.is_open and not report.is_open else finish).event)
     return [each for each in news if each.event not in repeated]
-
-
-def _start_of_the_turn(happening: Happening, state: Snapshot) -> float | None:
-    match it := happening.event:
-        case events.SessionFinished() if it.seconds:
-            return happening.moment - it.seconds
-        case events.SessionInterrupted(unwatched=False):  # of an unwatched one, we know only when we found it
-            for each in state.interrupted:
-                if each.id == it.session and abs(each.time - happening.moment) <= _SAME_EXIT_SECONDS:
-                    return each.turn_began or None
-    return None
 
 
 def _tie_interruptions_to_exits(happenings: Iterable[Happening]) -> None:

@@ -35,6 +35,8 @@ class LandingForm(QFrame):
         self._message, self._squash = TextField("Message", "", 2), Switch("Squash")
         self._squashing = Setting("Squash", "", self._squash, "before")
         self._squash.setAccessibleDescription("Land it as one commit, and not with its own.")
+        self._squash.setChecked(bool(drafts.get("squash")))
+        self._squash.toggled.connect(lambda is_on: drafts.put("squash", "on" * is_on))
         self._message.textChanged.connect(self._keep_the_draft)
         self._only = IrreversibleButton("", lambda: self._send(goes_on=False))
         self._and_more = IrreversibleButton("", lambda: self._send(goes_on=True), "primary")
