@@ -108,9 +108,7 @@ def _status_lines(status: Status) -> Iterator[str]:
 
 def _ended_lines(status: Status) -> Iterator[str]:
     def cut_off(sessions: Iterable[SessionStatus]) -> Iterator[str]:
-        for each in sessions:
-            resume = f"opencode-tray resume {_typed(each['id'], each['machine'])}"
-            yield f"  Interrupted: {one_line(each['title'])}. Carry on with: {resume}"
+        return (f"  Interrupted: {one_line(each['title'])}. {_how_to_resume(each)}" for each in sessions)
 
     for ended in status["ended"]:
         yield "\n" + _joined(
@@ -118,10 +116,20 @@ def _ended_lines(status: Status) -> Iterator[str]:
         )
         yield from cut_off(each for each in status["interrupted"] if each["instance"] == ended["instance"])
     listed = {each["instance"] for each in status["ended"]}
-    others = [each for each in status["interrupted"] if each["instance"] not in listed]
+    hosts = (*status["instances"], *status["teammates"])
+    shown = {(each["machine"], each["id"]) for host in hosts for each in host["sessions"]}
+    others = [
+        each
+        for each in status["interrupted"]
+        if each["instance"] not in listed and (each["machine"], each["id"]) not in shown
+    ]
     for place, sessions in _by_place(others).items():
         yield "\n" + _joined(place, "ended earlier")
         yield from cut_off(sessions)
+
+
+def _how_to_resume(session: SessionStatus) -> str:
+    return f"Carry on with: opencode-tray resume {_typed(session['id'], session['machine'])}"
 
 
 def _by_place(sessions: Iterable[SessionStatus]) -> dict[str, list[SessionStatus]]:
@@ -150,6 +158,8 @@ def _session_lines(sessions: list[SessionStatus], hosts_folder: str | None = Non
         yield "  " + _joined(_session_line(session), session["directory"] if is_elsewhere else None)
         if reply := session["last_reply"] if session["state"] == "idle" else None:
             yield f"    > {clip(one_line(without_marks(reply)), _REPLY_SHOWN)}"
+        if session["state"] == "interrupted":
+            yield f"    {_how_to_resume(session)}"
         yield from (f"    Worth a look: {each['text']}" for each in session["risky"])
         yield from (f"    {each['text']} ({each['session']})" for each in session["collisions"])
         for request in session["requests"]:

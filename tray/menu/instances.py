@@ -5,7 +5,7 @@ from ...core.service import commands
 from ...core.state import views
 from ...core.state.model import REOPEN_KEY, Ended, Instance, Snapshot, far_machine_of
 from ...core.state.model.session_trees import SessionTree, build_trees
-from ...core.wording.names import KIND_NAMES, ending_in_short, name_of
+from ...core.wording.names import KIND_NAMES, ending_in_short, name_of, on
 from ...core.wording.obstacles import obstacle_to_restart
 from ...core.wording.summary import what_is_hidden
 from . import clicks
@@ -214,4 +214,6 @@ def reopen_entry(state: Snapshot) -> Entry:
         for each in ends[:_OFFERS_LISTED]
     ]
     rank = Rank.TROUBLED if cut_off or any(map(failures, ends)) else Rank.WORKING
-    return Entry(REOPEN_KEY, rank, f"{count(len(ends), 'instance')} to reopen", "", "", lambda: (choices, names))
+    machines = {far_machine_of(each.instance.key) for each in ends}
+    title = on(f"{count(len(ends), 'instance')} to reopen", machines.pop() if len(machines) == 1 else None)
+    return Entry(REOPEN_KEY, rank, title, "", "", lambda: (choices, names))

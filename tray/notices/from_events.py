@@ -126,7 +126,7 @@ def _for_live_instance(notice: Notice, event: Event, live: Instance) -> Notice:
     if event.session and type(event) in _SESSION_STATES:
         return _with_claim(notice, claims.SessionIs(live.key, event.session, _SESSION_STATES[type(event)]))
     if isinstance(event, events.OpenCodeRestarted | events.TeammateSpawned):  # nothing has taken the user there
-        notice = replace(notice, buttons=(item("Go to terminal", notice.on_click),))
+        notice = replace(notice, buttons=(item(instances.go_label(live), notice.on_click),))
     return notice
 
 
@@ -141,7 +141,7 @@ def _for_failure(notice: Notice, event: Event, state: Snapshot, live: Instance) 
     harmless = [row for row in offers if row.label == waits.ANOTHER_MODEL]
     buttons = [*harmless, *(row for row in offers if row not in harmless)]
     if len(buttons) < _MAX_BUTTONS_ON_GNOME:
-        buttons.insert(0, item("Go to terminal", notice.on_click))
+        buttons.insert(0, item(instances.go_label(live), notice.on_click))
     picture: IconState = "working" if views.carries_on_at(state, session) else "attention"
     return replace(notice, buttons=tuple(buttons), picture=picture)
 
@@ -209,7 +209,7 @@ def _for_loop(notice: Notice, event: events.SessionLooping, live: Instance) -> N
     if event.stopping:
         return notice  # it is all that tells of the stop, so it stays
     stop = [item("Stop this turn", commands.Abort(session))] if live.sight == "stream" else []
-    buttons = (item("Go to terminal", notice.on_click), *stop)
+    buttons = (item(instances.go_label(live), notice.on_click), *stop)
     return replace(_with_claim(notice, claims.IsLooping(live.key, session)), buttons=buttons)
 
 
@@ -250,7 +250,7 @@ def _for_request(notice: Notice, event: events.Asked, state: Snapshot) -> Notice
         # Nothing may be chosen beside what is not the whole.
         review = item("Answer…" if request.questions else "Review…", clicks.show(request.id))
         return replace(notice, buttons=(review, item("Reject", commands.Decide(request.id, "reject"))))
-    full, small = (_with_buttons(notice, request, room) for room in (_MAX_BUTTONS, _MAX_BUTTONS_ON_GNOME))
+    full, small = (_with_buttons(notice, request, instance, room) for room in (_MAX_BUTTONS, _MAX_BUTTONS_ON_GNOME))
     return full if full == small else replace(full, smaller=small)
 
 
@@ -279,13 +279,13 @@ def _click_action_for(request: Request, instance: Instance, tree: SessionTree, s
     return commands.Focus(instance.key, tree.id) if has_window or not request.answerable else clicks.show(request.id)
 
 
-def _with_buttons(notice: Notice, request: Request, room: int) -> Notice:
+def _with_buttons(notice: Notice, request: Request, instance: Instance, room: int) -> Notice:
     choices = {row.key: row for row in requests.choices(request)}
     for_good = choices.pop(requests.permanent_key(request), None)
     offered = {row.action: _as_a_button(row) for row in choices.values() if row.action}
     review = offered.pop(clicks.show(request.id), None)
     always = offered.pop(commands.Decide(request.id, "always"), None)
-    first = "Review…" if notice.on_click == clicks.show(request.id) else "Go to terminal"
+    first = "Review…" if notice.on_click == clicks.show(request.id) else instances.go_label(instance)
     buttons = [review or item(first, notice.on_click), *offered.values()]
     if request.questions and len(buttons) > room:
         # All of the options or none. Reject, which is the last, may go.

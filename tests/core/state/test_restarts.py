@@ -4,6 +4,8 @@ import pytest
 
 from opencode_tray.core.service.storage.state_store import SavedState, _to_save
 from opencode_tray.core.state.messages import observations
+from opencode_tray.core.wording.status import status_document
+from opencode_tray.tray.cli.status import _status_lines
 from tests.support import turns
 from tests.support.states import KILLED, changed, instance, play
 
@@ -33,3 +35,10 @@ def test_a_restart_is_marked_until_it_has_resumed_or_failed_and_the_mark_is_not_
 def test_a_plain_restart_will_not_resume():
     state, _ = play(*BUSY, observations.Restarting("1"), observations.Exited("1", KILLED, "restart"))
     assert marks(state) == (True, False, False)
+
+
+def test_status_lists_an_interrupted_session_once_before_and_after_a_restart():
+    dead, _ = play(*BUSY, observations.Exited("1", KILLED))
+    for state in (dead, play(instance(2), state=dead)[0]):
+        text = "\n".join(_status_lines(status_document(state)))
+        assert text.count("opencode-tray resume ses_1") == 1 and "ended earlier" not in text
