@@ -40,6 +40,7 @@ def test_a_file_through_its_whole_life(home):
     ]:
         assert tells_of(change)
     assert not tells_of(file.read_text)
+    assert not tells_of(lambda: write_atomically(file.with_name("beside it"), b""))
 
 
 def test_a_link_into_the_users_dotfiles(home):

@@ -38,7 +38,7 @@ def test_the_always_on_process_and_status_import_only_what_they_need():
         )
 
     assert not {"filelock", "mcp", "PySide6", "tomlkit", "httpx", "ssl", "_hashlib", "plyer", "sqlite3"} & loaded(
-        "opencode_tray.tray.cli.resident"
+        "opencode_tray.tray.cli.resident, opencode_tray.core.opencode.connection"
     )
     assert not {"psutil", "msgspec", "httpx"} & loaded("opencode_tray.tray.cli.status")
     assert "opencode_tray.tray" not in loaded(
