@@ -37,6 +37,11 @@ class Read(Struct):
         return bool(self.settling_since or (self.shown and self.shown.is_active))
 
     @property
+    def only_thinks(self) -> bool:
+        """Whether it has no call open, and its next one will show in a database."""
+        return bool(self.shown and not self.shown.work.calls) and not isinstance(self.store, Api)
+
+    @property
     def alarm_at(self) -> float:
         """When its turn failed or was cut off, if that is what was last shown."""
         return self.shown.since if self.shown and self.shown.ending in ("failed", "cut_off") else 0.0

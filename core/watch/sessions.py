@@ -320,7 +320,7 @@ class Sessions:
         dues = [backing_off(since, SETTLING_SECONDS, 1.5) for since in urgent if since]
         if active or self._standalone_requests:
             last_news = max([self.facts.last_heard, *(each.changed for each in active)])
-            only_think = self.api and not (self._may_wait() or any(isinstance(each.store, Api) for each in active))
+            only_think = self.api and not self._may_wait() and all(each.only_thinks for each in active)
             first = _THINKING_PAUSE_SECONDS if only_think else _FIRST_PAUSE_SECONDS
             dues += [backing_off(last_news, first, 3), self._checked + _LONGEST_PAUSE_SECONDS]
         earlier, self.due = self.due, min(dues, default=math.inf)
