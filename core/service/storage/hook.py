@@ -53,9 +53,15 @@ class Hooks:
             self._thread = self._thread or start_thread("hooks", self._dispatch)
             self._waiting.append(_Call(hook, event, overtakes_at))
             if len(self._waiting) > _CAPACITY:
-                self._waiting.remove(next((each for each in self._waiting if not each.overtakes_at), self._waiting[0]))
+                self._waiting.remove(self._call_to_drop())
                 self._dropped += 1
             self._changed.notify_all()
+
+    def _call_to_drop(self) -> _Call:
+        """The oldest call of the machine that has the most, and a request only if it has nothing else."""
+        ((machine, _),) = collections.Counter(each.event.machine for each in self._waiting).most_common(1)
+        calls = [each for each in self._waiting if each.event.machine == machine]
+        return next((each for each in calls if not each.overtakes_at), calls[0])
 
     def finish(self) -> list[Event]:
         """Give the hook a moment to catch up, then end it. Return the event that says what it missed, if any."""

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ...base.backlog import Backlog
 from ...base.problems import Guard
@@ -20,6 +21,9 @@ from .hook import Hooks
 from .state_store import StateStore
 from .watch_record import LOGOUT_SECONDS
 
+if TYPE_CHECKING:
+    from .far_history import FarHistory
+
 _UNWRITTEN_EVENTS = 5000  # about as many as the history holds
 _SHUTDOWN_SECONDS = 5
 
@@ -33,6 +37,7 @@ class Recorder:
         self._history = Backlog[Event](
             writing, lambda events: history.append(*events), _UNWRITTEN_EVENTS, history.AT_ONCE, history.gap_up_to
         )
+        self._far_histories: dict[str, FarHistory] = {}
         self._reports = CrashReports(engine.report)
         self._hooks = Hooks(engine.report, lambda gap: engine.post(observations.Reported(gap)))
         self._changed, self._has_told = threading.Event(), threading.Event()
@@ -44,9 +49,11 @@ class Recorder:
 
     def __call__(self, _everywhere: Snapshot, events: Sequence[Event]) -> None:
         state = self._engine.snapshot  # another machine keeps its own crash reports
-        if events:
-            self._history.submit(*events)
+        if own := [each for each in events if not each.machine]:
+            self._history.submit(*own)
             self._has_told.set()
+        for name in {*state.machines, *(each.machine for each in events if each.machine)}:
+            self._history_of(name).submit(events, state.machine_cursors.get(name, ""))
         for event in events if self._engine.hook.command else ():
             self._hooks.submit(self._engine.hook, event)
         if state.ended is not self._last_ended:
@@ -56,6 +63,13 @@ class Recorder:
                 if (ended.instance.key, ended.time) not in known and ended.deserves_a_report and not ended.is_recalled:
                     self._reports.submit(ended, self._engine.internals(ended.instance.key))
         self.save_soon()
+
+    def _history_of(self, machine: str) -> "FarHistory":
+        if machine not in self._far_histories:
+            from .far_history import FarHistory  # most trays never have one
+
+            self._far_histories[machine] = FarHistory(machine, self._engine.report)
+        return self._far_histories[machine]
 
     def save_soon(self) -> None:
         self._changed.set()
@@ -76,6 +90,8 @@ class Recorder:
 
         def hand_over_what_is_left() -> None:
             history.append_or_put_aside([*events, *gaps])
+            for far in list(self._far_histories.values()):
+                far.finish()
             self._reports.finish()
             for gap in gaps:
                 remark(gap.text)

@@ -182,6 +182,8 @@ class StateStore:
             watch.write(replace(record, written=time.time()), save)
 
     def _load_saved_state(self, saved: SavedState) -> None:
+        # Ours may be ahead of the history or behind it. They serve only if that has been deleted or cannot be read.
+        saved = replace(saved, machine_cursors={**saved.machine_cursors, **history.cursors()})
         self._engine.post(observations.StateLoaded(**asdict(saved)))
 
     def _load_last_run(self, record: WatchRecord) -> None:

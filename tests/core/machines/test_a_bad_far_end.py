@@ -83,7 +83,7 @@ def test_a_machine_that_claims_our_processes_and_folders_has_nothing_done_here(h
     noted = [line for line in audit.read_text().splitlines() if "scripted_relay" not in line]
     assert any("history.jsonl" in line for line in noted)
     assert not [line for line in noted if "claimed" in line or "keep_awake" in line or f"kill ({bystander.pid}" in line]
-    kept = (each for each in paths.state_dir().rglob("*") if each.is_file() and each != history.path())
+    kept = (each for each in paths.state_dir().rglob("*") if each.is_file() and each != history.path("box"))
     assert not [each for each in kept if b"claimed" in each.read_bytes()]
 
 
