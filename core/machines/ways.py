@@ -9,11 +9,11 @@ from msgspec import Struct
 from ..base.settings import Machine
 from ..state.model.endings import Ending
 from ..system.host import host
+from ..system.programs import _NO_CONSOLE
 
 # Our script goes to its standard input, so no far shell splits or expands anything of ours.
 SHELL = "/bin/sh"
 _ASKING_SECONDS = 10
-_NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _NO_SHELL = re.compile(rf"{SHELL}\W.*(no such file|not found|not recognized)|execvpe\({SHELL}\) failed", re.IGNORECASE)
 
 
