@@ -42,9 +42,17 @@ class Allowances:
 
 class Connection:
     def __init__(
-        self, machine: str, pipe: Pipe, post: Callable[[observations.Observation], None], allowances: Allowances
+        self,
+        machine: str,
+        pipe: Pipe,
+        post: Callable[[observations.Observation], None],
+        allowances: Allowances,
+        on_new_monitor: Callable[[], None],
     ) -> None:
+        """`on_new_monitor` may end the connection, before anything of that monitor's is posted."""
         self._machine, self._pipe, self._post, self._allowances = machine, pipe, post, allowances
+        self._on_new_monitor = on_new_monitor
+        self.monitor = ""  # as its cursors name it: at random, so no other machine can pass for it
         self.state: Snapshot | None = None  # as last reported
         self.trouble: Trouble | None = None  # why it has ended. None if we mean to connect again at once.
         self.has_ended = threading.Event()
@@ -148,6 +156,9 @@ class Connection:
 
     def _take(self, far: FarState, report: link.Report) -> None:
         state, events = far.take(report)
+        if (monitor := report.cursor.partition("-")[0]) not in ("", self.monitor):
+            self.monitor = monitor
+            self._on_new_monitor()
         self._spend(self._allowances.reports, 1)
         if events:
             self._spend(self._allowances.events, sum(map(limits.size_of, report.events)))

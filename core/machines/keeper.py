@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 import zlib
+from collections.abc import Callable
 
 import msgspec
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ _LASTING_SECONDS = 300
 _OFF_SECONDS = 15
 # How long a link that keeps its machine running outlasts the last agent there, and how long it then stays away.
 IDLE_SECONDS = 30
+_NO_CURSOR = "none"
 _SILENT = Trouble(f"Nothing has come from it for {link.NEAR_SILENCE_SECONDS} s.")
 log = logging.getLogger(__name__)
 
@@ -32,9 +34,12 @@ log = logging.getLogger(__name__)
 class Keeper:
     """Connects to one machine, and again whenever that ends, on a thread of its own."""
 
-    def __init__(self, name: str, machine: Machine, engine: Engine, takes_events: bool) -> None:
+    def __init__(
+        self, name: str, machine: Machine, engine: Engine, takes_events: bool, refuse_twins: Callable[[], None]
+    ) -> None:
         self.machine, self._name, self._engine, self._takes_events = machine, name, engine, takes_events
-        self._way = way_to(name, machine)
+        self._way, self._refuse_twins = way_to(name, machine), refuse_twins
+        self.twin = ""  # the other name of this machine, if the last connection gave way to one
         self.connection: Connection | None = None
         self._pipe: Pipe | None = None
         self._stopped, self._woken = threading.Event(), threading.Event()
@@ -55,6 +60,11 @@ class Keeper:
 
     def wake(self) -> None:
         self._woken.set()
+
+    def give_way_to(self, twin: str) -> None:
+        self.twin, remedy = twin, f"Remove this name with `opencode-tray machine remove {self._name}`."
+        if connection := self.connection:
+            connection.end(Trouble(f"It is {twin}, which is watched already. {remedy}", is_lasting=True))
 
     def _run(self) -> None:
         while not self._engine.wait_until(lambda state: state.scanned, 60):  # by then the saved cursor is read
@@ -88,6 +98,9 @@ class Keeper:
             return IDLE_SECONDS
         if self._stopped.is_set() or not connection.trouble:
             return 0
+        if self.twin and (known := self._engine.settled().machines.get(self._name)) and known.state != "lost":
+            # Its rows would be the twin's again, and so would the events after its cursor.
+            self._post(observations.MachineRead(self._name, Snapshot(), cursor=_NO_CURSOR))
         self._stopped.wait(self._way.settling_seconds)
         return _OFF_SECONDS if self._has_stopped() else self._lose(connection.trouble)
 
@@ -106,10 +119,11 @@ class Keeper:
         except NotReached:
             pipe.release()
             raise
-        connection = self.connection = Connection(self._name, pipe, self._post, self._allowances)
+        connection = self.connection = Connection(self._name, pipe, self._post, self._allowances, self._refuse_twins)
+        self.twin = ""
         saved = self._engine.settled().machine_cursors.get(self._name, "")
-        has_one = self._takes_events and saved.startswith(self._cursor_prefix)
-        connection.start(saved.removeprefix(self._cursor_prefix) if has_one else None)
+        cursor = saved.removeprefix(self._cursor_prefix)
+        connection.start(cursor if self._takes_events and cursor not in (saved, _NO_CURSOR) else None)
         return connection
 
     def _follow(self, connection: Connection) -> bool:

@@ -1,18 +1,16 @@
 """Finding the events that another machine's tray has missed. The history is the journal, so it outlasts the monitor."""
 
-import os
 import time
 import zlib
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from ...machines.links import THIS_MONITOR
 from ...state.model.events import Event
 from ...wording.events import text_of
 from ..storage import history
 
-# A cursor names the monitor that gave it, and the last event.
-_THIS_RUN = os.urandom(4).hex()
 _WAS_DOWN = "Its monitor started anew, as after a reboot or when a tray there starts or quits. Events may be missing."
 _TOO_MANY = "More happened there than its history holds, so the oldest events are missing."
 _LATEST_WRITTEN, _CHECKSUM_LENGTH = 1000, 8
@@ -37,7 +35,7 @@ def catch_up(cursor: str | None, written: Sequence[Event], recent: Sequence[Even
     # A monitor that is killed may have sent an event that it never wrote.
     older = (at for at in range(len(journal), 0, -1) if journal[at - 1].time <= mark[:-_CHECKSUM_LENGTH])
     position = next(found, 0) or next(older, 0)
-    gaps = [_WAS_DOWN] * (run != _THIS_RUN) or [_TOO_MANY] * bool(mark and not position)
+    gaps = [_WAS_DOWN] * (run != THIS_MONITOR) or [_TOO_MANY] * bool(mark and not position)
     before = _cursor(_mark_of(journal[position - 1]) if position else "")
     missed = (entry_of(_without_our_sentence(each)) for each in journal[position:])
     return [*((history.gap(0, text, time.time()), before) for text in gaps), *missed], cursor
@@ -49,7 +47,8 @@ def _without_our_sentence(event: Event) -> Event:
 
 
 def _cursor(mark: str) -> str:
-    return f"{_THIS_RUN}-{mark}"
+    """A cursor names the monitor that gave it, and the last event."""
+    return f"{THIS_MONITOR}-{mark}"
 
 
 def _mark_of(event: Event) -> str:

@@ -272,6 +272,29 @@ def test_a_machine_that_is_changed_or_removed_leaves_no_rows_exits_or_processes(
         assert {each["event"] for each in running.events()} <= {"OpenCodeStarted"} and not running.events(far_pid=7)
 
 
+@pytest.mark.slow
+def test_a_second_name_for_a_machine_is_refused_until_the_first_is_removed(home, far, tray):
+    gate, process = home.path / "gate", StandIns(far).mortal()
+    late = ["sh", "-c", f'until [ -e {gate} ]; do sleep 0.05; done; exec "$@"', "sh"]
+    add_machine("devbox", command=[*late, *far.prefix()])
+    add_machine("again", command=far.prefix())
+    add_machine("myself", command=["env", f"PATH={far.environment['PATH']}"])
+    running = tray()
+    running.instance(far_pid=process.pid, machine="again")
+    gate.touch()
+    running.instance(far_pid=process.pid, machine="devbox")
+    running.until(lambda: len(running.status()["instances"]) == 1, "one row")
+    assert "It is devbox, which" in link_to(running, "again", "lost")["text"]
+    assert "It is this machine, which" in link_to(running, "myself", "lost")["text"]
+    client.send(commands.Reconnect("again"))
+    process.kill()
+    assert running.has_one("OpenCodeKilled", far_pid=process.pid) and not running.events("MachineBack")
+    home.cli("machine", "remove", "devbox")
+    link_to(running, "again", "up")
+    running.event("OpenCodeStarted", far_pid=StandIns(far).mortal("web").pid)
+    assert running.has_one("OpenCodeKilled", far_pid=process.pid)
+
+
 @pytest.mark.programs
 def test_nothing_is_left_behind_by_many_reconnects_or_by_a_killed_tray(home, far, tray):
     sshd = Sshd(home, far.path, far.environment)
