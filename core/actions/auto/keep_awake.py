@@ -7,13 +7,14 @@ import time
 from collections.abc import Sequence
 
 from ...base.errors import TrayError
-from ...base.problems import Guard
+from ...base.problems import Guard, Problem
 from ...base.threads import start_thread
 from ...state.messages import observations
 from ...state.model import Snapshot
 from ...state.model.events import Event
 from ...system.host import host
 from ...system.interface import SleepInhibitor
+from ...system.sleep_timer import MaySuspend
 from ...watch.engine import Engine
 from . import awake_policy
 
@@ -21,6 +22,7 @@ from . import awake_policy
 _CHECK_SECONDS = 10
 # With no way to hold, the pauses double. The longest also bounds a far wait, whose timer would stop during sleep.
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
+_TIMER = "sleep timer"  # the source of a problem
 log = logging.getLogger(__name__)
 
 
@@ -39,6 +41,7 @@ class AwakeKeeper:
         self._inhibitor: SleepInhibitor | None = None
         self._told = observations.KeptAwake(False)
         self._logged = ""
+        self._problems: tuple[Problem, ...] = ()
         self._retry_seconds = _FIRST_PAUSE_SECONDS
 
     def stop(self) -> None:
@@ -85,6 +88,9 @@ class AwakeKeeper:
         self._inhibitor = self._inhibitor or host.sleep_inhibitor()
         try:
             method = self._inhibitor.hold()
+        except MaySuspend as error:
+            self._tell(observations.KeptAwake(False), str(error), Problem(str(error), False, "dismiss", error.gist))
+            return _CHECK_SECONDS
         except TrayError as error:  # as on any server, so it is no problem; `doctor` tells of it
             self._tell(observations.KeptAwake(False), str(error))
             pause, self._retry_seconds = self._retry_seconds, min(2 * self._retry_seconds, _LONGEST_PAUSE_SECONDS)
@@ -99,10 +105,13 @@ class AwakeKeeper:
         self._retry_seconds = _FIRST_PAUSE_SECONDS
         self._tell(observations.KeptAwake(False, battery_is_low), "low battery" if battery_is_low else "released")
 
-    def _tell(self, news: observations.KeptAwake, words: str) -> None:
+    def _tell(self, news: observations.KeptAwake, words: str, *problems: Problem) -> None:
         if words != self._logged:
             self._logged = words
             log.info("keeping awake: %s", words)
         if news != self._told and not self._stopped.is_set():
             self._told = news
             self._engine.post(news)
+        if problems != self._problems and not self._stopped.is_set():
+            self._problems = problems
+            self._engine.report(_TIMER, *problems)

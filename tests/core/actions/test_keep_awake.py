@@ -17,6 +17,7 @@ from opencode_tray.core.state.messages import observations
 from opencode_tray.core.state.model import Instance, Session, SessionInfo, Snapshot
 from opencode_tray.core.state.model.waits import Wait
 from opencode_tray.core.state.model.work import Failure, Work
+from opencode_tray.core.system.sleep_timer import MaySuspend
 from opencode_tray.core.watch.engine import Engine
 from opencode_tray.tray.menu.build import view_of
 from tests.support import turns
@@ -193,6 +194,21 @@ def test_a_low_battery_wins_until_the_mains_is_back_and_nothing_is_left_at_the_e
     machine.post(changed(turns.stopped("ses_1")))
     machine.says("All idle")
     wait_for(lambda: not has_a_thread())
+
+
+def test_a_timer_that_cannot_be_held_off_is_shown_in_place_of_the_claim_and_only_while_it_matters(rig, monkeypatch):
+    def refuse():
+        raise MaySuspend("swayidle", "Turn it off.")
+
+    monkeypatch.setattr(awake_policy, "LINGER_SECONDS", 0.05)
+    machine = rig()
+    machine.on_hold = refuse
+    machine.post(changed(turns.started("ses_1")))
+    wait_for(lambda: machine.engine.snapshot.problems)
+    labels = [getattr(each, "label", "") for each in view_of(machine.engine.snapshot, False).rows]
+    assert labels[0] == "1 working" and any("swayidle's own timer may suspend" in each for each in labels)
+    machine.post(changed(turns.stopped("ses_1")))
+    wait_for(lambda: not machine.engine.snapshot.problems)
 
 
 def test_a_far_carry_on_starts_the_hold_with_no_change_to_prompt_it(rig):
