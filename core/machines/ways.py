@@ -9,7 +9,7 @@ from msgspec import Struct
 from ..base.settings import Machine
 from ..state.model.endings import Ending
 from ..system.host import host
-from ..system.programs import _NO_CONSOLE
+from ..system.programs import NO_CONSOLE
 
 # Our script goes to its standard input, so no far shell splits or expands anything of ours.
 SHELL = "/bin/sh"
@@ -82,7 +82,7 @@ def ask(command: Sequence[str]) -> "subprocess.CompletedProcess[bytes]":
             timeout=_ASKING_SECONDS,
             env=host.users_environment(),
             start_new_session=True,
-            creationflags=_NO_CONSOLE,
+            creationflags=NO_CONSOLE,
         )
     except (OSError, subprocess.TimeoutExpired):
         return subprocess.CompletedProcess(command, -1, b"")

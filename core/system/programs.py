@@ -13,7 +13,8 @@ from pathlib import Path
 from ..base.threads import start_thread
 from .environment import clean_environment
 
-_NO_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+# So that on Windows a console program opens no window.
+NO_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _CANCELLING_SECONDS = 0.1
 # Its input ends when we do. A second line lets the child go.
 _WATCHDOG = 'read group && { read done || kill -s KILL -- "-$group"; }'
@@ -44,7 +45,7 @@ def run(
         timeout=timeout,
         env=clean_environment() if environment is None else environment,
         start_new_session=True,
-        creationflags=_NO_CONSOLE,
+        creationflags=NO_CONSOLE,
     )
 
 
@@ -58,7 +59,7 @@ def start_with_pipes(command: Sequence[str], environment: Mapping[str, str]) -> 
         encoding="utf-8",
         env=environment,
         start_new_session=True,
-        creationflags=_NO_CONSOLE,
+        creationflags=NO_CONSOLE,
     )
 
 
@@ -71,7 +72,7 @@ def start_with_one_output(command: Sequence[str], environment: Mapping[str, str]
         stderr=subprocess.STDOUT,
         env=environment,
         start_new_session=True,
-        creationflags=_NO_CONSOLE,
+        creationflags=NO_CONSOLE,
     )
 
 
@@ -97,7 +98,7 @@ def feed(command: Sequence[str], data: bytes, timeout: float, cancelled: threadi
             stderr=subprocess.DEVNULL,
             env=clean_environment(),
             start_new_session=True,
-            creationflags=_NO_CONSOLE,
+            creationflags=NO_CONSOLE,
         )
         tie(child.pid)
         start_thread("input", lambda: _write_the_input(child, data))  # it may never read

@@ -24,10 +24,10 @@ from ...base.redact import excerpt
 from ...base.text import one_line
 from ...system import finding
 from ...system.host import host
+from ...system.programs import NO_CONSOLE
 from .edits import absolute
 
 _TIMEOUT_SECONDS = 60
-_NO_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 _ID = re.compile(r"[0-9a-f]{40}")
 _LARGEST_TEXT = "5m"  # a larger file counts as binary
 _MOST_NAMED = 100  # paths on a command line, or versions of one
@@ -98,7 +98,7 @@ class Snapshots:
                 cwd=own,
                 env=environment,
                 timeout=_TIMEOUT_SECONDS,
-                creationflags=_NO_CONSOLE,
+                creationflags=NO_CONSOLE,
             )
         except subprocess.TimeoutExpired:
             raise SnapshotsUnreadable(f"git took over {_TIMEOUT_SECONDS} s") from None

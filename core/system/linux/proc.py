@@ -97,7 +97,7 @@ class OpenFile:
 
     def __init__(self, path: str | Path) -> None:
         self._descriptor = os.open(path, os.O_RDONLY)
-        weakref.finalize(self, os.close, self._descriptor)
+        weakref.finalize(self, os.close, self._descriptor).atexit = False  # a thread may read it until the very end
 
     def read(self) -> bytes:
         if sys.platform == "win32":
