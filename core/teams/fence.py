@@ -26,9 +26,9 @@ Verdicts = list[tuple[str, str]]  # patterns and their verdicts, of which the la
 _SYSTEM = ("/usr", "/usr/local", "/etc", "/lib", "/dev", "/nix/store", "/System")
 
 
-def in_force(rules: Iterable[Rule]) -> Verdicts:
-    """What an agent's rules say about other folders, from the last one that speaks of them all."""
-    verdicts = [("*", "allow"), *((each.pattern, each.verdict) for each in rules if fnmatchcase(PERMISSION, each.tool))]
+def in_force(rules: Iterable[Rule], tool: str = PERMISSION) -> Verdicts:
+    """What an agent's rules say about other folders, or about a tool, from the last one that speaks of all cases."""
+    verdicts = [("*", "allow"), *((each.pattern, each.verdict) for each in rules if fnmatchcase(tool, each.tool))]
     return verdicts[max(index for index, (pattern, _) in enumerate(verdicts) if pattern == "*") :]
 
 
@@ -65,8 +65,11 @@ def commands_on_the_project(tree: WorktreePlace) -> list[str]:
     return [f"*{before}{name}*" for name in names for before in (" ", "=", ">", '?"', "?'")]
 
 
-def edits_that_lead_out(tree: WorktreePlace, directory: str) -> list[str]:
-    """Patterns of the files behind a committed link to elsewhere, and of the skills, which it may only read."""
+def edits_that_lead_out(tree: WorktreePlace, *starts: str) -> list[str]:
+    """Patterns of the files behind a committed link to elsewhere, and of the skills, which it may only read.
+
+    They are also given from each of `starts`: 1.x names a file from the repository, and 2.x from the session's folder.
+    """
     entries = git.execute(tree.path, ["ls-files", "--stage", "-z"]).stdout.split(b"\0")
     links = (Path(tree.path, os.fsdecode(each.partition(b"\t")[2])) for each in entries if each.startswith(b"120000"))
     inside = Path(tree.path).resolve()
@@ -74,7 +77,7 @@ def edits_that_lead_out(tree: WorktreePlace, directory: str) -> list[str]:
     for path in (*(link for link in links if not Path(os.path.realpath(link)).is_relative_to(inside)), *_skills()):
         names.append(path.as_posix())
         with contextlib.suppress(ValueError):  # on another drive
-            names += [Path(os.path.relpath(path, start)).as_posix() for start in (tree.path, directory)]
+            names += [Path(os.path.relpath(path, start)).as_posix() for start in starts]
     return [pattern for name in names for pattern in (name, f"{name}/*")]
 
 

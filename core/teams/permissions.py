@@ -31,7 +31,7 @@ def rules_to_repeat(record: Record, rules: Sequence[Rule]) -> tuple[Rule, ...]:
     """Pick the user's rules that ours would loosen, or that the teammate's own agent would lack."""
     theirs = [rule for rule in rules if rule.tool not in (_OTHER_FOLDERS, *map(_our_key, _WRITERS))]
     ordinary, of_agents = [rule for rule in theirs if not rule.agent], [rule for rule in theirs if rule.agent]
-    return (*_limits(record, ordinary), *_fences(record, of_agents))
+    return (*_limits(record, ordinary), *_fences(record, of_agents), *_guards_on_the_service(record, of_agents))
 
 
 def _fences(record: Record, theirs: Sequence[Rule]) -> Iterator[Rule]:
@@ -48,6 +48,22 @@ def _fences(record: Record, theirs: Sequence[Rule]) -> Iterator[Rule]:
                 yield Rule("subagent", name, "deny", agent=record.agent)
         elif record.is_on_the_service or fenced != verdicts:
             yield from (Rule(_OTHER_FOLDERS, pattern, verdict, agent=name) for pattern, verdict in fenced)
+
+
+def _guards_on_the_service(record: Record, theirs: Sequence[Rule]) -> Iterator[Rule]:
+    """The session's rules against writing outside the worktree, which its subagents inherit.
+
+    They come after each agent's own, where an `ask` would undo a `deny`. So they refuse if any agent has one.
+    """
+    if not (record.worktree and record.is_on_the_service) or is_read_only(record):
+        return
+    agents = [[each for each in theirs if each.agent == name] for name in _agents_in(theirs)]
+    for tool, patterns in (
+        ("shell", fence.commands_on_the_project(record.worktree)),
+        ("edit", fence.edits_that_lead_out(record.worktree, record.directory)),
+    ):
+        is_denied = any(verdict == "deny" for rules in agents for _, verdict in fence.in_force(rules, tool))
+        yield from (Rule(_our_key(tool), each, "deny" if is_denied else "ask", agent=record.agent) for each in patterns)
 
 
 def _agents_in(rules: Iterable[Rule]) -> list[str]:
@@ -80,7 +96,7 @@ def _rules_for(rules: Iterable[Rule], *tools: str) -> list[Rule]:
 
 def _needs_write_guards(record: Record) -> bool:
     """Whether the teammate's shell and edit tools get rules against writing outside its worktree."""
-    # Not on the service, where our rules would come after a subagent's, and turn its `deny` into a question.
+    # On the service, its session gets them instead.
     return bool(record.worktree) and not record.is_on_the_service and not is_read_only(record)
 
 
@@ -89,7 +105,7 @@ def _write_guards(record: Record, theirs: Sequence[Rule]) -> Permissions:
     if not (record.worktree and _needs_write_guards(record)):
         return {}
     patterns = dict.fromkeys(SHELLS, fence.commands_on_the_project(record.worktree))
-    patterns["edit"] = fence.edits_that_lead_out(record.worktree, record.directory)
+    patterns["edit"] = fence.edits_that_lead_out(record.worktree, record.worktree.path, record.directory)
     guards: Permissions = {}
     for tool in filter(patterns.get, _WRITERS):
         repeated = dropwhile(lambda rule: rule.verdict != "deny", _rules_for(theirs, tool))

@@ -143,3 +143,31 @@ def test_it_asks_before_a_command_on_the_project_and_an_edit_behind_a_link_or_of
     forbidden = run(f"rm -f main.py --old={project}/app.py") + write_to(opencode, tree / "link" / "new.lock")
     assert outcome(home, ordinary + forbidden) == "unasked"
     assert git(tree, "log", "-1", "--format=%s") == "Built" and not any(shared.iterdir())
+
+
+@posix_only
+@pytest.mark.parametrize("opencode", [2], indirect=True)
+def test_on_the_service_nothing_gets_out_by_a_link_or_a_command_and_no_deny_is_lost(home, opencode, spawn, standins):
+    opencode.configure(permission={"bash": "allow"})
+    standins.desktop()
+    opencode.use_a_free_service_port()
+    project, shared = repository(home.project()), home.project("shared")
+    (project / "link").symlink_to(shared)
+    commit(project, {"sub/main.py": ""})
+    tree = Path(spawn("ann", "--worktree", "--dir", project / "sub", backend="desktop")["directory"]).parent
+
+    by_the_link, command = write_to(opencode, tree / "link" / "new.py"), run(f"echo x > {project}/app.py")
+    explores = by_the_link + write_to(opencode, tree / "explored.py")
+    steps = by_the_link + write_to(opencode, "../link/new.py") + delegate(by_the_link)
+    steps += step("task", description="A job", subagent_type="explore", prompt=explores)
+    assert outcome(home, steps + write_to(opencode, "link/own.py")) == "unasked"
+    assert not any(shared.iterdir()) and not (tree / "explored.py").exists() and (tree / "sub/link/own.py").exists()
+    for steps in (write_to(opencode, shared / "new.py"), command, delegate(command)):
+        assert outcome(home, steps) == "asks", steps
+
+    opencode.configure(permission={"bash": {"*": "allow", "echo *": "deny"}})
+    ann = records.load("docs", "ann")
+    wait_for(lambda: any(each.agent and each.pattern == "echo *" for each in ann.api.permission_rules(ann.directory)))
+    home.cli("team", "restart", "docs", "ann")
+    assert outcome(home, command + run(f"printf x > {project}/app.py")) == "unasked"
+    assert "x" not in (project / "app.py").read_text()
