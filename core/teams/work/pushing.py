@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ...base.errors import TrayError
 from ...base.redact import excerpt, redact
-from ...base.text import one_line, some_of
+from ...base.text import count, one_line, some_of
 from ...state.messages import outcomes
 from ...state.model.work_review import Review
 from . import (
@@ -79,7 +79,7 @@ def push(
             committer.step_off_the_branch(commit)
             _refuse_secrets(tree, work, secrets, commit, remote)
             base = git.run(work.project, "merge-base", commit, work.head)
-            yours = _count(work.project, base, remote)
+            _refuse_unpushed_commits(tree, work, base, remote)
             pushed = replace(last or Pushed(remote, _free_branch(tree, remote)), commit=commit, base=base, content="")
             printed = _send(tree, pushed, runs_hooks)
             own = catching_up.commit_of_its_files(work, commit, message)
@@ -98,7 +98,6 @@ def push(
         was_there=bool(last and last.content and last.commit == commit),
         left_out_commits=has_secret_commits,
         changed_by_hooks=tuple(committer.changed),
-        your_commits=yours,
         printed=redact("\n".join(filter(None, [*committer.printed, printed]))),
     )
 
@@ -165,8 +164,17 @@ def _refuse_secrets(tree: Worktree, work: Work, secrets: set[Secret], commit: st
     refusals.refuse_secrets(tree, work, secrets, commit, "pushed", [f"{work.head}^{{tree}}", f"--remotes={remote}"])
 
 
-def _count(project: Path, commit: str, remote: str) -> int:
-    return int(git.run(project, "rev-list", "--count", commit, "--not", f"--remotes={remote}"))
+def _refuse_unpushed_commits(tree: Worktree, work: Work, base: str, remote: str) -> None:
+    """Refuse to publish the user's own commits. A fork may get those of the remote branch that the target follows."""
+    into = work.target.branch
+    followed = git.run(work.project, "for-each-ref", "--format=%(upstream)", work.target.ref)
+    pulled = [each for each in (followed, work.target.ref) if each.startswith("refs/remotes/")]
+    published = (f"--remotes={remote}", *git.existing_commits(work.project, pulled))
+    if yours := int(git.run(work.project, "rev-list", "--count", base, "--not", *published)):
+        raise TrayError(
+            f"{tree.name}'s work builds on {count(yours, 'commit')} of {into} that you have not pushed, and a push "
+            f"would publish that too. Nothing was pushed. Run `git push {remote} {into}` first, or merge instead."
+        )
 
 
 def _free_branch(tree: Worktree, remote: str) -> str:

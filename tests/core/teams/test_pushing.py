@@ -165,13 +165,32 @@ def test_no_secret_reaches_the_remote_even_with_no_verify(project, remote, where
     assert SECRET.encode() not in all_that_is_reached(remote, "--all")
 
 
-def test_it_says_which_of_the_users_commits_go_along_and_takes_none_of_another_branch(project, remote):
+def test_no_unpushed_commit_of_the_users_goes_along_from_the_target_or_another_branch(home, project, remote):
     git(project, "switch", "-c", "experiment")
     commit(project, {"experiment.txt": "e"})
     git(project, "switch", "main")
     commit(project, {"mine.txt": "m"})
     write(kept_worktree(project, base="experiment~0"), {"work.txt": "w"})
-    assert push().your_commits == 1 and pushed_files(remote) == {"mine.txt", "work.txt"}
+    said = home.cli("team", "push", "docs", "ivy", "--yes", "--no-verify", code=1).stderr
+    assert "1 commit of main" in said and b"mine.txt" not in all_that_is_reached(remote, "--all")
+    git(project, *said.split("`")[1].split()[1:])
+    push()
+    assert pushed_files(remote) == {"work.txt"}
+
+
+def test_later_commits_of_the_users_stay_behind_and_do_not_stop_it(project, remote):
+    write(kept_worktree(project), {"work.txt": "w"})
+    commit(project, {"mine.txt": "m"})
+    push()
+    assert pushed_files(remote) == {"work.txt"}
+
+
+def test_what_the_target_has_pulled_may_go_to_a_fork_that_lacks_it(home, project):
+    git(home.path, "init", "--bare", "fork.git")
+    git(project, "remote", "add", "mine", home.path / "fork.git")
+    git(project, "config", "remote.pushDefault", "mine")
+    write(kept_worktree(project), {"work.txt": "w"})
+    assert push().remote == "mine"
 
 
 def test_work_from_a_remote_branch_that_is_ahead_keeps_its_place(project, remote):
