@@ -79,7 +79,7 @@ def push(
             committer.step_off_the_branch(commit)
             _refuse_secrets(tree, work, secrets, commit, remote)
             base = git.run(work.project, "merge-base", commit, work.head)
-            _refuse_unpushed_commits(tree, work, base, remote)
+            _refuse_unpushed_commits(work, base, remote)
             pushed = replace(last or Pushed(remote, _free_branch(tree, remote)), commit=commit, base=base, content="")
             printed = _send(tree, pushed, runs_hooks)
             own = catching_up.commit_of_its_files(work, commit, message)
@@ -164,7 +164,7 @@ def _refuse_secrets(tree: Worktree, work: Work, secrets: set[Secret], commit: st
     refusals.refuse_secrets(tree, work, secrets, commit, "pushed", [f"{work.head}^{{tree}}", f"--remotes={remote}"])
 
 
-def _refuse_unpushed_commits(tree: Worktree, work: Work, base: str, remote: str) -> None:
+def _refuse_unpushed_commits(work: Work, base: str, remote: str) -> None:
     """Refuse to publish the user's own commits. A fork may get those of the remote branch that the target follows."""
     into = work.target.branch
     followed = git.run(work.project, "for-each-ref", "--format=%(upstream)", work.target.ref)
@@ -172,8 +172,8 @@ def _refuse_unpushed_commits(tree: Worktree, work: Work, base: str, remote: str)
     published = (f"--remotes={remote}", *git.existing_commits(work.project, pulled))
     if yours := int(git.run(work.project, "rev-list", "--count", base, "--not", *published)):
         raise TrayError(
-            f"{tree.name}'s work builds on {count(yours, 'commit')} of {into} that you have not pushed, and a push "
-            f"would publish that too. Nothing was pushed. Run `git push {remote} {into}` first, or merge instead."
+            f"Nothing was pushed, since {count(yours, 'unpushed commit')} of {into} would be published too. "
+            f"Run `git push {remote} {into}` first, or merge instead."
         )
 
 

@@ -172,7 +172,7 @@ def test_no_unpushed_commit_of_the_users_goes_along_from_the_target_or_another_b
     commit(project, {"mine.txt": "m"})
     write(kept_worktree(project, base="experiment~0"), {"work.txt": "w"})
     said = home.cli("team", "push", "docs", "ivy", "--yes", "--no-verify", code=1).stderr
-    assert "1 commit of main" in said and b"mine.txt" not in all_that_is_reached(remote, "--all")
+    assert "1 unpushed commit of main" in said and b"mine.txt" not in all_that_is_reached(remote, "--all")
     git(project, *said.split("`")[1].split()[1:])
     push()
     assert pushed_files(remote) == {"work.txt"}
