@@ -30,9 +30,10 @@ class Secret(Struct, frozen=True, order=True):
 
     file: str
     name: str  # such as its variable's, if it has one
-    start: str  # its first bytes, in hex; none if it is the whole file
+    start: str  # its first bytes, in hex; none if only a file that is just the same counts
     length: int
-    digest: str
+    digest: str  # of the salt and the value
+    salt: str = ""
 
 
 class Pushed(Struct, frozen=True):

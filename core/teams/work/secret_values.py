@@ -34,6 +34,10 @@ _PASSWORD_IN_AN_ADDRESS = re.compile(r"://[^\s:/@]*:([^\s@]{8,500})@")
 _LONG_WORD = re.compile(r"[A-Za-z0-9+/_-]{20,}")
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{16,}")
 _SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_HINTS = ("key", "token", "secret", "pass", "pwd", "credential", "webhook", "dsn", "@")
+_PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----(.{0,20000}?)-----END", re.DOTALL)
+# Code that fetches a secret, or a sentence about one.
+_CODE_OR_WORDS = re.compile(r"[A-Za-z_.$]+[,;]?|.*[\s(){}].*")
 
 Found = tuple[str, str]  # its name, and the value
 
@@ -64,6 +68,21 @@ def possible_secrets(text: str, is_prose: bool = False) -> Iterator[Found]:
     yield from random_looking(text)
     if len(words := text.split()) == 1 and len(words[0]) >= _SHORTEST_UNNAMED and "=" not in words[0].rstrip("="):
         yield "", words[0]  # a file that is only a token
+
+
+def evident_secrets(text: str) -> Iterator[Found]:
+    """Yield only private keys, and single words under a secret's name. It is quick, and suits code and data."""
+    if not _has_a_hint(text):
+        return
+    for key in _PRIVATE_KEY.findall(text):
+        yield from random_looking(key)
+    for name, value in possible_secrets("\n".join(filter(_has_a_hint, text.split("\n")))):
+        if name not in ("", "key") and not _CODE_OR_WORDS.fullmatch(value):
+            yield name, value
+
+
+def _has_a_hint(text: str) -> bool:
+    return any(map(text.lower().__contains__, _HINTS))
 
 
 def _is_secret(name: str, sign: str, value: str) -> bool:

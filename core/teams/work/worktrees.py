@@ -77,7 +77,7 @@ def create(tree: Worktree, progress: Progress = lambda step: None) -> None:
         (tree.path / tree.folder).mkdir(parents=True, exist_ok=True)  # it may hold nothing that git tracks
     if (commands := project.commands_for(tree.repository, tree.folder)).of.setup:
         tree = _set_up(tree, commands, progress)
-    secrets = tuple(secret_search.secrets_in(tree.path, tree.left_out))
+    secrets = secret_search.for_the_record(tree)
     ledger.change(tree, lambda _: replace(tree, is_ready=True, secrets=secrets))
 
 

@@ -1,11 +1,18 @@
 """No secret that was copied into a worktree reaches the project's history."""
 
+import base64
+import hashlib
+import html
+import json
+import random
+from urllib.parse import quote, quote_plus
+
 import pytest
 
 from opencode_tray.core.base import paths
 from opencode_tray.core.base.errors import TrayError
 from opencode_tray.core.teams import review
-from opencode_tray.core.teams.work import worktrees
+from opencode_tray.core.teams.work import ledger, secret_search, worktrees
 from opencode_tray.core.teams.work.secret_values import possible_secrets
 from tests.support.teams import all_that_is_reached, commit, git, kept_worktree, repository, script, write
 
@@ -85,10 +92,152 @@ def test_a_value_is_found_however_its_file_was_saved(project, encoding):
         merge()
 
 
-def test_a_binary_secret_is_known_as_a_whole(project):
+@pytest.mark.parametrize("encode", [bytes, lambda data: b"data:\n  store: " + base64.b64encode(data) + b"\nkind: x"])
+def test_a_binary_secret_is_known_as_a_whole(project, encode):
     write(project, {"store.p12": bytes(range(200)), ".worktreeinclude": "*.p12"})
-    (tree := kept_worktree(project)).joinpath("store.p12").rename(tree / "fixture.bin")
+    write(kept_worktree(project), {"fixture.bin": encode(bytes(range(200)))})
     with pytest.raises(TrayError, match=r"store\.p12 is in fixture\.bin"):
+        merge()
+
+
+def copy_in(project, files):
+    tops = "".join(f"{top}\n" for top in {name.partition("/")[0] for name in files})
+    write(project, {**files, ".worktreeinclude": tops, ".git/info/exclude": f"{tops}.worktreeinclude"})
+
+
+def many_files(folder):
+    return {f"{folder}/part/{number}.txt": "" for number in range(201)}
+
+
+def files_with_a_secret(tree):
+    """Every file that the search objects to. A refusal names only a few."""
+    commit(tree, {})
+    secrets = secret_search.secrets_of(ledger.require("docs", "ivy"))
+    return {leak.path for leak in secret_search.find(tree, secrets, "HEAD", ["main"])}
+
+
+def test_size_does_not_switch_the_search_off(project):
+    filler = "# Nothing here\n" * 80_000
+    sources = {
+        ".env.large": filler + "WHATEVER={}\n",
+        ".env.wide": filler + "WHATEVER={}\n",
+        "state.json": '{{"rows": [' + '"row", ' * 80_000 + '{{"api_token": "{}"}}]}}',
+        "local.py": filler + "DATABASE = 'postgres://app:{}@db/app'",
+        "secrets/stripe": "{}",
+        "config/deep/db.yml": "password: {}",
+        "config/local.js": "module.exports = {{ apiKey: '{}' }}",
+        "stuff/account.json": '{{"client_secret": "{}"}}',
+        "stuff/deploy": "-----BEGIN PRIVATE KEY-----\n{}\n-----END PRIVATE KEY-----",
+        "out/appsettings.json": '{{"ApiKey": "{}"}}',
+        "build/server/.env": "WHATEVER={}",
+        "build/credentials.json": '{{"token": "{}"}}',
+        "node_modules/ours/.env.local": "WHATEVER={}",
+    }
+    values = {name: random.Random(name).randbytes(7).hex() + "-and-more" for name in sources}
+    values["stuff/deploy"] = "b3BlbnNzaC1rZXktdjEAAAAABG5v"
+    files = {name: text.format(values[name]) for name, text in sources.items()}
+    files[".env.wide"] = files[".env.wide"].encode("utf-16")
+    for folder in ("secrets", "config", "stuff", "out", "build", "node_modules"):
+        files |= many_files(folder)
+    copy_in(project, files)
+    write(tree := kept_worktree(project), {f"in-{quote_plus(name)}": value for name, value in values.items()})
+    assert files_with_a_secret(tree) == {f"in-{quote_plus(name)}" for name in sources}
+
+
+def test_what_is_taken_from_dependencies_a_build_or_data_is_no_secret(project):
+    word = "4fJx82kLmQ09zXcVbN7a"
+    files = {
+        "node_modules/auth/config.js": f"const token = '{word}'\n",
+        "node_modules/auth/package.json": f'{{"token": "{word}"}}',
+        "node_modules/auth/.env.example": "API_KEY=your-key-goes-here",
+        "node_modules/certifi/cacert.pem": f"-----BEGIN CERTIFICATE-----\n{word}\n",
+        "build/manifest.json": f'{{"cacheKey": "{word}"}}',
+        "stuff/config.js": "const token = readToken(request)\nlet password = options.password\n",
+        "stuff/en.json": f'{{"password": "Enter your password", "key": "sign-in-form", "id": "{word}"}}',
+    }
+    copy_in(project, files | many_files("node_modules") | many_files("build") | many_files("stuff"))
+    write(kept_worktree(project), {f"{number}.txt": text for number, text in enumerate(files.values())})
+    assert merge().files == len(files)
+
+
+def test_a_file_with_more_secrets_than_a_record_holds_is_searched_to_its_end(project):
+    write(project, {".env": "".join(f"KEY_{number}=value-{number}-of-many\n" for number in range(90_000))})
+    write(kept_worktree(project), {"app.py": "value-89999-of-many"})
+    with pytest.raises(TrayError, match=r"KEY_89999\) is in app\.py"):
+        merge()
+
+
+PASSWORD = 'p@ss/w>rd?~ "ü" & \\more'
+ENV = f"PORT=3000\n# {'and so on ' * 5}\nDB_PASSWORD='{PASSWORD}'\n"
+
+
+def b64(text):
+    return base64.b64encode(text.encode() if isinstance(text, str) else text).decode()
+
+
+def wrapped(text, width, between="\n"):
+    return between.join(text[at : at + width] for at in range(0, len(text), width))
+
+
+ENCODED = {
+    "kubernetes": f"data:\n  password: {b64(PASSWORD)}\n  user: YQ==\n",
+    **{f"basic-{user}": f"Authorization: Basic {b64(f'{user}:{PASSWORD}')}" for user in ("a", "ab", "abc")},
+    "url-safe": "/v1/" + base64.urlsafe_b64encode(f"a{PASSWORD}".encode()).decode().rstrip("="),
+    "wrapped-64": "env: |\n  " + wrapped(b64(ENV), 64, "\n  "),
+    "wrapped-76": wrapped(b64(ENV + ENV[:9]), 76, "\r\n"),
+    "wrapped-in-json": json.dumps({"env": wrapped(b64(ENV), 20)}),
+    "docker": b64(json.dumps({"auths": {"registry": {"auth": b64(f"me:{PASSWORD}")}}})),
+    "address": f"postgres://app:{quote(PASSWORD, safe='')}@db/app",
+    "form": f"password={quote_plus(PASSWORD)}",
+    "address-in-base64": b64(f"postgres://app:{quote(PASSWORD)}@db/app"),
+    "json": json.dumps(PASSWORD),
+    "php": json.dumps(PASSWORD).replace("/", "\\/"),
+    "bytes": repr(PASSWORD.encode()),
+    "xml": f'<add password="{html.escape(PASSWORD)}"/>',
+    "hex": f"dead = a{PASSWORD.encode().hex()}",
+    "hex-pairs": PASSWORD.encode().hex(":").upper(),
+    "hex-array": ", ".join(map(hex, PASSWORD.encode())),
+    **{name: f"x = {PASSWORD}".encode(name) for name in ("utf-16", "utf-16-le", "utf-16-be")},
+    "powershell": b64(f"Connect {PASSWORD}".encode("utf-16-le")),
+    "late": "\0" * (8 * 2**20 - 10) + b64(PASSWORD),
+}
+
+
+@pytest.mark.parametrize("is_still_in_its_file", [True, False])
+def test_a_value_is_found_in_the_encodings_of_ordinary_work(project, is_still_in_its_file):
+    write(project, {".env": ENV})
+    write(tree := kept_worktree(project), {**ENCODED, "clean": b64("nothing of the kind")})
+    for folder in () if is_still_in_its_file else (project, tree):
+        write(folder, {".env": ""})
+    assert files_with_a_secret(tree) == set(ENCODED)
+
+
+def test_a_value_is_found_without_the_escapes_of_its_own_file(project):
+    write(project, {".env": 'URL=postgres://app:p%40ss%2Fword@db/app\nTOKEN="with \\"quotes\\" in it"\n'})
+    write(tree := kept_worktree(project), {"one": "p@ss/word", "two": 'with "quotes" in it'})
+    assert files_with_a_secret(tree) == {"one", "two"}
+
+
+def test_a_value_that_the_project_tracks_in_base64_does_not_stop_an_edit_of_that_file(project):
+    commit(project, {"dev.yaml": f"key: {b64(VALUE)}\n"})
+    write(kept_worktree(project), {"dev.yaml": f"key: {b64(VALUE)}\nmore: 1\n"})
+    assert merge().files == 1
+
+
+def test_the_record_has_one_byte_of_a_short_password_and_no_hash_to_look_up(project):
+    write(project, {".env": "PASSWORD=hunter2!x\n"})
+    stored = kept_worktree(project).with_suffix(".json").read_text()
+    assert {each["start"] for each in json.loads(stored)["secrets"]} == {"", b"h".hex()}
+    assert hashlib.sha256(b"hunter2!x").hexdigest() not in stored
+
+
+def test_a_record_from_before_the_salt_still_knows_its_secrets(project):
+    write(tree := kept_worktree(project), {"app.py": b64(VALUE), ".env": ""})
+    write(project, {".env": ""})
+    digest, record = hashlib.sha256(VALUE.encode()).hexdigest(), tree.with_suffix(".json")
+    secret = {"file": ".env", "name": "KEY", "start": b"only".hex(), "length": len(VALUE), "digest": digest}
+    record.write_text(json.dumps({**json.loads(record.read_text()), "secrets": [secret]}))
+    with pytest.raises(TrayError, match=r"\(KEY\) is in app\.py"):
         merge()
 
 
