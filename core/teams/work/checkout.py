@@ -39,7 +39,7 @@ class _Move(Struct, frozen=True):
 
 
 class _Tidying(Struct, frozen=True):
-    """A step in which git moves the teammate's branch, and no file."""
+    """A step in which git moves the teammate's branch, or our copy of the remote's, and no file."""
 
     folder: str
     ref: str
@@ -125,7 +125,7 @@ def _note(project: Path, move: _Move | None = None, tidying: _Tidying | None = N
 
 @contextlib.contextmanager
 def tidying(project: Path, folder: Path, ref: str) -> Iterator[None]:
-    """Journal a move of the teammate's branch. If git is killed in the block, remove its locks."""
+    """Journal a move of one of the teammate's refs. If git is killed in the block, remove its locks."""
     _note(project, tidying=_Tidying(str(folder), ref, began := time.time()))
     try:
         yield

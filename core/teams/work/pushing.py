@@ -81,7 +81,8 @@ def push(
             base = git.run(work.project, "merge-base", commit, work.head)
             _refuse_unpushed_commits(work, base, remote)
             pushed = replace(last or Pushed(remote, _free_branch(tree, remote)), commit=commit, base=base, content="")
-            printed = _send(tree, pushed, runs_hooks)
+            with checkout.tidying(work.project, work.project, f"refs/remotes/{remote}/{pushed.branch}"):
+                printed = _send(tree, pushed, runs_hooks)
             own = catching_up.commit_of_its_files(work, commit, message)
             _note(tree, pushed := replace(pushed, content=work.content, work=own, time=time.time()))
             _move_the_worktree_on(tree, work, own)

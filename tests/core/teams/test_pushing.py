@@ -202,6 +202,16 @@ def test_work_from_a_remote_branch_that_is_ahead_keeps_its_place(project, remote
     assert git(remote, "log", "--format=%s", f"main..{BRANCH}") == "Its own"
 
 
+@posix
+def test_a_git_that_is_killed_as_it_notes_the_push_leaves_no_lock(project):
+    write(kept_worktree(project), {"work.txt": ""})
+    script(hook := project / ".git/hooks/reference-transaction", "! grep -q refs/remotes || kill -KILL $PPID")
+    with pytest.raises(TrayError, match="git was killed"):
+        push()
+    hook.unlink()
+    assert not list((project / ".git").rglob("*.lock")) and git(project, "rev-parse", f"origin/{push().branch}")
+
+
 def test_the_users_hooks_can_stop_it(home, project, remote):
     write(kept_worktree(project), {"work.txt": ""})
     for hook in ("pre-commit", "pre-push"):
