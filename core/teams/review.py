@@ -97,11 +97,21 @@ def merge(
 
 
 def push(
-    tree: Worktree, seen: Review | None, runs_hooks: bool, message: str, opens_a_pull_request: bool
+    tree: Worktree,
+    seen: Review | None,
+    runs_hooks: bool,
+    message: str,
+    opens_a_pull_request: bool,
+    may_publish_yours: bool,
 ) -> outcomes.PushOutcome:
     typed = _typed(message)
     outcome = pushing.push(
-        tree, seen, runs_hooks, lambda work: typed or commit_message.for_its_work(tree, work), opens_a_pull_request
+        tree,
+        seen,
+        runs_hooks,
+        lambda work: typed or commit_message.for_its_work(tree, work),
+        opens_a_pull_request,
+        may_publish_yours,
     )
     survey.of_the_project(tree.repository)
     return outcome

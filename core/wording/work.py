@@ -78,6 +78,8 @@ def _pushed(pushed: outcomes.WorkPushed) -> Iterator[str]:
         yield _LEFT_OUT
     if pushed.changed_by_hooks:
         yield f"Your hooks changed {some_of(pushed.changed_by_hooks)}."
+    if pushed.your_commits:
+        yield f"It builds on {count(pushed.your_commits, 'commit')} of {pushed.into} that you had not pushed."
     match pushed.pull_request:
         case outcomes.PullRequest("opened", url):
             yield f"Opened a pull request: {url}"

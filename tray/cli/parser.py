@@ -170,7 +170,10 @@ def _member(command: Parser) -> None:
 
 def _landing(command: Parser) -> None:
     command.add_argument(
-        "-y", "--yes", action="store_true", help="do not ask, even if it is busy or has changed since diff"
+        "-y",
+        "--yes",
+        action="store_true",
+        help="go on even if it is busy, has changed since diff or, for push, stands on unpushed commits",
     )
     command.add_argument("-m", "--message", default="", metavar="TEXT", help="default: from the teammate's report")
     command.add_argument("-e", "--edit", action="store_true", help="open the message in your git's editor")

@@ -148,7 +148,9 @@ def _merge(options: Namespace) -> int:
 
 
 def _push(options: Namespace) -> int:
-    command = commands.PushWork(options.team, options.name, None, not options.no_verify, _message(options), options.pr)
+    command = commands.PushWork(
+        options.team, options.name, None, not options.no_verify, _message(options), options.pr, options.yes
+    )
     outcome = _as_reviewed(command, options.yes, JobOutput())
     if isinstance(outcome, MergeConflict):
         raise TrayError(f"{sentence(outcome)} `team update` has that resolved.")

@@ -108,6 +108,7 @@ class PushWork(Command[outcomes.PushOutcome], frozen=True):
     runs_hooks: bool = True
     message: str = ""  # of its commit and its pull request
     opens_a_pull_request: bool = False
+    may_publish_yours: bool = False  # the target's unpushed commits, on which the work stands
 
 
 class MergeWork(Command[outcomes.MergeOutcome], frozen=True):

@@ -93,7 +93,7 @@ def _merge(it: commands.MergeWork, progress: Progress) -> outcomes.MergeOutcome:
 
 def _push(it: commands.PushWork) -> outcomes.PushOutcome:
     tree = review.worktree_of(it.team, it.name)
-    outcome = review.push(tree, it.seen, it.runs_hooks, it.message, it.opens_a_pull_request)
+    outcome = review.push(tree, it.seen, it.runs_hooks, it.message, it.opens_a_pull_request, it.may_publish_yours)
     if isinstance(outcome, outcomes.WorkPushed) and not outcome.was_there:
         record(events.WorkPushed(**_about(tree), text=f"To {outcome.remote}, as {outcome.branch}."))
     return outcome

@@ -14,13 +14,13 @@ from ...base.redact import excerpt
 from ...base.text import duration, one_line, without_colours
 from ...system import finding, process
 from ...system.host import host
+from ...system.programs import NO_CONSOLE
 
 # git compares each of its files with each path that it is given, and Windows has a limit on a command's length.
 MOST_PATHS_TO_NAME = 100
 _TIMEOUT_SECONDS = 300
 _HOOK_SECONDS = 1800
 _HOOK_OUTPUT_BYTES = 16 * 1024
-_NO_CONSOLE: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 # As inside a hook. They would lead every command to that hook's repository.
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 # Even `status` would write to the user's index, and a replaced object would hide the one that really lands.
@@ -80,7 +80,7 @@ def execute(
         stderr=stderr,
         env={**inherited, **_SETTINGS, **(variables or {})},
         start_new_session=not may_prompt,
-        creationflags=0 if may_prompt and _has_a_terminal() else _NO_CONSOLE,
+        creationflags=0 if may_prompt and _has_a_terminal() else NO_CONSOLE,
     ) as child:
         try:
             printed, complained = child.communicate(stdin, timeout)

@@ -50,6 +50,7 @@ def push(
     runs_hooks: bool,
     message_for: Callable[[Work], str],
     opens_a_pull_request: bool,
+    may_publish_yours: bool,
 ) -> outcomes.PushOutcome:
     with checkout.alone_in(Path(tree.repository)):
         work = changes.read(tree := ledger.require(team := tree.team, name := tree.name))
@@ -79,7 +80,11 @@ def push(
             committer.step_off_the_branch(commit)
             _refuse_secrets(tree, work, secrets, commit, remote)
             base = git.run(work.project, "merge-base", commit, work.head)
-            _refuse_unpushed_commits(work, base, remote)
+            if (yours := _unpushed_commits(work, base, remote)) and not may_publish_yours:
+                raise TrayError(
+                    f"Nothing was pushed, since {count(yours, 'unpushed commit')} of {into} would be published too. "
+                    f"Run `git push {remote} {into}` first, or let that be with `team push --yes`."
+                )
             pushed = replace(last or Pushed(remote, _free_branch(tree, remote)), commit=commit, base=base, content="")
             with checkout.tidying(work.project, work.project, f"refs/remotes/{remote}/{pushed.branch}"):
                 printed = _send(tree, pushed, runs_hooks)
@@ -99,6 +104,7 @@ def push(
         was_there=bool(last and last.content and last.commit == commit),
         left_out_commits=has_secret_commits,
         changed_by_hooks=tuple(committer.changed),
+        your_commits=yours,
         printed=redact("\n".join(filter(None, [*committer.printed, printed]))),
     )
 
@@ -165,17 +171,17 @@ def _refuse_secrets(tree: Worktree, work: Work, secrets: set[Secret], commit: st
     refusals.refuse_secrets(tree, work, secrets, commit, "pushed", [f"{work.head}^{{tree}}", f"--remotes={remote}"])
 
 
-def _refuse_unpushed_commits(work: Work, base: str, remote: str) -> None:
-    """Refuse to publish the user's own commits. A fork may get those of the remote branch that the target follows."""
-    into = work.target.branch
+def _unpushed_commits(work: Work, base: str, remote: str) -> int:
+    """How many of the user's own commits would go along. Those that the target has pulled from elsewhere are not.
+
+    A first push to an empty remote can only mean the whole history, so there none counts.
+    """
     followed = git.run(work.project, "for-each-ref", "--format=%(upstream)", work.target.ref)
     pulled = [each for each in (followed, work.target.ref) if each.startswith("refs/remotes/")]
     published = (f"--remotes={remote}", *git.existing_commits(work.project, pulled))
-    if yours := int(git.run(work.project, "rev-list", "--count", base, "--not", *published)):
-        raise TrayError(
-            f"Nothing was pushed, since {count(yours, 'unpushed commit')} of {into} would be published too. "
-            f"Run `git push {remote} {into}` first, or merge instead."
-        )
+    if not git.run(work.project, "rev-list", "--max-count=1", *published):
+        return 0
+    return int(git.run(work.project, "rev-list", "--count", base, "--not", *published))
 
 
 def _free_branch(tree: Worktree, remote: str) -> str:

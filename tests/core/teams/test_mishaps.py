@@ -5,20 +5,9 @@ import pytest
 from opencode_tray.core.state.model.standing import Run
 from opencode_tray.core.teams.work import checking, rollback, secret_search, trash
 from tests.support.home import Home
-from tests.support.mishaps import sequence
-from tests.support.teams import git
+from tests.support.mishaps.sequence import Sequence
 
 pytestmark = [pytest.mark.only_on("linux", "darwin"), pytest.mark.programs]
-
-
-class Sequence(sequence.Sequence):
-    """Its user pushes the target before a teammate's work, which would otherwise be refused every time."""
-
-    def _run(self, *arguments, **how):
-        if arguments[0] == "push":
-            ref, head = f"refs/heads/mine-{len(self.story)}", git(self.project, "rev-parse", self.target)
-            git(self.project, "push", "--no-verify", "--recurse-submodules=no", "origin", f"{head}:{ref}")
-        return super()._run(*arguments, **how)
 
 
 def pytest_generate_tests(metafunc):

@@ -74,7 +74,7 @@ def gh(home, monkeypatch):
 
 
 def push(message="", pull_request=False, runs_hooks=True):
-    return review.push(ledger.require("docs", "ivy"), None, runs_hooks, message, pull_request)
+    return review.push(ledger.require("docs", "ivy"), None, runs_hooks, message, pull_request, False)
 
 
 def pushed_files(remote, branch=BRANCH):
@@ -171,11 +171,26 @@ def test_no_unpushed_commit_of_the_users_goes_along_from_the_target_or_another_b
     git(project, "switch", "main")
     commit(project, {"mine.txt": "m"})
     write(kept_worktree(project, base="experiment~0"), {"work.txt": "w"})
-    said = home.cli("team", "push", "docs", "ivy", "--yes", "--no-verify", code=1).stderr
+    said = home.cli("team", "push", "docs", "ivy", "--no-verify", code=1).stderr
     assert "1 unpushed commit of main" in said and b"mine.txt" not in all_that_is_reached(remote, "--all")
     git(project, *said.split("`")[1].split()[1:])
     push()
     assert pushed_files(remote) == {"work.txt"}
+
+
+def test_they_go_along_on_request(home, project, remote):
+    commit(project, {"mine.txt": "m"})
+    write(kept_worktree(project), {"work.txt": "w"})
+    assert "1 commit" in home.cli("team", "push", "docs", "ivy", "--yes").stdout
+    assert pushed_files(remote) == {"mine.txt", "work.txt"}
+
+
+def test_a_first_push_to_an_empty_remote_takes_the_history(home, project):
+    git(home.path, "init", "--bare", "new.git")
+    git(project, "remote", "set-url", "origin", home.path / "new.git")
+    git(project, "update-ref", "-d", "refs/remotes/origin/main")
+    write(kept_worktree(project), {"work.txt": "w"})
+    assert git(home.path / "new.git", "rev-parse", push().branch)
 
 
 def test_later_commits_of_the_users_stay_behind_and_do_not_stop_it(project, remote):
