@@ -11,15 +11,16 @@ APP = "opencode-tray"
 DISPLAY_NAME = "OpenCode Tray"
 TEAMS = ".opencode-teams"
 ASSETS = Path(__file__).parents[2] / "assets"
+# The file that holds the version, which every upgrade writes.
+PROGRAM = Path(sys.executable) if getattr(sys, "frozen", False) else Path(__file__).parents[1] / "__init__.py"
 # On macOS platformdirs obeys XDG variables, which a shell may have and a tray that starts at login has not.
 _IS_MACOS = sys.platform == "darwin"
 
 
 def _stamp_of_the_program() -> tuple[int, int] | None:
-    """It is of the file that holds the version, which every upgrade writes. None while that is missing."""
-    program = Path(sys.executable) if getattr(sys, "frozen", False) else Path(__file__).parents[1] / "__init__.py"
+    """None while its file is missing."""
     with contextlib.suppress(OSError):
-        status = program.stat()
+        status = PROGRAM.stat()
         return status.st_mtime_ns, status.st_ino
     return None
 

@@ -24,8 +24,8 @@ from .watcher import Watcher
 _STARTUP_SECONDS = 30
 _SUSPENDED_PAUSE, _TYPING_PAUSE, _TITLE_PAUSE = 2.0, 1.0, 7.0
 _FINAL_LOG_READ_SECONDS = 0.5
-# Its size is told when it has changed by this share, and otherwise this often.
-_SIZE_STEP, _SIZE_SECONDS = 0.05, 600
+# Its size is told once it has grown or shrunk by these factors, and otherwise this often. An idle one keeps shrinking.
+_GROWN, _SHRUNK, _SIZE_SECONDS = 1.02, 0.75, 300
 _TYPING_SECONDS = 10  # Linux moves a terminal's time of last input in steps of 8
 
 
@@ -122,7 +122,7 @@ class LocalWatcher(Watcher):
         except (psutil.Error, OSError):
             return False
         now = time.monotonic()
-        is_news = abs(size - self._told_size) > _SIZE_STEP * size or now - self._told_at > _SIZE_SECONDS
+        is_news = not _SHRUNK * self._told_size < size < _GROWN * self._told_size or now - self._told_at > _SIZE_SECONDS
         if size and (is_news or self._is_young):  # a zombie has none
             self._told_size, self._told_at = size, now
             self._engine.post(observations.Measured(self._key, size))

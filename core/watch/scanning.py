@@ -14,7 +14,7 @@ from .engine import Engine
 from .monitor import Monitor
 
 # For what no system tells of, such as a change on a network disk.
-_SWEEP_SECONDS = 60
+_SWEEP_SECONDS = 120
 
 
 class Job(Struct, frozen=True):

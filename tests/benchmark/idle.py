@@ -11,7 +11,7 @@ from tests.benchmark.measuring import cpu_seconds, megabytes, tray_in_a_panel, w
 from tests.support.model import Model
 from tests.support.opencode import OpenCode
 
-SECONDS = 60
+SECONDS = 120  # so that it holds one of the sweeps in which everything is read anew
 SETTLING_SECONDS = 30  # a new instance is looked at more often for this long
 _POLLING = """
 import httpx, psutil, sys, time

@@ -132,7 +132,8 @@ class ResidentService(Service):
             Job(Guard("Keeping to the budget", self.report, blinding=False), Budget(self.engine, self._spent).poll),
         ]
         if not is_for_others:
-            self._scan_jobs.append(Job(Guard("Looking for an upgrade", self.report, False), self._look_for_an_upgrade))
+            looking = Guard("Looking for an upgrade", self.report, blinding=False)
+            self._scan_jobs.append(Job(looking, self._look_for_an_upgrade, lambda: [str(paths.PROGRAM)]))
         self._knows_of_an_upgrade = False
         self._recorder = Recorder(self.engine, self.memory)
         self._runner = Runner(self.engine, self._restarter, self._resumer, self.commands.retrier)

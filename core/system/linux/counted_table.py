@@ -1,6 +1,5 @@
 """A process table that finds new processes from the kernel's PID counter."""
 
-import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from ...base.threads import start_thread
@@ -30,9 +29,8 @@ class CountedTable(Table):
             if (newest := self.newest()) == seen:
                 return True
             new, seen = range(seen + 1, newest + 1), newest
-            with contextlib.suppress(OSError, IndexError):  # an idle OpenCode starts a thread every ten seconds or so
-                return 0 < len(new) <= self._FEW and all(proc.leader_of(pid) in known for pid in new)
-            return False
+            # An idle OpenCode starts a thread every ten seconds or so.
+            return 0 < len(new) <= self._FEW and all(proc.is_a_thread_of(pid, known) for pid in new)
 
         return None if self._young or not self._next_sweep else nothing_is_new
 

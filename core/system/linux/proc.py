@@ -6,7 +6,7 @@ import mmap
 import os
 import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ...state.model import ProcessId
@@ -116,6 +116,21 @@ class Gauge:
 
 def leader_of(thread: int) -> int:
     return int(read(thread, "status").partition(b"\nTgid:")[2].split(maxsplit=1)[0])
+
+
+@functools.cache
+def _tgkill() -> Callable[[int, int, int], int] | None:
+    with contextlib.suppress(ImportError, AttributeError):  # no ctypes, or another C library
+        import ctypes
+
+        return ctypes.CDLL(None).tgkill
+    return None
+
+
+def is_a_thread_of(thread: int, pids: Iterable[int]) -> bool:
+    """Whether it surely is. Signal 0 sends nothing, and costs a third of a look into /proc."""
+    tgkill = _tgkill()
+    return tgkill is not None and any(tgkill(pid, thread, 0) == 0 for pid in pids)
 
 
 def appended_files(pid: int) -> Iterator[tuple[Path, int]]:
