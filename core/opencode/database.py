@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import threading
 import time
 from collections.abc import Mapping
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     import sqlite3
 
 # Opening costs more than a session's whole read. But while we hold it open, OpenCode cannot tidy its log away.
-_UNUSED_SECONDS = 2
+_UNUSED_SECONDS = 5
 _LONGEST_OPEN_SECONDS = 30  # the file may have been replaced
 _BUSY_SECONDS = 0.1
 
@@ -33,7 +34,12 @@ def path_for(environment: Mapping[str, str]) -> Path:
 
 def channel_databases(path: Path) -> list[Path]:
     """The database and any opencode-CHANNEL.db beside it, which some builds use. A session is in only one of them."""
-    return [each for each in (path, *path.parent.glob("opencode-*.db")) if each.exists()]
+    try:
+        names = os.listdir(path.parent)  # noqa: PTH208 (runs at each write, and glob costs five times as much)
+    except (OSError, ValueError):
+        names = []
+    beside = (path.with_name(each) for each in names if each.startswith("opencode-") and each.endswith(".db"))
+    return [each for each in (path, *beside) if each.exists()]
 
 
 def stamps_of(file: Path) -> tuple[Stamp | None, ...]:

@@ -30,4 +30,5 @@ class Hint(Struct, frozen=True):
     until: float = 0.0
     request: Request | None = None
     decision: Decision | Literal["answer"] | None = None
+    is_progress: bool = False  # a step or a call has begun or ended, and another event will tell if the turn does
     paid: Message | None = None  # a step's cost, since its session may be deleted before we read it

@@ -16,7 +16,7 @@ from .environment import for_a_helper
 from .host import host
 
 _ANSWER_SECONDS = 5  # a notification waits for the answer
-_IDLE_SECONDS = 15
+_IDLE_SECONDS = 26  # just longer than the pauses between looks at a request that waits
 
 
 class _Helper:
@@ -67,9 +67,9 @@ class _Helper:
 _helper = _Helper()
 
 
-def is_watched(pid: int) -> bool:
-    """Whether a process surely has the focus, and its user is at the machine."""
-    return _helper.ask("is_watched", pid) is True
+def title_in_view(pid: int) -> str | None:
+    """None unless a process surely has the focus, and its user is at the machine. Then as `title_of`."""
+    return title if isinstance(title := _helper.ask("title_in_view", pid), str) else None
 
 
 def user_is_there(pid: int) -> bool:

@@ -171,23 +171,23 @@ def pane_running(socket: str | None, pids: Collection[int]) -> Pane | None:
     return next((Pane(" ".join(path), pane_id) for pane_id, pid, *path in rows if int(pid) in pids), None)
 
 
-def client_on(pane: Pane) -> tuple[int | None, bool | None]:
-    """The PID of the last used client whose keys go to the pane, and whether its terminal has the focus."""
+def client_on(pane: Pane) -> tuple[int | None, bool | None, str]:
+    """The PID of the last used client whose keys go to the pane, whether its terminal has the focus, and the title."""
     return _client_where(pane.socket, "#{pane_id}", [pane.id])
 
 
-def client_typing_to(socket: str | None, pids: Collection[int]) -> tuple[int | None, bool | None]:
+def client_typing_to(socket: str | None, pids: Collection[int]) -> tuple[int | None, bool | None, str]:
     """As `client_on`, for the pane that runs one of these processes."""
     return _client_where(socket, "#{pane_pid}", list(map(str, pids)))
 
 
-def _client_where(socket: str | None, fact: str, values: Collection[str]) -> tuple[int | None, bool | None]:
-    fields = f"#{{client_activity}} #{{client_pid}} {fact} #{{focus-events}} #{{client_flags}}"
+def _client_where(socket: str | None, fact: str, values: Collection[str]) -> tuple[int | None, bool | None, str]:
+    fields = f"#{{client_activity}} #{{client_pid}} {fact} #{{focus-events}} #{{client_flags}} #{{pane_title}}"
     clients = [row for row in _rows(socket, "list-clients", "-F", fields) if row[2] in values]
     if not clients:
-        return None, None
-    _, pid, _, is_told, flags = max(clients, key=lambda client: int(client[0]))
-    return int(pid), "focused" in flags.split(",") if is_told == "1" else None
+        return None, None, ""
+    _, pid, _, is_told, flags, *title = max(clients, key=lambda client: int(client[0]))
+    return int(pid), "focused" in flags.split(",") if is_told == "1" else None, " ".join(title)
 
 
 def title_of_the_pane_running(socket: str | None, pids: Collection[int]) -> str:

@@ -18,6 +18,8 @@ from .sessions import Sessions
 
 # How long an event gets before the lists are asked for, and the log before we guess.
 _EVENT_SECONDS, _LOG_SECONDS = 1.0, 2.5
+# Between looks at a database whose agents are at work, if their events or logs say so anyway.
+_BUSY_SECONDS = 4.0
 _PENDING_INSTANCE_SECONDS = 10  # how long to wait for an instance that is not reached yet, and may be the owner
 
 
@@ -38,6 +40,7 @@ class _Watched:
         self.unclaimed: dict[str, float] = {}  # when each was written to
         self.asked_about: set[str] = set()
         self.joined = 0.0
+        self.rests_until = 0.0  # by time.monotonic
 
 
 class Databases:
@@ -62,7 +65,7 @@ class Databases:
             watched = self._watched.setdefault(host.records.database, _Watched())
             watched.hosts = [*(each for each in watched.hosts if each is not host), host]
             watched.read_up_to = min(watched.read_up_to, host.started)
-            watched.stamps, watched.joined = None, time.time()
+            watched.stamps, watched.joined, watched.rests_until = None, time.time(), 0.0
 
     def remove(self, host: Sessions) -> None:
         with self._lock:
@@ -74,9 +77,14 @@ class Databases:
         with self._lock:
             return [f"{file}-wal" for path in self._watched for file in self._files.get(path) or [path]]
 
+    def have_caught_up(self) -> bool:
+        with self._lock:
+            return not any(each.unclaimed or each.stamps is None for each in self._watched.values())
+
     def needs_polling(self) -> bool:
         with self._lock:
-            return any(each.unclaimed or each.stamps is None for each in self._watched.values())
+            is_resting = any(each.rests_until for each in self._watched.values())
+        return is_resting or not self.have_caught_up()
 
     def poll(self, for_the_exit_of: Sessions | None = None) -> None:
         with self._lock:
@@ -84,7 +92,9 @@ class Databases:
                 if for_the_exit_of and for_the_exit_of not in watched.hosts:
                     continue
                 try:
-                    self._notice_the_writes(path, watched)
+                    if for_the_exit_of or time.monotonic() >= watched.rests_until:
+                        watched.rests_until = 0.0
+                        self._notice_the_writes(path, watched)
                     self._find_the_owners(path, watched, for_the_exit_of)
                 except database.Unreadable:
                     watched.unclaimed = {}  # whoever reads a session tells of that, and the next write is a new try
@@ -116,9 +126,12 @@ class Databases:
                 host.schedule_read([name])
         watched.rows = {name: rows.get(name) for name in holders}
         for host in watched.hosts:
-            active = host.active() if now - host.facts.last_heard > _EVENT_SECONDS or not host.api else []
+            is_quiet = now - host.facts.last_heard > _EVENT_SECONDS and not host.has_progress_to_read
+            active = host.active() if is_quiet or not host.api else []
             if behind := [name for name in active if host.records.may_be_behind(name, has_events=bool(host.api))]:
                 host.schedule_read(behind)
+        if any(each.api and each.active() for each in watched.hosts) and all(map(_tells_of_itself, watched.hosts)):
+            watched.rests_until = time.monotonic() + _BUSY_SECONDS
 
     def _find_the_owners(self, path: Path, watched: _Watched, leaving: Sessions | None) -> None:
         now, state = time.time(), self._engine.snapshot
@@ -143,6 +156,10 @@ class Databases:
                     for host in _hosts_to_ask(path, name, watched.hosts):
                         host.schedule_read(with_the_lists=True)
         watched.asked_about &= watched.unclaimed.keys()
+
+
+def _tells_of_itself(host: Sessions) -> bool:
+    return bool(host.api) or host.sight == "log"
 
 
 def _listed_by(host: Sessions, engine: Engine) -> Sequence[str]:

@@ -100,7 +100,7 @@ class Logs:
             if log.tail.losses != losses:
                 writer.sessions.facts.log_is_whole_since = time.time()
             if name in told or log.tail.losses != losses:
-                _pass_on(told.get(name, ()), writer.sessions)
+                _pass_on(told.get(name, ()), writer.sessions, in_doubt=log.tail.losses != losses)
         if log.unmatched and time.monotonic() >= log.next_match:
             log.next_match = time.monotonic() + _MATCH_RETRY_SECONDS
             self._match(log)
@@ -138,13 +138,18 @@ class Logs:
                 yield key, name
 
 
-def _pass_on(news: Iterable[Hint | LoggedAsk], sessions: Sessions) -> None:
+def _pass_on(news: Iterable[Hint | LoggedAsk], sessions: Sessions, in_doubt: bool = True) -> None:
+    """Hand an instance its lines. `in_doubt` is for a log that was just found, or has lost some."""
     changed: dict[str, None] = {}
+    active, adds_to_the_stream = sessions.active(), in_doubt or not sessions.api
     for each in news:
         if isinstance(each, LoggedAsk):
             sessions.facts.add_logged_ask(each)
+            adds_to_the_stream = True
         elif each.kind != "retries" or not sessions.api:  # whose own word says until when
             sessions.facts.hear(each)
+            adds_to_the_stream |= each.kind != "runs" or each.session not in active
             changed.pop(each.session, None)
             changed.update([(each.session, None)] if each.session else dict.fromkeys(list(sessions.records.read)))
-    sessions.schedule_read([*list(changed)[-SESSIONS_READ_LATE:], *sessions.active()])
+    if adds_to_the_stream:  # most lines only say that a turn has taken another step
+        sessions.schedule_read([*list(changed)[-SESSIONS_READ_LATE:], *active])

@@ -73,7 +73,7 @@ class Processes:
         with self._lock:
             watchers = list(self._watchers.values())
         self.databases.poll()
-        return not self.databases.needs_polling() and all(each.sessions.has_caught_up() for each in watchers)
+        return self.databases.have_caught_up() and all(each.sessions.has_caught_up() for each in watchers)
 
     def stop(self) -> None:
         """Stop watching every process, until the next scan."""

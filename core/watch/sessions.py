@@ -32,8 +32,10 @@ from .records import Read, Records
 # An event may have been lost. So while a turn runs we look anyway, and ever more rarely while nothing changes.
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
 _THINKING_PAUSE_SECONDS = 15.0  # while models only think, and any write to their database is noticed anyway
+# A step ends with a dozen events, and is read once after them. Steps that follow each other are read together.
+_STEP_SECONDS, _PROGRESS_SECONDS = 1.0, 4.0
 _FRESH_SECONDS = 5
-_LISTS_SECONDS = 30  # they take up to ten requests, and say little while a model only thinks
+_LISTS_SECONDS = 60  # they take up to ten requests, and say little while a model only thinks
 _FAULT_SECONDS = 3  # a database may be busy for a moment
 
 
@@ -46,11 +48,12 @@ class Sessions:
         self.started = instance.started if instance.process else 0.0
         self.api: Api | None = None
         self.sight: SessionSource | None = None  # while it has no API; None if it is not followed then
-        self.due = math.inf
+        self._due = self._progress_due = math.inf
         self.note_the_cost: Callable[[str, str | None, Sequence[Message]], None] = lambda *_: None
         self._key, self._engine, self._wake = instance.key, engine, wake
         self._looking = threading.Lock()
         self._changed: set[str] = set()
+        self._progressed: set[str] = set()
         self._paid: dict[str, list[Message]] = {}  # paid steps from events, kept until their session is read
         self._standalone_requests: set[str] = set()
         self._were_read: set[str] = set()  # the listed sessions whose records have been read
@@ -58,6 +61,7 @@ class Sessions:
         self._failing_since: float | None = None
         self._has_reported_failure = self._needs_lists = self._has_ended = False
         self._checked = 0.0  # when we last looked without having been told to
+        self._progress_read = 0.0
         self._listed = 0.0  # when we last asked for the lists
 
     def follow(self, generation: Generation, api: Api | None) -> None:
@@ -72,13 +76,29 @@ class Sessions:
         """Take in a hint, and mark its session as changed. Call `look` afterwards."""
         self.facts.hear(hint)
         read = self.records.read.get(hint.session)
-        if hint.kind == "speaks" and read and read.shown and read.shown.activity == "working":
+        is_working = read and read.shown and read.shown.activity == "working"
+        if hint.kind == "speaks" and is_working:
             return  # more output from a working session changes nothing
         if hint.kind == "answered":
             self._engine.post(observations.Answered(self._key, hint.text, hint.decision))
         if hint.paid:
             self._paid.setdefault(hint.session, []).append(hint.paid)
-        self._changed.update([hint.session] if hint.session else list(self.records.read))
+        if hint.is_progress and is_working and read and not read.settling_since:
+            self._progressed.add(hint.session)
+            if self._progress_due == math.inf:
+                self._progress_due = max(time.time() + _STEP_SECONDS, self._progress_read + _PROGRESS_SECONDS)
+                self._wake()
+        else:
+            self._changed.update([hint.session] if hint.session else list(self.records.read))
+
+    @property
+    def due(self) -> float:
+        """When `tick` has something to do."""
+        return min(self._due, self._progress_due)
+
+    @property
+    def has_progress_to_read(self) -> bool:
+        return bool(self._progressed)
 
     def schedule_read(self, sessions: Iterable[str] = (), with_the_lists: bool = False) -> None:
         self._changed.update(sessions)
@@ -89,7 +109,7 @@ class Sessions:
         return [name for name, read in list(self.records.read.items()) if read.is_active]
 
     def has_caught_up(self) -> bool:
-        return bool(self._failing_since) or not (self._changed or self._looking.locked())
+        return bool(self._failing_since) or not (self._changed or self._progressed or self._looking.locked())
 
     def catch_up(self) -> None:
         """Read every session that the engine has for it, even from an earlier tray or process. Raises ApiError."""
@@ -106,7 +126,10 @@ class Sessions:
 
     def tick(self, is_a_round: bool, may_ask: bool) -> None:
         """Do what is due, on the watcher's thread. Each round judges the turns anew, since time can change a state."""
-        if is_due := self._needs_lists or time.time() >= self.due:
+        if self._progress_due < math.inf and not 0 < self._progress_due - time.time() <= _PROGRESS_SECONDS:
+            self._progress_due, self._progress_read = math.inf, time.time()
+            self._changed.update(self._progressed.pop() for _ in range(len(self._progressed)))
+        if is_due := self._needs_lists or time.time() >= self._due:
             wants_lists = self._needs_lists or self._may_wait() or time.time() - self._listed > _LISTS_SECONDS
             self._needs_lists, self._checked = False, time.time()
             if may_ask and wants_lists:
@@ -127,7 +150,8 @@ class Sessions:
     def _is_stale(self, read: Read) -> bool:
         """Whether to read a session again. On a lively stream, one that was just read can wait for the next look."""
         is_fresh = time.time() - read.at < _FRESH_SECONDS and time.time() - self.facts.last_heard < _FIRST_PAUSE_SECONDS
-        return bool(read.settling_since) or (read.is_active and not is_fresh)
+        is_watched = self.api and read.only_thinks and time.time() - read.at < _LONGEST_PAUSE_SECONDS
+        return bool(read.settling_since) or (read.is_active and not is_fresh and not is_watched)
 
     def read_after_exit(self, was_abrupt: bool) -> None:
         """Read the recent sessions after an exit, so that a turn that had just finished is not shown as interrupted."""
@@ -323,8 +347,8 @@ class Sessions:
             only_think = self.api and not self._may_wait() and all(each.only_thinks for each in active)
             first = _THINKING_PAUSE_SECONDS if only_think else _FIRST_PAUSE_SECONDS
             dues += [backing_off(last_news, first, 3), self._checked + _LONGEST_PAUSE_SECONDS]
-        earlier, self.due = self.due, min(dues, default=math.inf)
-        if self.due < earlier:
+        earlier, self._due = self._due, min(dues, default=math.inf)
+        if self._due < earlier:
             self._wake()
 
 

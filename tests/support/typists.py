@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from opencode_tray.core.system import keyboard
+from opencode_tray.core.system import focus_helper, keyboard
 from tests.support.waiting import wait_for
 
 _SCRIPT = """
@@ -79,3 +79,7 @@ def is_focused(pid):
     """Asked in a new process, since Xlib cannot go from one kind of X server to another."""
     script = f"from opencode_tray.core.system.terminals import reaching; print(reaching.focus_of({pid})[0])"
     return ast.literal_eval(subprocess.check_output([sys.executable, "-P", "-c", script], text=True))
+
+
+def is_watched(pid):
+    return focus_helper.title_in_view(pid) is not None

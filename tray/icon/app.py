@@ -35,7 +35,7 @@ from .notify import routes
 from .notify.links import Links
 
 _REFRESH_SECONDS = 20
-_SHARE_FOR_PROGRESS = 0.0004  # of a core, for showing the steps of turns
+_SHARE_FOR_PROGRESS = 0.0003  # of a core, for showing the steps of turns
 
 
 class App:
@@ -164,7 +164,7 @@ class App:
             self._shell.show(view)
             self._shown = view
         rest_after(cpu_seconds := time.thread_time() - began)
-        self._is_pressing.wait(min(cpu_seconds / _SHARE_FOR_PROGRESS, _REFRESH_SECONDS / 2))
+        self._is_pressing.wait(min(cpu_seconds / _SHARE_FOR_PROGRESS, _REFRESH_SECONDS))
 
 
 def _without_progress(state: Snapshot) -> object:

@@ -15,7 +15,7 @@ from .from_events import notice_for
 from .in_the_window import is_in_view
 from .notice import Notice
 
-# While the user sits at a request. The pause grows to four times this, since each look runs tmux or the like.
+# While the user sits at a request. The pause grows to eight times this, since each look runs tmux or the like.
 LOOK_AGAIN_SECONDS = 3.0
 _KEPT = 200
 
@@ -90,7 +90,7 @@ class DeferredNotices:
         if not is_watched and not is_muted(notice, self._live.snapshot):
             self._announce(notice)
         elif isinstance(event, Asked):
-            pause = min(max(LOOK_AGAIN_SECONDS, (time.time() - event.moment) / 3), 4 * LOOK_AGAIN_SECONDS)
+            pause = min(max(LOOK_AGAIN_SECONDS, (time.time() - event.moment) / 3), 8 * LOOK_AGAIN_SECONDS)
             due = time.monotonic() + pause if is_watched else math.inf
             self._waiting = [*self._waiting[-_KEPT:], _Waiting(event, notice, due)]
 

@@ -45,10 +45,12 @@ def _name_for(time_ms: float) -> str:
 
 
 def append(charge: Charge) -> None:
-    with open(private_dir(_folder()) / _name_for(charge.time), "ab", opener=open_private) as file:
+    if not (folder := _folder()).is_dir():
+        private_dir(folder)
+    with open(folder / _name_for(charge.time), "ab", opener=open_private) as file:
         if not file.tell():
             file.write(_HEADER)
-            keep_newest(_folder(), _DAYS_KEPT)
+            keep_newest(folder, _DAYS_KEPT)
         # The line's end comes first, so that half a line, from a writer that was killed, swallows nothing.
         file.write(b"\n" + msgspec.json.encode(charge))
 

@@ -1,7 +1,7 @@
 """OpenCode 1.x's events, as hints."""
 
 import time
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,6 +12,8 @@ from . import new_engine
 from .asks import Ask, decision_in
 from .messages import Error, MessageInfo
 
+_OF_PROGRESS = ("message.updated", "message.part.updated", "session.updated", "session.diff", "todo.updated")
+
 
 class TurnStatus(Struct):
     type: str
@@ -21,7 +23,8 @@ class TurnStatus(Struct):
     def hint(self, session: str, directory: str | None, moment: float = 0) -> Hint:
         if self.type == "retry":
             return Hint("retries", session, directory, moment, self.message, self.next / 1000 or time.time())
-        return Hint("changed" if self.type == "idle" else "runs", session, directory, moment)
+        kind: Literal["changed", "runs"] = "changed" if self.type == "idle" else "runs"
+        return Hint(kind, session, directory, moment, is_progress=self.type == "busy")
 
 
 class _Named(Struct):
@@ -96,4 +99,5 @@ def _hint_for(kind: str, about: _Properties, raw: msgspec.Raw, directory: str | 
             "answered", session, directory, moment, about.requestID, decision="answer" if is_an_answer else decision
         )
     info = _with_message(raw).info if kind == "message.updated" else None
-    return Hint("changed", session, directory, moment, paid=info.to_model() if info and info.finish else None)
+    paid = info.to_model() if info and info.finish else None
+    return Hint("changed", session, directory, moment, is_progress=kind in _OF_PROGRESS, paid=paid)

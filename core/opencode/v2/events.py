@@ -22,6 +22,15 @@ _OF_A_RUNNING_TURN = (
     "session.text.",
     "session.tool.",
 )
+_OF_PROGRESS = (
+    "session.message.content.",
+    "session.step.started",
+    "session.step.streamed",
+    "session.text.",
+    "session.reasoning.",
+    "session.tool.",
+    "session.usage.",
+)
 
 
 class _WithForm(Struct):
@@ -82,10 +91,11 @@ def hint_in(data: bytes) -> Hint | None:
             step = msgspec.json.decode(raw, type=_Step)
             tokens = step.tokens.kinds if step.tokens else ()
             paid = Message(step.assistantMessageID, "reply", moment, moment, cost=step.cost, tokens=tokens)
-            return Hint("runs", step.sessionID, directory, moment, paid=paid)
+            return Hint("runs", step.sessionID, directory, moment, is_progress=True, paid=paid)
     if not (session := _of_session(raw).sessionID):
         return None
-    return Hint("runs" if kind.startswith(_OF_A_RUNNING_TURN) else "changed", session, directory, moment)
+    runs, is_progress = kind.startswith(_OF_A_RUNNING_TURN), kind.startswith(_OF_PROGRESS)
+    return Hint("runs" if runs else "changed", session, directory, moment, is_progress=is_progress)
 
 
 def hint_for(form: Form, directory: str | None, moment: float = 0) -> Hint:

@@ -216,9 +216,8 @@ class ResidentService(Service):
             return next((tree.title for _, tree in views.all_trees(self.snapshot) if tree.id == session), "")
 
         before = title()  # a first turn gives it one, which its terminal may show sooner or later than we hear of it
-        if not focus_helper.is_watched(pid):
+        if (shown := focus_helper.title_in_view(pid)) is None:
             return False
-        shown = focus_helper.title_of(pid)
         return not all(titles.names_other_session(shown, each) for each in (before, title()))
 
     def viewer_of(self, instance: str, session: str) -> int | None:

@@ -16,6 +16,7 @@ assert sys.platform == "linux"
 _ITSELF = flags.ATTRIB | flags.DELETE_SELF | flags.MOVE_SELF
 _FOLDER = _ITSELF | flags.ONLYDIR | flags.MOVED_FROM | flags.MOVED_TO | flags.CREATE | flags.DELETE
 _FILE = _ITSELF | flags.MODIFY
+_SAME_FILE = flags.MODIFY | flags.ATTRIB
 
 
 class Inotify(FileChanges):
@@ -34,7 +35,7 @@ class Inotify(FileChanges):
     def may_have_changed(self) -> bool:
         events = list(filter(self._matters, self._inotify.read(timeout=0))) if self._poller.poll(0) else ()
         if events:
-            self._is_outdated |= any(each.mask != flags.MODIFY for each in events)
+            self._is_outdated |= self._has_gaps or any(each.mask & ~_SAME_FILE for each in events)
         if not self._is_outdated:
             return bool(events) or self._has_gaps
         self._renew()

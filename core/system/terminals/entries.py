@@ -25,6 +25,7 @@ class Client(Struct, frozen=True):
     # For a desktop that does not tell, what its terminal has told it.
     has_focus: bool | None = None
     session: str = ""
+    title: str = ""  # of the pane, if the same look tells
 
 
 class Multiplexer(Struct, frozen=True):

@@ -36,8 +36,8 @@ def select_in_tmux(context: TerminalContext) -> Client | NoTmuxClient:
 
 
 def look_in_tmux(context: TerminalContext) -> Client:
-    pid, has_focus = tmux.client_typing_to(_tmux_socket(context), context.inside)
-    return Client(pid, pid is not None, has_focus)
+    pid, has_focus, title = tmux.client_typing_to(_tmux_socket(context), context.inside)
+    return Client(pid, pid is not None, has_focus, title=title)
 
 
 def title_in_tmux(context: TerminalContext) -> str:

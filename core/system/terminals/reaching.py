@@ -66,13 +66,14 @@ def answer_questions() -> None:
         question, pid = json.loads(line)
         answer: object = None
         with contextlib.suppress(TrayError, OSError, psutil.Error):
-            answer = {"is_watched": is_watched, "user_is_there": user_is_there, "title_of": title_of}[question](pid)
+            answer = {each.__name__: each for each in (title_in_view, user_is_there, title_of)}[question](pid)
         print(json.dumps(answer), flush=True)
 
 
-def is_watched(pid: int) -> bool:
-    has_focus, outermost = focus_of(pid)
-    return bool(has_focus and outermost and presence.user_is_at(outermost))
+def title_in_view(pid: int) -> str | None:
+    """None unless the user surely looks at a process. Then its title, as `title_of` gives it."""
+    has_focus, outermost, title = focus_of(pid)
+    return title or title_of(pid) if has_focus and outermost and presence.user_is_at(outermost) else None
 
 
 def user_is_there(pid: int) -> bool:
@@ -88,24 +89,28 @@ def title_of(pid: int) -> str:
     return next((each.title for each in found.likeliest if each.has_focus), "") if found else ""
 
 
-def focus_of(pid: int) -> tuple[bool | None, TerminalContext | None]:
-    """Whether the keyboard goes to a process now, or None if that cannot be told; and its outermost terminal."""
-    context, told = terminal_context_of(pid), None
+def focus_of(pid: int) -> tuple[bool | None, TerminalContext | None, str]:
+    """Whether the keyboard goes to a process now, or None if that cannot be told.
+
+    With that come its outermost terminal, and its pane's title if that was told on the way.
+    """
+    context, told, title = terminal_context_of(pid), None, ""
     with contextlib.suppress(TrayError):
-        for _ in range(_DEPTH):
+        for depth in range(_DEPTH):
             if not context:
                 break
             if multiplexer := _multiplexer_of(context):
                 client = multiplexer.look(context)
                 if not client.shows_the_pane:
-                    return False, None
+                    return False, None, ""
+                title = title if depth else client.title
                 context, told = terminal_context_of(client.pid) if client.pid else None, client.has_focus
             elif outer := _outer_context(context):
                 context = outer
             else:
                 answer = _window_is_focused(context)
-                return told if answer is None else answer, context
-    return None, None
+                return told if answer is None else answer, context, title
+    return None, None, ""
 
 
 def _multiplexer_of(context: TerminalContext) -> Multiplexer | None:

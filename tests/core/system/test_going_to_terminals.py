@@ -10,14 +10,13 @@ import pytest
 
 from opencode_tray.core.state.messages import outcomes
 from opencode_tray.core.system import windowing
-from opencode_tray.core.system.focus_helper import is_watched
 from opencode_tray.core.system.inspection import environment_of
 from opencode_tray.core.system.terminals import compositors, reaching
 from opencode_tray.core.system.terminals.context import TerminalContext, terminal_context_of
 from opencode_tray.core.wording.outcomes import sentence
 from tests.support import needs
 from tests.support.desktops import bus
-from tests.support.typists import Typist, is_focused, right_to_the_keyboard  # noqa: F401 (a fixture)
+from tests.support.typists import Typist, is_focused, is_watched, right_to_the_keyboard  # noqa: F401 (a fixture)
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("linux")

@@ -14,14 +14,13 @@ from opencode_tray.core.opencode import binary, desktop
 from opencode_tray.core.state.messages import outcomes
 from opencode_tray.core.state.model import Confinement
 from opencode_tray.core.system import confinement, process, windowing
-from opencode_tray.core.system.focus_helper import is_watched
 from opencode_tray.core.system.host import host
 from opencode_tray.core.system.interface import Launch
 from opencode_tray.core.system.listener import Listener
 from opencode_tray.core.teams import records
 from tests.support.home import CLI, free_port
 from tests.support.model import run
-from tests.support.typists import Typist, is_focused, right_to_the_keyboard  # noqa: F401 (a fixture)
+from tests.support.typists import Typist, is_focused, is_watched, right_to_the_keyboard  # noqa: F401 (a fixture)
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.only_on("win32")

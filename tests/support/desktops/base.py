@@ -104,7 +104,10 @@ class Desktop:
             rows = [child[1] for child in node[2] if "label" in child[1][1]]
             labels = [row[1]["label"][1].replace("__", "_") for row in rows]
             if step is None:
-                return [(label, row[1]["enabled"][1], row[0]) for label, row in zip(labels, rows, strict=True)]
+                return [
+                    (label, row[1].get("enabled", ("b", True))[1], row[0])
+                    for label, row in zip(labels, rows, strict=True)
+                ]
             node = next((row for label, row in zip(labels, rows, strict=True) if step in label), (0, {}, []))
 
     def labels(self, *path):

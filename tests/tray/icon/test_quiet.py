@@ -8,7 +8,6 @@ import pytest
 from opencode_tray.core.base.settings import Notifications, Settings
 from opencode_tray.core.state.messages import observations
 from opencode_tray.core.state.model import FOREVER, Snapshot
-from opencode_tray.core.system.focus_helper import is_watched
 from opencode_tray.core.system.terminals import presence
 from opencode_tray.core.system.terminals.context import terminal_context_of
 from opencode_tray.core.watch.engine import Engine
@@ -16,7 +15,7 @@ from opencode_tray.tray.notices import deferred, in_the_window, notifier
 from tests.support import turns
 from tests.support.model import run
 from tests.support.states import KILLED, asked, changed, instance
-from tests.support.typists import Typist
+from tests.support.typists import Typist, is_watched
 from tests.support.waiting import wait_for
 
 EVERY_FINISH = Settings(notifications=Notifications(finished_after_seconds=0))

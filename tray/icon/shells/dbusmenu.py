@@ -155,7 +155,9 @@ def _nodes_of(menu: Any, for_gnome: bool) -> dict[int, _Node]:
 
 
 def _properties(item: Any, for_gnome: bool) -> Properties:
-    properties: Properties = {"label": ("s", escaped(item.text, for_gnome)), "enabled": ("b", item.enabled)}
+    properties: Properties = {"label": ("s", escaped(item.text, for_gnome))}
+    if for_gnome or not item.enabled:  # it is the default, and half of a menu's cost, but GNOME keeps what it last got
+        properties["enabled"] = ("b", item.enabled)
     if item.submenu is not None:
         properties["children-display"] = ("s", "submenu")
     if item.checked is not None:

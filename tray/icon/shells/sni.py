@@ -46,7 +46,7 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
         self._bus, self._on_host_change = bus, on_host_change
         self._served_menu = dbusmenu.DbusMenu(bus, click)
         self._pixmaps: list[tuple[int, int, bytes]] = []
-        self._status = "Active"
+        self._status = self._told_status = "Active"
         self.host_is_gnome = False
         # Activate and ContextMenu are left out, which is how panels learn to open the menu themselves.
         methods = {
@@ -94,15 +94,19 @@ class SniIcon(_base.Icon):  # type: ignore[misc]
         self._announce_the_picture()
         # GNOME's extension drops a picture that comes while it is loading another, and would keep the wrong colour.
         # A new status starts such a load, so that waits too.
-        later(_AGAIN_SECONDS, self._announce_status_and_picture)
+        later(_AGAIN_SECONDS, self._announce_the_rest)
 
     def _announce_the_picture(self) -> None:
-        for signal in ("NewIcon", "NewAttentionIcon"):
-            self._bus.send(new_signal(_SELF, signal))
+        """Each signal has the panel fetch every property, so the second is sent only if it may show that picture."""
+        self._bus.send(new_signal(_SELF, "NewIcon"))
+        if self.host_is_gnome or "NeedsAttention" in (self._status, self._told_status):
+            self._bus.send(new_signal(_SELF, "NewAttentionIcon"))
 
-    def _announce_status_and_picture(self) -> None:
-        self._bus.send(new_signal(_SELF, "NewStatus", "s", (self._status,)))
-        self._announce_the_picture()
+    def _announce_the_rest(self) -> None:
+        if self.host_is_gnome or self._status != self._told_status:
+            self._told_status = self._status
+            self._bus.send(new_signal(_SELF, "NewStatus", "s", (self._status,)))
+            self._announce_the_picture()
 
     def _update_title(self) -> None:
         self._bus.send(new_signal(_SELF, "NewToolTip"))
