@@ -126,7 +126,7 @@ class Databases:
                 host.schedule_read([name])
         watched.rows = {name: rows.get(name) for name in holders}
         for host in watched.hosts:
-            is_quiet = now - host.facts.last_heard > _EVENT_SECONDS and not host.has_progress_to_read
+            is_quiet = now - host.facts.last_heard > _EVENT_SECONDS and not host.unread_steps
             active = host.active() if is_quiet or not host.api else []
             if behind := [name for name in active if host.records.may_be_behind(name, has_events=bool(host.api))]:
                 host.schedule_read(behind)

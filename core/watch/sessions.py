@@ -28,12 +28,11 @@ from .engine import Engine
 from .live_facts import LiveFacts
 from .real_paths import with_real_paths
 from .records import Read, Records
+from .unread_steps import UnreadSteps
 
 # An event may have been lost. So while a turn runs we look anyway, and ever more rarely while nothing changes.
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.0, 60.0
 _THINKING_PAUSE_SECONDS = 15.0  # while models only think, and any write to their database is noticed anyway
-# A step ends with a dozen events, and is read once after them. Steps that follow each other are read together.
-_STEP_SECONDS, _PROGRESS_SECONDS = 1.0, 4.0
 _FRESH_SECONDS = 5
 _LISTS_SECONDS = 60  # they take up to ten requests, and say little while a model only thinks
 _FAULT_SECONDS = 3  # a database may be busy for a moment
@@ -48,12 +47,12 @@ class Sessions:
         self.started = instance.started if instance.process else 0.0
         self.api: Api | None = None
         self.sight: SessionSource | None = None  # while it has no API; None if it is not followed then
-        self._due = self._progress_due = math.inf
+        self.unread_steps = UnreadSteps()
+        self._due = math.inf
         self.note_the_cost: Callable[[str, str | None, Sequence[Message]], None] = lambda *_: None
         self._key, self._engine, self._wake = instance.key, engine, wake
         self._looking = threading.Lock()
         self._changed: set[str] = set()
-        self._progressed: set[str] = set()
         self._paid: dict[str, list[Message]] = {}  # paid steps from events, kept until their session is read
         self._standalone_requests: set[str] = set()
         self._were_read: set[str] = set()  # the listed sessions whose records have been read
@@ -61,7 +60,6 @@ class Sessions:
         self._failing_since: float | None = None
         self._has_reported_failure = self._needs_lists = self._has_ended = False
         self._checked = 0.0  # when we last looked without having been told to
-        self._progress_read = 0.0
         self._listed = 0.0  # when we last asked for the lists
 
     def follow(self, generation: Generation, api: Api | None) -> None:
@@ -84,9 +82,7 @@ class Sessions:
         if hint.paid:
             self._paid.setdefault(hint.session, []).append(hint.paid)
         if hint.is_progress and is_working and read and not read.settling_since:
-            self._progressed.add(hint.session)
-            if self._progress_due == math.inf:
-                self._progress_due = max(time.time() + _STEP_SECONDS, self._progress_read + _PROGRESS_SECONDS)
+            if self.unread_steps.add(hint.session):
                 self._wake()
         else:
             self._changed.update([hint.session] if hint.session else list(self.records.read))
@@ -94,11 +90,7 @@ class Sessions:
     @property
     def due(self) -> float:
         """When `tick` has something to do."""
-        return min(self._due, self._progress_due)
-
-    @property
-    def has_progress_to_read(self) -> bool:
-        return bool(self._progressed)
+        return min(self._due, self.unread_steps.due)
 
     def schedule_read(self, sessions: Iterable[str] = (), with_the_lists: bool = False) -> None:
         self._changed.update(sessions)
@@ -109,7 +101,7 @@ class Sessions:
         return [name for name, read in list(self.records.read.items()) if read.is_active]
 
     def has_caught_up(self) -> bool:
-        return bool(self._failing_since) or not (self._changed or self._progressed or self._looking.locked())
+        return bool(self._failing_since) or not (self._changed or self._looking.locked())
 
     def catch_up(self) -> None:
         """Read every session that the engine has for it, even from an earlier tray or process. Raises ApiError."""
@@ -126,9 +118,6 @@ class Sessions:
 
     def tick(self, is_a_round: bool, may_ask: bool) -> None:
         """Do what is due, on the watcher's thread. Each round judges the turns anew, since time can change a state."""
-        if self._progress_due < math.inf and not 0 < self._progress_due - time.time() <= _PROGRESS_SECONDS:
-            self._progress_due, self._progress_read = math.inf, time.time()
-            self._changed.update(self._progressed.pop() for _ in range(len(self._progressed)))
         if is_due := self._needs_lists or time.time() >= self._due:
             wants_lists = self._needs_lists or self._may_wait() or time.time() - self._listed > _LISTS_SECONDS
             self._needs_lists, self._checked = False, time.time()
@@ -136,7 +125,7 @@ class Sessions:
                 with contextlib.suppress(ApiError):  # the health check and the stream tell of that
                     self._ask_for_the_lists()
             self._changed.update(name for name, read in list(self.records.read.items()) if self._is_stale(read))
-        self.look(self.active() if is_a_round else (), must=is_due)
+        self.look(self.active() if is_a_round else (), must=is_due or self.unread_steps.are_due())
         if is_a_round and any(each.is_stale(time.time()) for each in self._engine.snapshot.collisions):
             self._engine.post(observations.SessionsRead(self._key))  # the reducer drops those with any reading
 
@@ -176,7 +165,8 @@ class Sessions:
             return
         try:
             sight = None if self.api else self.sight
-            changed = {self._changed.pop() for _ in range(len(self._changed))}
+            # With the unread steps, so that nothing is judged by a record that we know to be behind.
+            changed = {self._changed.pop() for _ in range(len(self._changed))} | self.unread_steps.take()
             was_read, gone = self._read(changed)
             self._post_states({*was_read, *unchanged}, gone)
             if sight and sight != self._told_sight and not self._has_ended:
