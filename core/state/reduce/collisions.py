@@ -1,7 +1,7 @@
 """The reducer for sessions that change files side by side: those that both have changed, and whose a change is."""
 
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -41,14 +41,22 @@ def without_collisions(state: Snapshot, session: str | None) -> Snapshot:
     return with_notes(state, {_key(each.sessions, file): _DISMISSED for each in gone for file in each.files})
 
 
-def without_others_edits(session: Session, state: Snapshot, instance: Instance) -> Session:
+def without_others_edits(session: Session, others: Iterable[Session]) -> Session:
     """Take from a turn's snapshots the files that another session edited meanwhile, since those show any change."""
     if not (work := session.work).snapshot_files:
         return session
-    others = (other for host in on_machine(state, instance.machine) for other in host.sessions.values())
     edits = (edit for other in others if other.id != session.id for edit in other.work.edits.items())
-    theirs = {file for file, time in edits if work.began <= time <= (work.ended or time)}
-    return replace(session, work=replace(work, snapshot_files=work.snapshot_files - theirs))
+    theirs = {file for file, time in edits if work.began <= time <= (work.ended or time)} & work.snapshot_files
+    return replace(session, work=replace(work, snapshot_files=work.snapshot_files - theirs)) if theirs else session
+
+
+def with_edits_told_to_others(state: Snapshot, key: str) -> Snapshot:
+    """Apply `without_others_edits` for an instance's new edits, which may be read after the turns that saw them."""
+    editors = (instance := state.instances[key]).sessions.values()
+    for host in on_machine(state, instance.machine):
+        sessions = {name: without_others_edits(each, editors) for name, each in host.sessions.items()}
+        state = state if sessions == host.sessions else state.with_instance(replace(host, sessions=sessions))
+    return state
 
 
 def _shared_files(state: Snapshot, instance: Instance, tree: SessionTree, now: float) -> dict[str, dict[str, float]]:

@@ -10,7 +10,8 @@ from ..model import NOT_KNOWN, SCRIPTED_KINDS, Cursor, Instance, Interrupted, Se
 from ..model.events import Event, about
 from ..model.session_trees import SessionTree, build_tree, build_trees, families, root_of
 from ..model.worth_a_look import RiskyCall
-from .collisions import reduce_collisions, without_collisions, without_others_edits
+from ..views import on_machine
+from .collisions import reduce_collisions, with_edits_told_to_others, without_collisions, without_others_edits
 from .notes import is_a_note
 from .requests import with_past_requests
 from .results import result_of, with_result, with_result_updated, without_result
@@ -27,7 +28,9 @@ def reduce_turns(
     state: Snapshot, instance: Instance, report: observations.SessionsRead, now: float
 ) -> tuple[Snapshot, list[Event]]:
     before = dict(instance.sessions)
-    report = replace(report, sessions=tuple(without_others_edits(each, state, instance) for each in report.sessions))
+    listed = (each for host in on_machine(state, instance.machine) for each in host.sessions.values())
+    others = (*listed, *report.sessions) if any(each.work.snapshot_files for each in report.sessions) else ()
+    report = replace(report, sessions=tuple(without_others_edits(each, others) for each in report.sessions))
     for root in {each.id for each in report.sessions if not each.info.parent and each.id not in before}:
         if not report.ran_here and any(root in each.sessions for each in state.instances.values()):
             return state, []
@@ -71,6 +74,7 @@ def reduce_turns(
     instance = replace(instance, sessions=tidied(after, {each.session for each in state.results}))
     edited = {root_of(after, each.id) for each in report.sessions if _has_new_edits(after.get(each.id), before)}
     state, told = reduce_collisions(state.with_instance(instance), instance.key, edited, now)
+    state = with_edits_told_to_others(state, instance.key) if edited else state
     return with_own_waits_heeded(state), raised + told
 
 

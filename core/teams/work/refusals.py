@@ -13,6 +13,8 @@ from .ledger import Secret, Worktree
 
 _MARKER = "^<<<<<<< "
 
+_SECRETS_NAMED = 5
+
 
 def require_settled_work(tree: Worktree, work: Work) -> None:
     if git.is_a_checkout(tree.path) and (operation := git.operation_under_way(tree.path)):
@@ -41,13 +43,15 @@ def refuse_secrets(
         leaks += [replace(leak, path=f"{each.path}/{leak.path}") for leak in found]
     if not leaks:
         return
-    # A value's name says more than that the whole file is the same.
-    secret = max(leaks, key=lambda leak: bool(leak.secret.name)).secret
-    source = one_line(f"{secret.file} ({secret.name})" if secret.name else secret.file)
-    places = some_of(list(dict.fromkeys(leak.path or "a commit's message or a file's name" for leak in leaks)))
+    by_source: dict[str, dict[str, None]] = {}
+    for leak in leaks:
+        source = one_line(f"{leak.secret.file} ({leak.secret.name})" if leak.secret.name else leak.secret.file)
+        by_source.setdefault(source, {})[leak.path or "a commit's message or a file's name"] = None
+    named = [f"from {source} is in {some_of(list(places))}" for source, places in by_source.items()]
+    found_in = ", and one ".join(named[:_SECRETS_NAMED]) + ", among others" * bool(named[_SECRETS_NAMED:])
     remedy = f"Have it taken out or ignored in {tree.path}" if any(each.path for each in leaks) else "Take it out"
     raise TrayError(
-        f"A secret from {source} is in {places}, so nothing was {verb}. {remedy}, and try again. "
+        f"A secret {found_in}, so nothing was {verb}. {remedy}, and try again. "
         "If it is no secret, commit that value yourself first, as in .env.example."
     )
 

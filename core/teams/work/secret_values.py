@@ -12,8 +12,9 @@ _ASSIGNMENT = re.compile(
 # As in an address's query, or a connection string.
 _INNER_ASSIGNMENT = re.compile(r"""(?<=[?&;=\s"'])([\w.-]{1,80})(=)(?=([^\s&;"']{1,4000}))""")
 _SECRET_NAME = re.compile(
-    r"key|token|secret|pass|pwd|(?:^|_)pw$|pin$|credential|auth(?!or$)|cookie|salt|private|signature|^sig$",
-    re.IGNORECASE,
+    r"(?i:secret|passw|passphrase|passcode|pwd|credential|authorization|cookie|signature|(?:^|_)pw$|pin$|^sig$)"
+    # These only at the end of a word, and not as in KEYBOARD, tokenizer or PASSPORT.
+    r"|(?:KEY|TOKEN|PASS|AUTH|SALT|PRIVATE)S?(?![A-Z])|(?:[Kk]ey|[Tt]oken|[Pp]ass|[Aa]uth|[Ss]alt|[Pp]rivate)s?(?![a-z])"
 )
 # The address itself lets anybody in.
 _SECRET_ADDRESS = re.compile("webhook|dsn", re.IGNORECASE)
@@ -21,7 +22,8 @@ _SECRET_ADDRESS = re.compile("webhook|dsn", re.IGNORECASE)
 _PLAIN_NAME = re.compile(
     "(?:^|_)(?:ur[il]|host|hostname|domain|endpoint|origins?|registry|path|dir|file|name|user|username|email|from|env|model"
     "|region|bucket|version|level|tz|timezone|locale|lang|options|opts|flags|module|image|project|header|type|provider"
-    "|method|mode|algorithm|enabled|ttl|expiry)$",
+    "|method|mode|algorithm|algo|strategy|realm|layout|format|policy|scopes?|enabled|ttl|expiry"
+    "|(?:sort|order|group|partition|foreign|routing)_?key)$",
     re.IGNORECASE,
 )
 # An address, a path, another variable, or a word that stands in for a secret.

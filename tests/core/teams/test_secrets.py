@@ -38,6 +38,15 @@ def is_in_the_history(project):
     return VALUE.encode() in all_that_is_reached(project, "main")
 
 
+def test_each_secret_is_named_with_its_own_files(project):
+    write(project, {".env": f"KEY={VALUE}\nADMIN_PASSWORD=hunter2-and-more\n"})
+    write(kept_worktree(project), {"a.yaml": VALUE, "b.yaml": "hunter2-and-more"})
+    with pytest.raises(
+        TrayError, match=r"\(KEY\) is in a\.yaml, and one from \.env \(ADMIN_PASSWORD\) is in b\.yaml, so"
+    ):
+        merge()
+
+
 def test_a_copied_file_that_was_moved_is_named_and_nothing_lands_until_it_is_ignored(project):
     (project / ".env").rename(project / "api/.env")
     git(tree := kept_worktree(project), "mv", "api", "server")
@@ -329,6 +338,10 @@ def test_a_secret_in_a_submodules_commit_does_not_land(home, project):
         ("JDBC_URL=jdbc:postgresql://h/db?user=a&password=Pa55w0rdXy", "Pa55w0rdXy"),
         ("HEALTH_URL=https://h.example/v1?api_key=3f2b8c1e-9d4a-4b7e&x=1", "3f2b8c1e-9d4a-4b7e"),
         ("DB_CONNECTION=Server=x;User Id=sa;Password=Sup3rS3cret!;", "Sup3rS3cret!"),
+        ("PGPASSWORD=sunshine\n", "sunshine"),
+        ("APIKEY2=sunshine\n", "sunshine"),
+        ('{"tokenValue": "sunshine"}', "sunshine"),
+        ("KEYCLOAK_CLIENT_SECRET=sunshine\n", "sunshine"),
         ("just-a-token-in-a-file\n", "just-a-token-in-a-file"),
     ],
 )
@@ -344,6 +357,8 @@ def test_what_is_taken_for_a_secret(text, secret):
         "DATABASE_URL=postgres://postgres:postgres@localhost:5432/app\nTOKEN=${OTHER_TOKEN}",
         '{"$schema": "https://opencode.ai/config.json", "model": "anthropic/claude-sonnet-4", "apiKey": "{env:KEY}"}',
         'AUTH_TOKEN_HEADER=Authorization\n{"apiKey": "not-needed"}\nUse convertToBase64String here',
+        "KEYBOARD=standard\nTOKENIZER=whitespace\nKEYCLOAK_TENANT=customers\nPASSPORT_WAY=facebook\nAUTHORS=everybody",
+        "SORT_KEY=created_at\nPASSWORD_HASH_ALGO=argon2id\nAUTH_STRATEGY=database\nkeywords: agents-and-more",
         "# Rules\nRun `npm run test:integration` first.\nThe author: somebody-or-other\nSee src/NavigationBar.tsx",
     ],
 )

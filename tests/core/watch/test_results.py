@@ -83,6 +83,20 @@ def test_a_turn_counts_its_own_files_once_and_not_those_of_a_session_beside_it(h
     (home.project() / "go").touch()
     assert running.event("SessionFinished", session=first)["files_changed"] == 3
 
+    (home.project() / "go").unlink()
+    running.quit()  # so that both are read late, in any order
+    third = server.prompt(run(f"touch started; {WAIT}") + "<<hang>>", None, folder)
+    wait_for((folder / "started").exists)
+    server.prompt(write("not its own"), None, folder)
+    wait_for((folder / "not its own").exists)
+    (home.project() / "go").touch()
+
+    def counts():
+        (instance,) = json.loads(home.cli("status", "--json").stdout)["instances"]
+        return [each["files_changed"] for each in instance["sessions"] if each["id"] == third]
+
+    assert wait_for(lambda: [each for each in counts() if each]) == [1]
+
 
 @pytest.mark.long_for("v2")
 def test_a_server_shows_a_turn_and_its_result_across_restarts_of_the_tray(home, opencode, tray):

@@ -32,8 +32,9 @@ def served(home):
 
     needs.need("dbus-daemon", "dbus")
     bus.SessionBus(home, home.path / "bus").start()
-    acted = []
-    shell = shells.choose(shells.Wiring(acted.append, log_only, Links(), print, print, print), with_icon=True)
+    acted, repaints = [], []
+    wiring = shells.Wiring(acted.append, log_only, Links(), print, print, print, lambda: repaints.append(1))
+    shell = shells.choose(wiring, with_icon=True)
     name = wait_for(lambda: shell._bus.name)
     with (
         open_dbus_connection() as listener,
@@ -60,7 +61,7 @@ def served(home):
             shell.show(view_of(state, False))
 
         yield types.SimpleNamespace(
-            name=name, show=show, signals=signals, menu=menu, row=row, acted=acted, listener=listener
+            repaints=repaints, name=name, show=show, signals=signals, menu=menu, row=row, acted=acted, listener=listener
         )
 
 
@@ -156,3 +157,11 @@ def test_a_label_reads_as_it_is_on_each_kind_of_host(label):
 
     assert re.sub("_([^_])", r"\1", escaped(label, for_gnome=True), count=1) == label
     assert re.sub("_(.)", r"\1", escaped(label, for_gnome=False)) == label
+
+
+def test_a_menu_that_opens_is_drawn_anew(served):
+    served.show(play(instance())[0])
+    for call in (("AboutToShow", "i", 0), ("Event", "isvu", 0, "opened", ("s", ""), 0)):
+        served.repaints.clear()
+        served.menu(*call)
+        assert served.repaints

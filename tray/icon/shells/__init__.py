@@ -27,7 +27,7 @@ class Wiring(Struct, frozen=True):
     # For a system that ends the process without letting `run` return, as at logout.
     clean_up: Callable[[], None]
     act_for_a_notification: Act
-    # The shell's `room` has changed.
+    # The shell's `room` has changed, or its menu opens and must show each turn's latest step.
     repaint: Callable[[], None] = lambda: None
 
 

@@ -39,9 +39,9 @@ def escaped(label: str, for_gnome: bool) -> str:
 
 
 class DbusMenu:
-    def __init__(self, bus: Bus, click: Callable[[Any, bool], object]) -> None:
+    def __init__(self, bus: Bus, click: Callable[[Any, bool], object], on_opening: Callable[[], object]) -> None:
         """Serve the menu on `bus`. `click` gets the item, and whether it had only just moved under the pointer."""
-        self._bus, self._click = bus, click
+        self._bus, self._click, self._on_opening = bus, click, on_opening
         self._lock = threading.Lock()  # the painter updates what follows, and the bus answers from it
         self._nodes = {_ROOT: _Node({})}
         self._revision = 1
@@ -115,6 +115,7 @@ class DbusMenu:
         return (node.properties[name],)
 
     def _about_to_show(self, numbers: list[int]) -> tuple[list[int], list[int]]:
+        self._on_opening()
         with self._lock:
             return [n for n in numbers if n in self._unfetched], [n for n in numbers if n not in self._nodes]
 
@@ -128,6 +129,8 @@ class DbusMenu:
                 self._open.discard(number)
             elif event == "clicked":
                 self._open.clear()
+        if event == "opened":
+            self._on_opening()
         if event == "clicked" and node and node.item:
             self._click(node.item, has_just_moved)
 

@@ -69,7 +69,7 @@ class LinuxShell:
         bus = self._bus = Bus(wiring.report)
         self.notify = FreedesktopRoute(bus, wiring.act_for_a_notification, wiring.try_notifications_again)
         self._act, self._painter = wiring.act, Painter(wiring.act)
-        self._icon = SniIcon(bus, self._clicked, self._host_changed) if with_icon else None
+        self._icon = SniIcon(bus, self._clicked, self._host_changed, wiring.repaint) if with_icon else None
         self._repaint, self._on_gnome = wiring.repaint, GnomeRoom(bus, wiring.repaint)
         self._lock = threading.RLock()  # for the two below and both icons, which the bus also repaints
         self._x11_icon: Any = None

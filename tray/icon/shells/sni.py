@@ -40,11 +40,17 @@ def _argb(image: Any) -> tuple[int, int, bytes]:
 
 
 class SniIcon(_base.Icon):  # type: ignore[misc]
-    def __init__(self, bus: Bus, click: Callable[[Any, bool], object], on_host_change: Callable[[], object]) -> None:
+    def __init__(
+        self,
+        bus: Bus,
+        click: Callable[[Any, bool], object],
+        on_host_change: Callable[[], object],
+        on_opening: Callable[[], object],
+    ) -> None:
         super().__init__(paths.APP)
         self.is_hosted = threading.Event()
         self._bus, self._on_host_change = bus, on_host_change
-        self._served_menu = dbusmenu.DbusMenu(bus, click)
+        self._served_menu = dbusmenu.DbusMenu(bus, click, on_opening)
         self._pixmaps: list[tuple[int, int, bytes]] = []
         self._status = self._told_status = "Active"
         self.host_is_gnome = False
