@@ -12,7 +12,6 @@ from .changes import Work
 from .ledger import Secret, Worktree
 
 _MARKER = "^<<<<<<< "
-
 _SECRETS_NAMED = 5
 
 
