@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 
+from opencode_tray.core.base import paths
 from tests.benchmark.measuring import cpu_seconds, megabytes, tray_in_a_panel
 from tests.support.standins import StandIns
 from tests.support.waiting import wait_for
@@ -31,10 +32,10 @@ def _flood(desktop, tray, servers):
         return client.post(f"http://127.0.0.1:{server.port}/flood", json=order).json()
 
     def finished():
-        return sum(event["time"] >= since for event in tray.events("SessionFinished"))
+        return len(tray.events("SessionFinished"))
 
-    since = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() + 1))
-    time.sleep(1)
+    for file in paths.state_dir().glob("history.jsonl*"):  # it holds one flood's turns, but not two
+        file.unlink()
     pid, menus = tray.process.pid, []
     with httpx.Client(trust_env=False, timeout=600) as client, ThreadPoolExecutor(len(servers)) as pool:
         used, began = cpu_seconds(pid), time.monotonic()

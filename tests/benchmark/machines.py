@@ -33,11 +33,12 @@ def run(home):
         settings = paths.config_file().read_text()
         far.configure(opencode={"poll_interval_ms": 1000})
         here, there = StandIns(home), StandIns(far)
-        yield from _many(there, desktop, tray, aliases[1])
+        yield from _many(far, there, desktop, tray, aliases[1])
         paths.config_file().write_text(settings)
         wait_for(lambda: not tray.status()["machines"] and not far.relays())
         yield from _menu_of_as_many_here(here, desktop, tray)
-        far.monitors()[0].terminate()
+        for monitor in far.monitors():
+            monitor.terminate()
         wait_for(lambda: not far.monitors())
         add_machine("devbox", ssh="devbox")
         link_to(tray, "devbox", "up")
@@ -68,7 +69,7 @@ def _menu_of_as_many_here(standins, desktop, tray):
         agent.wait()
 
 
-def _many(there, desktop, tray, stalling):
+def _many(far, there, desktop, tray, stalling):
     """Each machine has one idle agent. The stalled ones take a connection, and then say nothing."""
     process = psutil.Process(tray.process.pid)
 
@@ -81,7 +82,11 @@ def _many(there, desktop, tray, stalling):
 
     agent, alone = there.mortal(), measure()
     for number in range(MACHINES):
-        add_machine(f"box{number}", ssh="stalled" if number < STALLED else "devbox")
+        # With a state folder of its own it has a monitor of its own, and so is no second name for another.
+        own_state = f"XDG_STATE_HOME={far.path / f'state{number}'}"
+        add_machine(
+            f"box{number}", command=["ssh", "-T", "stalled" if number < STALLED else "devbox", "env", own_state]
+        )
     tray.until(lambda: len(tray.status()["instances"]) == MACHINES)
     (listener,) = {each.parent() for each in stalling.sessions()} - set(stalling.sessions())
     listener.suspend()
