@@ -35,7 +35,7 @@ def path_for(environment: Mapping[str, str]) -> Path:
 def channel_databases(path: Path) -> list[Path]:
     """The database and any opencode-CHANNEL.db beside it, which some builds use. A session is in only one of them."""
     try:
-        names = os.listdir(path.parent)  # noqa: PTH208 (runs at each write, and glob costs five times as much)
+        names = os.listdir(path.parent)  # noqa: PTH208 (runs at each write, and glob costs more)
     except (OSError, ValueError):
         names = []
     beside = (path.with_name(each) for each in names if each.startswith("opencode-") and each.endswith(".db"))

@@ -96,11 +96,12 @@ class Logs:
             log.next_match = log.next_match if name in log.owners else 0.0
             if news and name in log.owners:
                 told.setdefault(name, []).append(news)
+        has_lost_lines = log.tail.losses != losses
         for name, writer in log.owners.items():
-            if log.tail.losses != losses:
+            if has_lost_lines:
                 writer.sessions.facts.log_is_whole_since = time.time()
-            if name in told or log.tail.losses != losses:
-                _pass_on(told.get(name, ()), writer.sessions, in_doubt=log.tail.losses != losses)
+            if name in told or has_lost_lines:
+                _pass_on(told.get(name, ()), writer.sessions, in_doubt=has_lost_lines)
         if log.unmatched and time.monotonic() >= log.next_match:
             log.next_match = time.monotonic() + _MATCH_RETRY_SECONDS
             self._match(log)

@@ -24,6 +24,7 @@ def work_of(turn: Turn, earlier: Sequence[Turn], head: SessionRow, loop_repeats:
     task = next((each for each in latest_first if each.is_a_task), None)
     reply = next((each for each in latest_first if each.kind == "reply" and each.text), None)
     folder = head.info.directory or "/"
+    top = absolute(folder, head.way_to_the_top)
     lists = (
         call.about.todos
         for message in latest_first
@@ -33,10 +34,7 @@ def work_of(turn: Turn, earlier: Sequence[Turn], head: SessionRow, loop_repeats:
     open_calls = turn.last.calls if turn.last and turn.last.completed is None else ()
     # A snapshot also has what others changed meanwhile, so it counts only where nothing else says what a step did.
     in_snapshots = (
-        absolute(absolute(folder, head.way_to_the_top), file)
-        for step in turn.steps
-        if any(map(_may_change_any_file, step.calls))
-        for file in step.files
+        absolute(top, file) for step in turn.steps if any(map(_may_change_any_file, step.calls)) for file in step.files
     )
     edited = (
         absolute(step.folder or folder, path)

@@ -23,10 +23,6 @@ class Turn:
         self.began = next((each for each in reversed(opening) if each.kind == "prompt"), messages[0]).created
 
     @property
-    def calls(self) -> list[Call]:
-        return [call for step in self.steps for call in step.calls]
-
-    @property
     def unread(self) -> list[Message]:
         """The prompts that no reply has read."""
         if not (reply := self.last_reply):

@@ -73,7 +73,9 @@ def answer_questions() -> None:
 def title_in_view(pid: int) -> str | None:
     """None unless the user surely looks at a process. Then its title, as `title_of` gives it."""
     has_focus, outermost, title = focus_of(pid)
-    return title or title_of(pid) if has_focus and outermost and presence.user_is_at(outermost) else None
+    if not (has_focus and outermost and presence.user_is_at(outermost)):
+        return None
+    return title or title_of(pid)
 
 
 def user_is_there(pid: int) -> bool:

@@ -159,7 +159,7 @@ def _nodes_of(menu: Any, for_gnome: bool) -> dict[int, _Node]:
 
 def _properties(item: Any, for_gnome: bool) -> Properties:
     properties: Properties = {"label": ("s", escaped(item.text, for_gnome))}
-    if for_gnome or not item.enabled:  # it is the default, and half of a menu's cost, but GNOME keeps what it last got
+    if for_gnome or not item.enabled:  # it is the default and costly to send, but GNOME keeps what it last got
         properties["enabled"] = ("b", item.enabled)
     if item.submenu is not None:
         properties["children-display"] = ("s", "submenu")
