@@ -7,6 +7,7 @@ thread. They know nothing of behaviour: a property keeps what it is given, and a
 import functools
 import inspect
 import json
+import queue
 import re
 import sys
 import threading
@@ -163,7 +164,7 @@ class Cocoa:
 
 
 class NotificationCentre:
-    """Gives the fakes a notification centre, which answers on threads of its own.
+    """Gives the fakes a notification centre, which answers in order on a thread of its own, as the real one does.
 
     With the status "Asking", it leaves each request for the permission in `questions`.
     """
@@ -179,12 +180,22 @@ class NotificationCentre:
             return cocoa.new("UNNotificationSettings", authorizationStatus=status)
 
         def request(_, _options, done):
-            self.questions.append(done)
-            if self.status != "Asking":
-                later(done, *((True, None) if self.status == "Authorized" else (False, refusal)))
+            def answer():
+                self.questions.append(done)
+                if self.status != "Asking":
+                    done(*((True, None) if self.status == "Authorized" else (False, refusal)))
+
+            later(answer)
 
         def later(function, *arguments):
-            threading.Thread(target=function, args=arguments).start()
+            calls.put(functools.partial(function, *arguments))
+
+        def answer_in_order():
+            while True:
+                calls.get()()
+
+        calls = queue.SimpleQueue()
+        threading.Thread(target=answer_in_order, daemon=True).start()
 
         def current(_):
             assert bundle_id, "this would abort the process"
@@ -210,7 +221,7 @@ class NotificationCentre:
             "bundleIdentifier": lambda each: each.values.get("bundleIdentifier", bundle_id),
             "currentNotificationCenter": current,
             "requestAuthorizationWithOptions:completionHandler:": request,
-            "getNotificationSettingsWithCompletionHandler:": lambda _, done: later(done, settings()),
+            "getNotificationSettingsWithCompletionHandler:": lambda _, done: later(lambda: done(settings())),
             "getNotificationCategoriesWithCompletionHandler:": lambda _, done: later(done, None),
             "setNotificationCategories:": set_categories,
             "addNotificationRequest:withCompletionHandler:": add,

@@ -22,7 +22,7 @@ from opencode_tray.core.state.messages import observations
 from opencode_tray.core.system import programs
 from opencode_tray.core.system.macos import local_network, notification_permission
 from opencode_tray.tray.icon.notify import centre_permission, routes
-from opencode_tray.tray.icon.notify.centre_route import CentreHelper, CentreRoute
+from opencode_tray.tray.icon.notify.centre_route import PERMISSION, CentreHelper, CentreRoute, Order, Report
 from opencode_tray.tray.icon.notify.links import Links
 from opencode_tray.tray.icon.shells import Wiring
 from opencode_tray.tray.menu.build import view_of
@@ -188,7 +188,7 @@ def test_a_notice_is_owed_until_the_user_allows_it(cocoa, monkeypatch, way):
             route(a_request(), print)
     with pytest.raises(TrayError, match="Choose Allow"):
         check.run()
-    (answer,) = centre.questions
+    (answer,) = wait_for(lambda: centre.questions)
     monkeypatch.setattr(centre_permission, "_SECONDS", 60)
     if way == "after the prompt has lapsed":
         centre.status = "Denied"
@@ -202,6 +202,16 @@ def test_a_notice_is_owed_until_the_user_allows_it(cocoa, monkeypatch, way):
     assert tries.get(timeout=60) and check.run().startswith("allowed") and not centre.delivered
     route(a_request(), print)
     assert len(centre.delivered) == 1
+
+
+@on_fakes
+def test_allowing_just_after_a_refusal_is_no_failure(cocoa):
+    centre = NotificationCentre(cocoa, "Asking")
+    reports = queue.SimpleQueue()
+    fresh("opencode_tray.tray.icon.notify.centre_calls").Centre(reports.put)(Order(PERMISSION))
+    centre.status = "Authorized"
+    wait_for(lambda: centre.questions)[0](False, None)
+    assert reports.get(timeout=60) == Report(PERMISSION, "allowed")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The calls to macOS's notification centre. Its answers come on threads of its own."""
+"""The calls to macOS's notification centre. Its answers come in order, on threads of its own."""
 
 import os
 import sys
@@ -85,11 +85,15 @@ class Centre:
             self._say_why_not(error)
 
     def _say_why_not(self, error: Any) -> None:
-        """Report "denied" or "failed". The error alone does not tell the user's refusal from a rejected bundle."""
+        """Report what the settings say. The error alone does not tell the user's refusal from a rejected bundle."""
 
         def with_settings(settings: Any) -> None:
-            is_denied = settings.authorizationStatus() == notifications.UNAuthorizationStatusDenied
-            self._tell(Report(PERMISSION, "denied" if is_denied else "failed", _text_of(error)))
+            status = settings.authorizationStatus()
+            if status == notifications.UNAuthorizationStatusAuthorized:  # given since the refusal
+                self._tell(Report(PERMISSION, "allowed"))
+            else:
+                is_denied = status == notifications.UNAuthorizationStatusDenied
+                self._tell(Report(PERMISSION, "denied" if is_denied else "failed", _text_of(error)))
 
         self._centre.getNotificationSettingsWithCompletionHandler_(with_settings)
 
