@@ -167,18 +167,34 @@ def _commit_to_push(
 
 
 def _refuse_secrets(tree: Worktree, work: Work, secrets: set[Secret], commit: str, remote: str) -> None:
-    """Search all that the remote lacks, and so the user's own commits too. What the target tracks now is no secret."""
-    refusals.refuse_secrets(tree, work, secrets, commit, "pushed", [f"{work.head}^{{tree}}", f"--remotes={remote}"])
+    """Search all that the remote lacks, the user's own commits too. Only a value that is published is no secret."""
+    known = [_last_published_files(work, remote), f"--remotes={remote}"]
+    remedy = f"Take it out of the commits that {remote} lacks"
+    refusals.refuse_secrets(tree, work, secrets, commit, "pushed", known, remedy)
+
+
+def _published(work: Work, remote: str) -> list[str]:
+    """Revisions for all that the remote has, and what the target has pulled from elsewhere."""
+    followed = git.run(work.project, "for-each-ref", "--format=%(upstream)", work.target.ref)
+    pulled = [each for each in (followed, work.target.ref) if each.startswith("refs/remotes/")]
+    return [f"--remotes={remote}", *git.existing_commits(work.project, pulled)]
+
+
+def _last_published_files(work: Work, remote: str) -> str:
+    """The tree of the target's newest published commit, or an empty one."""
+    unpushed = git.run(work.project, "rev-list", "--boundary", work.head, "--not", *_published(work, remote)).split()
+    edges = [each[1:] for each in unpushed if each.startswith("-")] if unpushed else [work.head]
+    if not edges:
+        return git.run(work.project, "mktree")
+    return git.tree_of(work.project, git.run(work.project, "rev-list", "--max-count=1", *edges))
 
 
 def _unpushed_commits(work: Work, base: str, remote: str) -> int:
-    """How many of the user's own commits would go along. Those that the target has pulled from elsewhere are not.
+    """How many of the user's own commits would go along.
 
     A first push to an empty remote can only mean the whole history, so there none counts.
     """
-    followed = git.run(work.project, "for-each-ref", "--format=%(upstream)", work.target.ref)
-    pulled = [each for each in (followed, work.target.ref) if each.startswith("refs/remotes/")]
-    published = (f"--remotes={remote}", *git.existing_commits(work.project, pulled))
+    published = _published(work, remote)
     if not git.run(work.project, "rev-list", "--max-count=1", *published):
         return 0
     return int(git.run(work.project, "rev-list", "--count", base, "--not", *published))

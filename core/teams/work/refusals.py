@@ -32,7 +32,13 @@ def has_committed_a_secret(tree: Worktree, work: Work, secrets: set[Secret]) -> 
 
 
 def refuse_secrets(
-    tree: Worktree, work: Work, secrets: set[Secret], commit: str, verb: str = "merged", known: Sequence[str] = ()
+    tree: Worktree,
+    work: Work,
+    secrets: set[Secret],
+    commit: str,
+    verb: str = "merged",
+    known: Sequence[str] = (),
+    remedy: str = "",
 ) -> None:
     """Refuse a commit that reaches a secret which the target, or else what is `known`, does not."""
     leaks = secret_search.find(_checkout_to_search(tree, work), secrets, commit, known or [work.head])
@@ -48,10 +54,11 @@ def refuse_secrets(
         by_source.setdefault(source, {})[leak.path or "a commit's message or a file's name"] = None
     named = [f"from {source} is in {some_of(list(places))}" for source, places in by_source.items()]
     found_in = ", and one ".join(named[:_SECRETS_NAMED]) + ", among others" * bool(named[_SECRETS_NAMED:])
-    remedy = f"Have it taken out or ignored in {tree.path}" if any(each.path for each in leaks) else "Take it out"
+    usual = f"Have it taken out or ignored in {tree.path}" if any(each.path for each in leaks) else "Take it out"
+    publish = "commit and push" if verb == "pushed" else "commit"
     raise TrayError(
-        f"A secret {found_in}, so nothing was {verb}. {remedy}, and try again. "
-        "If it is no secret, commit that value yourself first, as in .env.example."
+        f"A secret {found_in}, so nothing was {verb}. {remedy or usual}, and try again. "
+        f"If it is no secret, {publish} that value yourself first, as in .env.example."
     )
 
 

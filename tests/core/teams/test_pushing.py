@@ -185,6 +185,21 @@ def test_they_go_along_on_request(home, project, remote):
     assert pushed_files(remote) == {"mine.txt", "work.txt"}
 
 
+@pytest.mark.parametrize("the_remote", ["is behind", "is empty"])
+def test_a_secret_that_the_user_has_committed_is_theirs_to_publish(home, project, remote, the_remote):
+    if the_remote == "is empty":
+        git(remote, "update-ref", "-d", "refs/heads/main")
+        git(project, "update-ref", "-d", "refs/remotes/origin/main")
+    commit(project, {"settings.py": SECRET})
+    write(kept_worktree(project), {"work.txt": "w"})
+    said = home.cli("team", "push", "docs", "ivy", "--yes", code=1).stderr
+    assert "A secret from .env (KEY) is in settings.py" in said and "push that value yourself" in said
+    assert "Have it" not in said and not git(remote, "for-each-ref", f"refs/heads/{BRANCH}")
+    git(project, "push", "origin", "main")
+    push()
+    assert pushed_files(remote) == {"work.txt"}
+
+
 def test_a_first_push_to_an_empty_remote_takes_the_history(home, project):
     git(home.path, "init", "--bare", "new.git")
     git(project, "remote", "set-url", "origin", home.path / "new.git")
