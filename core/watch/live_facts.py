@@ -61,9 +61,10 @@ class LiveFacts:
 
     def _of(self, session: str) -> _Known:
         if session not in self._known:
+            if len(self._known) >= _SESSIONS_KEPT:
+                at_rest = (name for name, known in self._known.items() if not known.is_running)
+                del self._known[next(at_rest, next(iter(self._known)))]
             self._known[session] = _Known()
-            if len(self._known) > _SESSIONS_KEPT:
-                del self._known[next(iter(self._known))]
         return self._known[session]
 
     def hear(self, hint: Hint) -> None:

@@ -46,3 +46,11 @@ def test_a_retry_lasts_through_an_attempt_until_the_model_says_something():
     facts.hear(Hint("runs", "ses_1", None, 101))
     states = [activity(), activity(retry=("Rate limit", 103)), activity(), activity(is_streaming=True)]
     assert states == ["working", "retrying", "retrying", "working"]
+
+
+def test_a_running_session_is_remembered_however_many_come_after_it():
+    facts = LiveFacts()
+    facts.hear(Hint("runs", "ses_lead", None, 100.0))
+    for number in range(6000):
+        facts.hear(Hint("stopped", f"ses_{number}", "/work", 101.0))
+    assert facts.is_running("ses_lead") and facts.folder_of("ses_5999") and not facts.folder_of("ses_0")
