@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...state.model.work import NO_FINISH_REASON, Work
 from .shapes import Call, Message, SessionRow
 from .turns import Turn
-from .worth_a_look import absolute
+from .worth_a_look import path_from
 
 _MAX_CALLS = 50
 _MAX_FILES = 2000
@@ -24,7 +24,7 @@ def work_of(turn: Turn, earlier: Sequence[Turn], head: SessionRow, loop_repeats:
     task = next((each for each in latest_first if each.is_a_task), None)
     reply = next((each for each in latest_first if each.kind == "reply" and each.text), None)
     folder = head.info.directory or "/"
-    top = absolute(folder, head.way_to_the_top)
+    top = path_from(folder, head.way_to_the_top)
     lists = (
         call.about.todos
         for message in latest_first
@@ -34,10 +34,10 @@ def work_of(turn: Turn, earlier: Sequence[Turn], head: SessionRow, loop_repeats:
     open_calls = turn.last.calls if turn.last and turn.last.completed is None else ()
     # A snapshot also has what others changed meanwhile, so it counts only where nothing else says what a step did.
     in_snapshots = (
-        absolute(top, file) for step in turn.steps if any(map(_may_change_any_file, step.calls)) for file in step.files
+        path_from(top, file) for step in turn.steps if any(map(_may_change_any_file, step.calls)) for file in step.files
     )
     edited = (
-        absolute(step.folder or folder, path)
+        path_from(step.folder or folder, path)
         for step in turn.steps
         for call in step.calls
         if call.status == "done" and call.about.is_an_edit

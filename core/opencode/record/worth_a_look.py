@@ -38,11 +38,12 @@ def edits(turns: Sequence[Turn], head: SessionRow) -> dict[str, float]:
             if call.status == "done" and call.about.is_an_edit and (folder := step.folder or head.info.directory):
                 times.update(((folder, path), call.ended or step.written) for path in call.about.paths)
     latest = sorted(times.items(), key=lambda pair: pair[1])[-MAX_EDITS:]
-    return {absolute(*place): time for place, time in latest}
+    return {path_from(*place): time for place, time in latest}
 
 
-def absolute(folder: str, path: str) -> str:
-    paths = posixpath if folder.startswith("/") else ntpath  # the server's system need not be ours
+def path_from(folder: str, path: str) -> str:
+    """The path as it is reached from that folder, with the slashes of the folder's own system."""
+    paths = posixpath if folder.startswith("/") else ntpath
     return str(paths.normpath(paths.join(folder, path)))
 
 
