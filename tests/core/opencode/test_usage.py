@@ -69,8 +69,8 @@ def test_it_equals_what_the_model_was_asked_for_through_forks_summaries_and_an_u
 @pytest.mark.long_for("v1")
 def test_a_stopped_step_counts_as_work_but_not_as_use(home, model, opencode):
     server, began = opencode.serve(), time.time()
-    session = server.prompt("<<hold it>>")
-    wait_for(lambda: model.turns)
+    session = server.prompt("<<hang>>")  # 2.x may store no step for a reply that has not begun
+    wait_for(lambda: model.turns and len(server.on(session, "message", "GET")) > 1)
     stopped = time.time()
     server.abort(session)
     (worked,) = wait_for(lambda: spending.work_of_this_user(began, time.time()))
