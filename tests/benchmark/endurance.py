@@ -1,4 +1,4 @@
-"""2,000 starts and exits, with turns, requests and the window between: nothing of ours may grow without bound."""
+"""6,000 starts and exits, with turns, requests and the window between: nothing of ours may grow without bound."""
 
 import contextlib
 import time
@@ -12,7 +12,7 @@ from tests.support.desktops import bus
 from tests.support.fake_server import FakeServer
 from tests.support.standins import ENDINGS, StandIns, end
 
-CYCLES, AT_ONCE, WINDOW_EVERY, REPORT_EVERY = 2000, 10, 50, 500
+CYCLES, AT_ONCE, WINDOW_EVERY, REPORT_EVERY = 6000, 10, 50, 1000
 TURNS_A_CYCLE = 5
 
 
