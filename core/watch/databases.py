@@ -110,7 +110,7 @@ class Databases:
             name: host
             for host, instance in instances
             for name, session in (instance.sessions.items() if instance else ())
-            if not (session.is_active and host.api) and not session.info.parent
+            if not session.info.parent
         }
         written: dict[str, float] = {}
         rows: dict[str, object] = {}

@@ -108,11 +108,12 @@ def test_a_session_is_one_row_whichever_server_runs_renames_or_deletes_it(openco
     session = a_result(first, running)
     second.prompt("<<hold it>><<say From the second>>", session)
     running.until(lambda: [each["state"] for each in running.instance(pid=second.pid)["sessions"]] == ["working"])
-    first.on(session, "", "PATCH", title="Renamed")
-    running.session("working", title="Renamed")
+    for title in ("Renamed", "Renamed again"):  # the first may show only because the turn's start is being read
+        first.on(session, "", "PATCH", title=title)
+        running.session("working", title=title)
     opencode.model.release("it")
     running.session("idle", last_reply="From the second")
-    assert [each["pid"] for each in running.events("SessionFinished")] == [first.pid, second.pid]
+    running.until(lambda: [each["pid"] for each in running.events("SessionFinished")] == [first.pid, second.pid])
     assert len(running.sessions()) == 1
     first.on(session, "", "DELETE")
     running.until(lambda: running.status()["summary"] == "All idle" and not running.sessions())
