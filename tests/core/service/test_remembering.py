@@ -55,7 +55,7 @@ def test_a_crash_and_a_failed_session_stand_until_they_are_dismissed(home, watch
     session = server.prompt("<<fail 401>>")
     running.session("failed")
     mortal.kill()
-    running.state("down")
+    running.event("OpenCodeKilled")
     kill_once_it_has_saved(running, "SIGKILL") if is_killed else running.quit()
     assert json.loads(home.cli("status", "--json").stdout)["summary"] == "1 down · 1 failed"
 

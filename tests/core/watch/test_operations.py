@@ -83,7 +83,7 @@ def test_a_fork_an_undo_a_command_and_a_deletion(opencode, watched_either_way):
         server.on(each, "", "DELETE")
     running.until(lambda: [each["id"] for each in running.sessions()] == [fork])
     assert running.status()["summary"].endswith(" · 1 new")
-    assert [len(running.told_of(each)) for each in (session, fork, at_work)] == [3, 1, 0]
+    running.until(lambda: [len(running.told_of(each)) for each in (session, fork, at_work)] == [3, 1, 0])
 
 
 def test_a_moved_session_asks_in_its_new_folder_and_the_move_is_no_finish(home, opencode, tray):

@@ -57,7 +57,8 @@ def test_an_edit_a_reason_a_question_and_a_reply_all_go_through_it(home, desktop
 
     desktop.click_at(*desktop.see("in your own words"))
     desktop.xdotool("type", "Sea green")
-    enter_until(lambda: "Sea green" in str(model.turns[-1].results))
+    enter_until(lambda: not running.sessions()[0]["requests"])  # one more would land in the prompt's box
+    wait_for(lambda: "Sea green" in str(model.turns[-1].results))
     running.event("SessionFinished")
     running.session("idle", unread=False)
     desktop.see("Filler. Filler.")
