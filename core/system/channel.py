@@ -40,7 +40,7 @@ def parse(line: bytes | bytearray) -> Any:
 
 def _connect(address_file: Path, timeout: float | None) -> tuple[socket.socket, str]:
     """Connect to the address in the file. Returns the socket, and the token to send on it."""
-    address = json.loads(address_file.read_bytes())
+    address = json.loads(written := address_file.read_bytes())
     # Not through the host, whose imports would slow `status`.
     key, kind = ("port", int) if sys.platform == "win32" else ("socket", str)
     if not (isinstance(address, dict) and "token" in address and isinstance(address.get(key), kind)):
@@ -53,6 +53,8 @@ def _connect(address_file: Path, timeout: float | None) -> tuple[socket.socket, 
         connection = on_failure.enter_context(socket.socket(family))
         connection.settimeout(timeout)
         connection.connect(target)
+        if address_file.read_bytes() != written:  # a listener that has started since would refuse our token
+            raise ConnectionRefusedError("its listener has ended")
         on_failure.pop_all()
     return connection, address["token"]
 
